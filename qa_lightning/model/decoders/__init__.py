@@ -1,0 +1,1 @@
+"""One module for each family of decoders. The registry imports them all."""

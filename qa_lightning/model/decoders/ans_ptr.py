@@ -1,0 +1,116 @@
+"""The Answer Pointer of Wang and Jiang (2016): boundary, sequence and bidirectional."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding, pad
+
+from qa_lightning.model.contracts import Decoder, Sequences
+from qa_lightning.model.masking import masked_log_softmax
+from qa_lightning.model.pointers import Boundary, TokenSequence
+from qa_lightning.model.registry import register_decoder
+from qa_lightning.model.search import Positive
+
+
+class Pointer(nn.Module):
+    """From h_0 = 0:
+
+        β_k = softmax_j(v · tanh(V h_j + W_a h_{k-1} + b_a))
+        h_k = LSTM(Σ_j β_kj h_j, h_{k-1})
+
+    The papers' scalar (c, or b_beta) is left out, as it cancels in the softmax. With
+    `logit_inputs`, the LSTM reads that many logits in place of the sum, and b_beta does count.
+    """
+
+    def __init__(self, input_size: int, l: int, bias_rows: int = 1, logit_inputs: int = 0) -> None:
+        super().__init__()
+        self.V = nn.Linear(input_size, l, bias=False)
+        self.W_a = nn.Linear(l, l, bias=False)
+        self.b_a = nn.Parameter(torch.zeros(bias_rows, l))
+        self.v = nn.Linear(l, 1, bias=False)
+        self.b_beta = nn.Parameter(torch.zeros(1)) if logit_inputs else None
+        self.cell = nn.LSTMCell(logit_inputs or input_size, l)
+
+    def forward(self, H: Tensor, mask: Tensor, positions: Tensor) -> Iterator[Tensor]:
+        """Yield log β_1, log β_2 and so on, each (B, P). A step is computed when it is taken."""
+        b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
+        VH = self.V(H)  # (B, P, l)
+        h = c = VH.new_zeros(len(H), self.cell.hidden_size)
+        while True:
+            F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
+            logits = F @ self.v.weight[0]  # (B, P)
+            log_beta = masked_log_softmax(logits, mask)
+            yield log_beta
+            if self.b_beta is None:
+                read = (log_beta.exp()[:, None].to(H.dtype) @ H)[:, 0]  # (B, input_size)
+            else:
+                read = self._by_position(logits + self.b_beta, mask, positions)
+            h, c = self.cell(read, (h, c))
+
+    def _by_position(self, logits: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
+        """(B, logit_inputs): zero at padding, and the mean where windows share a position."""
+        zeros = logits.new_zeros(len(logits), self.cell.input_size)
+        counts = zeros.scatter_add(1, positions, mask.to(logits.dtype))
+        return zeros.scatter_add(1, positions, logits * mask) / counts.clamp(min=1)
+
+
+@register_decoder("ans_ptr")
+class BoundaryPointer(Decoder):
+    """Two steps of the pointer: the start, then the end."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        *,
+        position_bias: bool = False,
+        literal_beta: bool = False,
+        max_context: Positive = 1000,
+    ) -> None:
+        super().__init__()
+        self.max_context = max_context if position_bias or literal_beta else None
+        self.pointer = Pointer(
+            input_size,
+            hidden_size,
+            bias_rows=max_context if position_bias else 1,
+            logit_inputs=max_context if literal_beta else 0,
+        )
+
+    def forward(self, H: Sequences, positions: Tensor) -> Boundary:
+        steps = self.pointer(H.states, H.mask, positions)
+        return Boundary(next(steps), next(steps))
+
+
+@register_decoder("ans_ptr_sequence")
+class SequencePointer(Decoder):
+    """One step for each answer token. An extra position, a zero vector, means stop."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.pointer = Pointer(input_size, hidden_size)
+
+    def forward(self, H: Sequences, positions: Tensor) -> TokenSequence:
+        states, mask = pad(H.states, (0, 0, 0, 1)), pad(H.mask, (0, 1), value=True)
+        return TokenSequence(self.pointer(states, mask, positions))
+
+
+@register_decoder("bi_ans_ptr")
+class BidirectionalPointer(Decoder):
+    """The average of two boundary pointers, one of which finds the end first."""
+
+    def __init__(self, input_size: int, hidden_size: int) -> None:
+        super().__init__()
+        self.start_first = Pointer(input_size, hidden_size)
+        self.end_first = Pointer(input_size, hidden_size)
+
+    def forward(self, H: Sequences, positions: Tensor) -> Boundary:
+        steps = self.start_first(H.states, H.mask, positions)
+        start, end = next(steps), next(steps)
+        steps = self.end_first(H.states, H.mask, positions)
+        other_end, other_start = next(steps), next(steps)
+        return Boundary(
+            torch.logaddexp(start, other_start) - math.log(2),
+            torch.logaddexp(end, other_end) - math.log(2),
+        )

@@ -1,0 +1,1 @@
+"""One module for each encoder. The registry imports them all."""

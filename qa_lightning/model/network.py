@@ -1,0 +1,64 @@
+"""Embedding, encoder and decoder, joined."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from qa_lightning.batch import Batch, Tokens, Words
+from qa_lightning.model.contracts import Decoder, Encoder, Encoding, Sequences
+from qa_lightning.model.embedding import Embedding
+from qa_lightning.model.pointers import Pointers
+from qa_lightning.model.windows import windows
+
+TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
+
+
+class Network(nn.Module):
+    def __init__(self, embedding: Embedding, encoder: Encoder, decoder: Decoder, window: int):
+        super().__init__()
+        self.embedding, self.encoder, self.decoder = embedding, encoder, decoder
+        self.window = min(window, decoder.max_context or window)
+
+    def forward(self, batch: Batch) -> Pointers:
+        B, P = batch.context.words.shape
+        if P <= self.window:
+            H = self.encode(batch.words, batch.context, batch.question).context
+            positions = torch.arange(P, device=H.device).expand(B, P)
+        else:
+            H, positions = self._encode_in_windows(batch)
+        return self.decoder(Sequences(H, batch.context.lengths), positions)
+
+    def encode(self, words: Words, context: Tokens, question: Tokens) -> Encoding:
+        """Encode contexts that fit one window, and drop the appended null's position."""
+        P, Q = context.words.shape[1], question.words.shape[1]
+        H, H_q, attention = self.encoder(*self.embedding(words, context, question))
+        return Encoding(H[:, :P], H_q[:, :Q], None if attention is None else attention[:, :P, :Q])
+
+    def _encode_in_windows(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The windows' states, joined, so that one softmax covers the whole document.
+
+        A softmax for each window would be confident even where the window holds no answer.
+        """
+        context, question = batch.context, batch.question
+        H = self.embedding.table.new_zeros(*context.words.shape, self.encoder.output_size)
+        positions = torch.zeros_like(context.words)
+        pieces = [
+            (row, window)
+            for row, length in enumerate(context.lengths.tolist())
+            for window in windows(length, self.window)
+        ]
+        at_once = max(1, TOKENS_AT_ONCE // self.window)
+        for first in range(0, len(pieces), at_once):
+            group = pieces[first : first + at_once]
+            rows = [row for row, _ in group]
+            cuts = [context.words[row, window.start : window.stop] for row, window in group]
+            lengths = context.lengths.new_tensor([len(cut) for cut in cuts])
+            encoding = self.encode(
+                batch.words,
+                Tokens(pad_sequence(cuts, batch_first=True), lengths),
+                Tokens(question.words[rows], question.lengths[rows]),
+            )
+            for states, (row, (start, _, keep)) in zip(encoding.context, group, strict=True):
+                inside = torch.arange(keep.start - start, keep.stop - start, device=H.device)
+                H[row, keep], positions[row, keep] = states[inside].to(H.dtype), inside
+        return H, positions

@@ -1,0 +1,120 @@
+"""What a decoder returns: distributions over positions that know their loss and span scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from qa_lightning.batch import Gold
+from qa_lightning.model.masking import IMPOSSIBLE
+
+LONGEST_SEQUENCE = 30  # the sequence decoder trains on, and greedily emits, at most these tokens
+
+
+class Spans(NamedTuple):
+    """Each example's answers, best first. An end before its start is the empty answer."""
+
+    start: Tensor  # (B, top)
+    end: Tensor  # (B, top), inclusive
+    score: Tensor  # (B, top), a log-probability
+
+
+class Pointers(ABC):
+    @abstractmethod
+    def loss(self, gold: Gold) -> Tensor:
+        """(B,) negative log-likelihoods."""
+
+    @abstractmethod
+    def steps(self, count: int) -> Tensor:
+        """(B, at most `count`, P) log-probabilities of the first steps. Step 0 is the start."""
+
+    @abstractmethod
+    def span_scores(self, max_tokens: int) -> Tensor:
+        """(B, P, K): at [b, s, k], the log-probability of the span from s to s + k."""
+
+    @abstractmethod
+    def greedy(self) -> Spans:
+        """The best position of each step, taken independently."""
+
+
+class Boundary(Pointers):
+    """One distribution for the start and one for the end, each (B, P) log-probabilities."""
+
+    def __init__(self, start: Tensor, end: Tensor) -> None:
+        self.start, self.end = start, end
+
+    def loss(self, gold: Gold) -> Tensor:
+        chosen = self.start.gather(1, gold.start[:, None]) + self.end.gather(1, gold.end[:, None])
+        return -chosen[:, 0]
+
+    def steps(self, count: int) -> Tensor:
+        return torch.stack([self.start, self.end][:count], 1)
+
+    def span_scores(self, max_tokens: int) -> Tensor:
+        K = min(max_tokens, self.start.shape[1])
+        ends = pad(self.end, (0, K - 1), value=IMPOSSIBLE).unfold(1, K, 1)  # (B, P, K)
+        return self.start[:, :, None] + ends
+
+    def greedy(self) -> Spans:
+        start, end = self.start.max(1, keepdim=True), self.end.max(1, keepdim=True)
+        return Spans(start.indices, end.indices, start.values + end.values)
+
+
+class Iterated(Boundary):
+    """The last of several estimates. The loss sums over those that each example took part in."""
+
+    def __init__(self, last: Boundary, rounds: Sequence[tuple[Boundary, Tensor]]) -> None:
+        super().__init__(last.start, last.end)
+        self.rounds = rounds
+
+    def loss(self, gold: Gold) -> Tensor:
+        return torch.stack([each.loss(gold) * active for each, active in self.rounds]).sum(0)
+
+
+class TokenSequence(Pointers):
+    """One distribution for each answer token, over P positions and a last one that means stop.
+
+    `stream` yields them, (B, P + 1) each, without end. Only the steps asked for are computed.
+    """
+
+    def __init__(self, stream: Iterator[Tensor]) -> None:
+        self._stream = stream
+        self._taken = [next(stream)]
+
+    def _first(self, count: int) -> Tensor:
+        self._taken.extend(islice(self._stream, max(0, count - len(self._taken))))
+        return torch.stack(self._taken[:count], 1)  # (B, count, P + 1)
+
+    def loss(self, gold: Gold) -> Tensor:
+        log_beta = self._first(min(gold.longest, LONGEST_SEQUENCE) + 1)
+        k = torch.arange(log_beta.shape[1], device=log_beta.device)
+        length = (gold.end - gold.start + 1).clamp(max=LONGEST_SEQUENCE)[:, None]
+        stop = log_beta.shape[2] - 1
+        target = torch.where(k < length, gold.start[:, None] + k, stop)  # (B, steps)
+        return -(log_beta.gather(2, target[:, :, None])[:, :, 0] * (k <= length)).sum(1)
+
+    def steps(self, count: int) -> Tensor:
+        return self._first(count)[:, :, :-1]
+
+    def span_scores(self, max_tokens: int) -> Tensor:
+        P = self._taken[0].shape[1] - 1
+        K = min(max_tokens, P)
+        log_beta = self._first(K + 1)
+        tokens = [pad(log_beta[:, k, k:P], (0, k), value=IMPOSSIBLE) for k in range(K)]
+        return torch.stack(tokens, 2).cumsum(2) + log_beta[:, None, 1:, P]
+
+    def greedy(self) -> Spans:
+        log_beta = self._first(LONGEST_SEQUENCE + 1)
+        score, position = log_beta.max(2)  # (B, steps)
+        emitted = (position != log_beta.shape[2] - 1).cumprod(1)
+        count = emitted.sum(1, keepdim=True).clamp(max=LONGEST_SEQUENCE)
+        last = position.gather(1, (count - 1).clamp(min=0))
+        return Spans(
+            torch.where(count > 0, position[:, :1], 0),
+            torch.where(count > 0, last, -1),
+            score.cumsum(1).gather(1, count),
+        )

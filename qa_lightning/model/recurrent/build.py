@@ -1,0 +1,44 @@
+"""Compiles `kernel.c` on first use. Without a C compiler the models run in torch alone."""
+
+import ctypes
+import functools
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import IO
+
+from qa_lightning.errors import QAError
+from qa_lightning.files import cached, digest, digest_of
+
+SOURCE = Path(__file__).with_name("kernel.c")
+# On Linux, torch has already loaded the OpenMP runtime, so the kernel shares its threads.
+THREADS = "-fopenmp" if sys.platform == "linux" else "-fopenmp-simd"
+FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fno-trapping-math", THREADS]
+
+
+def library() -> ctypes.CDLL | None:
+    return None if os.environ.get("QA_KERNEL") == "0" else _load(os.environ.get("CC", "cc"))
+
+
+@functools.cache
+def _load(compiler: str) -> ctypes.CDLL | None:
+    def run(*arguments: str) -> bytes:
+        command = [*shlex.split(compiler), *FLAGS, *arguments]
+        return subprocess.run(command, input=b"", capture_output=True, check=True).stdout
+
+    def build(target: IO[bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            built = Path(folder, "kernel.so")
+            run("-shared", "-fPIC", str(SOURCE), "-o", str(built))
+            target.write(built.read_bytes())
+
+    try:
+        # The predefined macros name the compiler and this CPU's instructions, so machines that
+        # share a cache each get their own build.
+        key = digest_of(digest(SOURCE), FLAGS, run("-dM", "-E", "-x", "c", "-"))
+        return ctypes.CDLL(str(cached(f"kernels/{key}.so", build)))
+    except (OSError, QAError, subprocess.CalledProcessError):
+        return None

@@ -1,0 +1,61 @@
+"""The Match-LSTM recurrence, given everything that can be multiplied ahead of it."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from qa_lightning.model.contracts import Sequences
+from qa_lightning.model.recurrent import compiled
+from qa_lightning.model.recurrent.steps import reverse
+
+
+class Terms(NamedTuple):
+    """Where a width is 5l, it holds the four gates and then the attention's query."""
+
+    context: Tensor  # (B, P, 5l) the share of h^p_i, with the biases
+    keys: Tensor  # (B, Q, l) W^q h^q_j
+    values: Tensor  # (B, Q, 4l) the gates' input if all attention were on j
+    recurrent: Tensor  # (5l, l) the weights of h^m_{i-1}
+    w: Tensor  # (l,)
+    context_lengths: Tensor
+    question_lengths: Tensor
+
+
+def recur(terms: Terms) -> tuple[Tensor, Tensor]:
+    """H, (B, P, 2l), and α, (B, P, 2, Q), which is for display and carries no gradient."""
+    return compiled.match(*terms) if compiled.handles(terms.context) else in_torch(*terms)
+
+
+def in_torch(
+    context: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    recurrent: Tensor,
+    w: Tensor,
+    context_lengths: Tensor,
+    question_lengths: Tensor,
+) -> tuple[Tensor, Tensor]:
+    """Both directions advance together, as two rows for each example."""
+    B, _, l = keys.shape
+    padding = ~Sequences(keys, question_lengths).mask[:, None]  # (B, 1, Q)
+    keys = keys[:, None]  # (B, 1, Q, l)
+    inputs = torch.stack([context, reverse(context, context_lengths)], 2)  # (B, P, 2, 5l)
+    h = c = context.new_zeros(B, 2, l)
+    states, alphas = [], []
+    # With inputs[:, i], autograd would fill a gradient of the full size at every step.
+    for x in inputs.unbind(1):
+        gates, query = (x + h @ recurrent.T).split([4 * l, l], dim=2)
+        e = (keys + query[:, :, None]).tanh_() @ w  # (B, 2, Q)
+        alpha = e.masked_fill(padding, -torch.inf).softmax(2)
+        i, f, g, o = torch.baddbmm(gates, alpha, values).chunk(4, dim=2)
+        c = torch.addcmul(f.sigmoid() * c, i.sigmoid(), g.tanh())
+        h = o.sigmoid() * c.tanh()
+        states.append(h)
+        alphas.append(alpha.detach())
+
+    def in_reading_order(steps: list[Tensor]) -> Tensor:
+        rightward, leftward = torch.stack(steps, 1).unbind(2)
+        return torch.stack([rightward, reverse(leftward, context_lengths)], 2)
+
+    return in_reading_order(states).flatten(2), in_reading_order(alphas)
