@@ -1,0 +1,1 @@
+name: ans_ptr_sequence

@@ -1,0 +1,1 @@
+name: bi_ans_ptr

@@ -1,0 +1,3 @@
+name: hmn
+iterations: 4
+pool_size: 16

@@ -1,0 +1,2 @@
+name: adamax
+lr: 2.0e-3

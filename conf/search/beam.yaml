@@ -1,0 +1,4 @@
+# The best starts, each with its best ends.
+name: beam
+width: 5
+max_tokens: 15

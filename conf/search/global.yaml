@@ -1,0 +1,3 @@
+# The exact best span.
+name: global
+max_tokens: 15

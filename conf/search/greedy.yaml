@@ -1,0 +1,2 @@
+# The best position at each step, independently.
+name: greedy

@@ -1,0 +1,71 @@
+defaults:
+  - _self_
+  - data: squad
+  - embedding: glove_6b_50d
+  - encoder: coattention
+  - decoder: ans_ptr
+  - optimizer: adam
+  - search: global
+  - trainer: default
+  - logger: wandb
+  - experiment: null
+  - override hydra/job_logging: disabled
+  - override hydra/hydra_logging: disabled
+
+hidden_size: 150 # the papers' l
+dropout: 0.2
+window: 1000 # tokens encoded at once; a longer context is read in overlapping windows
+seed: 0
+threads: null # CPU threads; null leaves it to torch
+checkpoint_minutes: 3
+run_dir: null # null makes a new folder under runs/; with -m, this is the sweep's folder
+resume: null # a run folder to continue
+init_from: null # a model to fine-tune
+experiment_name: ${hydra:runtime.choices.experiment} # for the record
+
+# Keys that every option of a group shares. The group's files add their own.
+data:
+  train: null # your own files, in place of the stock ones
+  dev: null
+  test: null # scored once, at the end
+  fraction: 1.0 # of the training questions
+  holdout: 0.0 # share of the training articles that picks the checkpoint, in place of dev
+  batch_size: 32 # for each device
+  max_tokens: 12800 # of context in a batch, which bounds memory
+  train_sample: 1000 # training questions that are scored beside the dev set
+
+embedding:
+  tune: false
+  trainable_null: true
+  min_count: 1 # a training word seen less often gets no vector
+  dropout: 0.0
+
+optimizer:
+  betas: [0.9, 0.999]
+  weight_decay: 0.0
+  clip_norm: 5.0
+
+# Arguments of Lightning's Trainer. Add any other with +trainer.NAME=VALUE.
+trainer:
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true # auto is bf16-mixed on a GPU that has it, otherwise 32-true
+  max_epochs: 10
+  max_steps: null
+  max_time: null # DD:HH:MM:SS
+  val_check_interval: 1.0 # a share of an epoch, or a number of steps
+  log_every_n_steps: 50
+
+hydra:
+  # The program makes its own run folder, and never reuses one.
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    subdir: .
+  job:
+    name: qa-train
+    chdir: false
+  help:
+    header: "Train a reader. Example: qa-train encoder=match_lstm decoder=ans_ptr dropout=0.4\n"

@@ -1,0 +1,3 @@
+# Every GPU of this machine. For several machines, see docs/sweeps.md.
+devices: auto
+precision: auto

@@ -1,0 +1,2 @@
+# The best device present.
+accelerator: auto

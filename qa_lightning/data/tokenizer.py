@@ -1,0 +1,48 @@
+"""Text to tokens that remember where they stood."""
+
+import unicodedata
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+from nltk.tokenize import RegexpTokenizer
+
+from qa_lightning.errors import QAError
+
+# Checkpoints record this. A change to the pattern or to `words` needs a new version.
+SETTINGS = {"name": "regexp", "version": 1}
+LONGEST_CONTEXT = 600_000
+LONGEST_QUESTION = 1_000
+
+# `\w` leaves combining marks out, which would split a decomposed accent from its word.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M")
+_TOKENIZER = RegexpTokenizer(
+    r"\d+(?:[.,]\d+)+"  # 3.5 and 1,000, as in GloVe
+    r"|(?<=\w)['’]s\b"
+    rf"|\w+(?:[{_MARKS}]+\w*)*"
+    rf"|[^\s\u200b\ufeff][{_MARKS}]*"
+)
+
+
+class Tokenized(NamedTuple):
+    words: list[str]  # spelt for looking up: accents composed, apostrophes straight
+    offsets: np.ndarray  # (T, 2) each token's slice of the text
+
+
+def tokenize(text: str, what: str = "the text", limit: int = LONGEST_CONTEXT) -> Tokenized:
+    spans = list(islice(_TOKENIZER.span_tokenize(text), limit + 1))
+    if not spans:
+        raise QAError(f"{what} is empty")
+    if len(spans) > limit:
+        raise QAError(f"{what} has more than {limit:,} tokens, the limit; split it")
+    words = [text[start:end] for start, end in spans]
+    if not text.isascii():
+        words = [unicodedata.normalize("NFC", word).replace("’", "'") for word in words]
+    offsets = np.fromiter(chain.from_iterable(spans), np.int32, 2 * len(spans))
+    return Tokenized(words, offsets.reshape(-1, 2))
+
+
+def covering_tokens(offsets: np.ndarray, start: int, end: int) -> tuple[int, int]:
+    """The first and last token that the characters from `start` up to `end` touch."""
+    first = offsets[:, 1].searchsorted(start, side="right")
+    return int(first), int(offsets[:, 0].searchsorted(end)) - 1
