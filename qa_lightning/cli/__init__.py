@@ -1,0 +1,1 @@
+"""The entry points `qa-train` and `qa`."""

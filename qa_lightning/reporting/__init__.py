@@ -1,0 +1,1 @@
+"""Breakdowns, error classes, tables, pages and the W&B dashboard."""

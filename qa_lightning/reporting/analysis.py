@@ -1,0 +1,56 @@
+"""One system's predictions, scored question by question and broken down."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qa_lightning.data.examples import Example
+from qa_lightning.reporting.errors import RULES, classify
+from qa_lightning.training.metrics import score_each
+
+QUESTION_TYPES = ("what", "how", "who", "when", "which", "where", "why", "other")
+ANSWER_LENGTHS = (*map(str, range(1, 10)), "10+")
+
+
+class Group(NamedTuple):
+    name: str
+    questions: int
+    exact_match: float
+    f1: float
+
+
+def question_type(question: str) -> str:
+    """By the first word."""
+    first = question.lower().split()[0]
+    return first if first in QUESTION_TYPES else "other"
+
+
+def answer_length(example: Example) -> str:
+    """By the words of the first gold answer."""
+    return ANSWER_LENGTHS[min(len(example.answers[0].split()), len(ANSWER_LENGTHS)) - 1]
+
+
+class Analysis:
+    def __init__(self, examples: Sequence[Example], predictions: Mapping[str, str]) -> None:
+        self.examples = [example for example in examples if example.answers]
+        self.left_out = len(examples) - len(self.examples)
+        self.predictions = [predictions.get(example.id) for example in self.examples]
+        self.scores = score_each(self.examples, predictions)  # (questions, 2)
+        self.exact_match, self.f1 = self.scores.mean(0).tolist()
+        self.classes = list(map(classify, self.examples, self.predictions))
+
+    def by_question_type(self) -> list[Group]:
+        return self._groups([question_type(e.question) for e in self.examples], QUESTION_TYPES)
+
+    def by_answer_length(self) -> list[Group]:
+        return self._groups(list(map(answer_length, self.examples)), ANSWER_LENGTHS)
+
+    def class_counts(self) -> dict[str, int]:
+        counts = Counter(self.classes)
+        return {name: counts[name] for name in RULES}
+
+    def _groups(self, labels: list[str], names: Sequence[str]) -> list[Group]:
+        members = {name: self.scores[np.array(labels) == name] for name in names}
+        return [Group(name, len(s), *s.mean(0).tolist()) for name, s in members.items() if len(s)]

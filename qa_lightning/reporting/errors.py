@@ -1,0 +1,108 @@
+"""Sorts wrong answers into the error classes of Hong, Hou and Zhao, by rules."""
+
+import re
+
+from nltk.tokenize import PunktSentenceTokenizer
+
+from qa_lightning.data.examples import Example
+from qa_lightning.training.metrics import compared_words
+
+# In the order in which they are tried. The first that applies is the answer's class.
+RULES = {
+    "correct": "An exact match with a gold answer.",
+    "no answer": "The prediction is missing or has no words.",
+    "too long": "It holds all of a gold answer's words in a row, and more.",
+    "too short": "A gold answer holds all of its words in a row, and more.",
+    "numbers": "A gold answer has a number, and none has the prediction's numbers.",
+    "neighbouring names": "It and a gold answer are both names, at most 10 words apart.",
+    "overlapping": "It shares a word with a gold answer, and their spans overlap.",
+    "wrong sentence": "It lies in a sentence that holds no gold answer.",
+    "other": "It is elsewhere in the right sentence, or is not in the context.",
+}
+NEIGHBOURS = 10
+NUMBER_WORDS = frozenset(
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
+    "hundred thousand million billion".split()
+)
+NAME_PARTICLES = frozenset("the of de la le du van von der al ibn".split())
+
+Span = tuple[int, int]
+_SENTENCES = PunktSentenceTokenizer()  # untrained, so it needs no download
+
+
+def occurrences(text: str, context: str) -> list[Span]:
+    """Where `text` stands, whatever its spacing and case; as whole words if it ever does."""
+    pattern = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", text)))
+    for candidate in (rf"(?<!\w){pattern}(?!\w)", pattern) if pattern else ():
+        if found := [match.span() for match in re.finditer(candidate, context, re.IGNORECASE)]:
+            return found
+    return []
+
+
+def locate(example: Example, prediction: str) -> Span | None:
+    """A predictions file has no offsets, so take the occurrence nearest to the gold answer."""
+    anchor = example.span[0] if example.span else 0
+    found = occurrences(prediction, example.context)
+    return min(found, key=lambda span: abs(span[0] - anchor), default=None)
+
+
+def sentence_around(context: str, span: Span) -> Span:
+    """The sentences that `span` touches."""
+    start, end = span
+    # Only the neighbourhood is split, so that a long document costs no more than a short one.
+    base = max(0, start - 2000)
+    sentences = _SENTENCES.span_tokenize(context[base : end + 2000])
+    touched = [
+        (a + base, b + base) for a, b in sentences if a + base <= end - 1 and start < b + base
+    ]
+    return (min(touched[0][0], start), max(touched[-1][1], end)) if touched else span
+
+
+def classify(example: Example, prediction: str | None) -> str:
+    words = compared_words(prediction or "")
+    golds = [compared_words(answer) for answer in example.answers]
+    if prediction is not None and words in golds:
+        return "correct"
+    if prediction is None or not words:
+        return "no answer"
+    if any(_holds(words, gold) for gold in golds):
+        return "too long"
+    if any(_holds(gold, words) for gold in golds):
+        return "too short"
+    numbers = [_numbers(answer) for answer in example.answers]
+    if any(numbers) and _numbers(prediction) not in filter(None, numbers):
+        return "numbers"
+
+    context, span = example.context, locate(example, prediction)
+    placed = [(a, found) for a in example.answers if (found := locate(example, a))]
+    if span is None or not placed:
+        return "other"
+    for answer, (start, end) in placed:
+        apart = end <= span[0] or span[1] <= start
+        between = context[min(end, span[1]) : max(start, span[0])].split()
+        if apart and len(between) <= NEIGHBOURS and _is_name(answer) and _is_name(prediction):
+            return "neighbouring names"
+    for answer, gold in placed:
+        if _overlap(span, gold) and set(words) & set(compared_words(answer)):
+            return "overlapping"
+    sentence = sentence_around(context, span)
+    return "other" if any(_overlap(sentence, gold) for _, gold in placed) else "wrong sentence"
+
+
+def _holds(outer: list[str], inner: list[str]) -> bool:
+    return bool(inner) and f" {' '.join(inner)} " in f" {' '.join(outer)} "
+
+
+def _overlap(a: Span, b: Span) -> bool:
+    return a[0] < b[1] and b[0] < a[1]
+
+
+def _numbers(text: str) -> list[str]:
+    found = re.findall(r"\d+(?:[.,]\d+)*|[a-z]+", text.lower())
+    return [each for each in found if each[0].isdigit() or each in NUMBER_WORDS]
+
+
+def _is_name(text: str) -> bool:
+    words = [word for word in re.findall(r"[^\W\d]+", text) if word not in NAME_PARTICLES]
+    return bool(words) and all(word[0].isupper() for word in words)

@@ -1,0 +1,1 @@
+"""The LightningModule, its callbacks, the metrics and the run folder."""

@@ -1,0 +1,42 @@
+"""Exact match and F1 through torchmetrics, as SQuAD's official v1.1 script counts them."""
+
+import re
+import string
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from torchmetrics.functional.text import squad
+
+from qa_lightning.data.examples import Example
+
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def compared_words(answer: str) -> list[str]:
+    """The words that the metric sees: lower case, without punctuation or articles."""
+    return re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_PUNCTUATION)).split()
+
+
+def score_answer(prediction: str | None, golds: Sequence[str]) -> tuple[float, float]:
+    """Exact match and F1 in percent, each against the gold answer that suits it best."""
+    if prediction is None:
+        return 0.0, 0.0
+    # Where both answers have no words, torchmetrics gives an F1 of 100 and the script gives 0.
+    has_words = bool(compared_words(prediction))
+    if prediction in golds:  # most are, and a call to torchmetrics is slow
+        return 100.0, 100.0 * has_words
+    scores = squad(
+        {"id": "", "prediction_text": prediction},
+        {"id": "", "answers": {"text": list(dict.fromkeys(golds))}},
+    )
+    return float(scores["exact_match"]), float(scores["f1"]) * has_words
+
+
+def score_each(examples: Sequence[Example], predictions: Mapping[str, str]) -> np.ndarray:
+    """(questions, 2): exact match and F1. A question without a prediction scores 0."""
+    return np.array([score_answer(predictions.get(e.id), e.answers) for e in examples])
+
+
+def score(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[str, float]:
+    exact_match, f1 = score_each(examples, predictions).mean(0).tolist()
+    return {"exact_match": exact_match, "f1": f1}
