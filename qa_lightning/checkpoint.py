@@ -69,7 +69,7 @@ def read(path: Path) -> dict[str, Any]:
             contents = torch.load(file, map_location="cpu", weights_only=True)
         except Exception as error:  # a damaged pickle can raise nearly anything
             raise QAError(
-                f"{path}: not a qa-lightning model: it is cut short, damaged or another kind of file"
+                f"{path}: not a qa-lightning model: cut short, damaged or another kind of file"
             ) from error
     if not isinstance(contents, dict) or not isinstance(contents.get(KEY), dict):
         raise QAError(f"{path}: not a qa-lightning model: another program saved it")

@@ -1,7 +1,6 @@
 """The LightningDataModule: from a config to the loaders."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,37 +9,17 @@ from torch.utils.data import DataLoader, Sampler
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
-from qa_lightning.data import demo, sources, splits
+from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
+from qa_lightning.data.inputs import data_file, read_vectors
 from qa_lightning.data.summary import coverage_warning
-from qa_lightning.data.vectors import Vectors
 from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.files import digest, digest_of
 
 OWN_DATA_HOLDOUT = 0.1
-
-
-def data_files(config: Config) -> dict[str, Path]:
-    """The train, dev and test files that there are. Own training data gets no stock dev set."""
-    data = config.data
-    given = {"train": data.train, "dev": data.dev, "test": data.test}
-    files = {split: Path(path) for split, path in given.items() if path}
-    if "train" not in files:
-        stock = demo.demo_file if data.name == "demo" else sources.squad
-        files = {split: stock(split) for split in ("train", "dev") if split not in files} | files
-    return files
-
-
-def read_vectors(config: Config) -> Vectors | None:
-    embedding = config.embedding
-    if embedding.name == "random":
-        return None
-    if embedding.name == "file":
-        return Vectors.read(Path(embedding.path or ""), embedding.member)
-    return Vectors.read(sources.glove(embedding.name), sources.GLOVE[embedding.name][1])
 
 
 class SquadData(LightningDataModule):
@@ -53,7 +32,8 @@ class SquadData(LightningDataModule):
     def __init__(self, config: Config, window: int, base: Vocabulary | None = None) -> None:
         super().__init__()
         self.config, data = config, config.data
-        self.files = data_files(config)
+        found = {split: data_file(config, split) for split in ("train", "dev", "test")}
+        self.files = {split: path for split, path in found.items() if path}
         corpora = {split: Corpus.read(path) for split, path in self.files.items()}
         self.notes = [
             f"{self.files[split].name}: {count:,} {note}"

@@ -30,9 +30,10 @@ class Questions(Dataset[Batch]):
     def examples(self) -> list[Example]:
         return [self.corpus.examples[i] for i in self.indices]
 
-    def texts(self, spans: Sequence[Sequence[int]]) -> list[str]:
-        """The answers that each question's first and last token mark."""
-        return [self.corpus.text(i, *span) for i, span in zip(self.indices, spans, strict=True)]
+    def predictions(self, spans: Sequence[Sequence[int]]) -> dict[str, str]:
+        """By id, the answers that each question's first and last token mark."""
+        found = zip(self.indices, spans, strict=True)
+        return {self.corpus.examples[i].id: self.corpus.text(i, *span) for i, span in found}
 
     def unknown_tokens(self) -> tuple[int, int]:
         """How many tokens have no vector, and of how many."""

@@ -5,14 +5,14 @@ import random
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.files import cached
+from qa_lightning.files import cached, digest_of
 
-ANIMALS = "fox otter badger heron rabbit magpie beaver squirrel hedgehog owl mole crow".split()
-COLOURS = "red grey brown young old small".split()
-THINGS = "apples acorns berries shells feathers pebbles twigs mushrooms chestnuts seeds".split()
-PLACES = "the old barn,the hollow oak,the mill pond,the north field,the stone bridge".split(",")
-PLACES += "the orchard,the river bank,the hay loft,the quarry,the walled garden".split(",")
-DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+ANIMALS = ["fox", "otter", "badger", "heron", "rabbit", "magpie", "beaver", "owl", "mole", "crow"]
+COLOURS = ["red", "grey", "brown", "young", "old", "small"]
+THINGS = ["apples", "acorns", "berries", "shells", "feathers", "pebbles", "twigs", "seeds"]
+PLACES = ["the old barn", "the hollow oak", "the mill pond", "the north field", "the orchard"]
+PLACES += ["the stone bridge", "the river bank", "the hay loft", "the quarry"]
+DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 SENTENCES = [
     "The {who} hid {count} {thing} near {where} on {when}.",
     "On {when}, the {who} hid {count} {thing} near {where}.",
@@ -60,4 +60,4 @@ def sample(name: str, paragraphs: int) -> dict[str, Any]:
 
 def demo_file(split: str) -> Path:
     text = json.dumps(sample(split, 1500 if split == "train" else 60)).encode()
-    return cached(f"demo/{split}-1.json", lambda file: file.write(text))
+    return cached(f"demo/{digest_of(text)[:16]}/{split}.json", lambda file: file.write(text))

@@ -73,13 +73,18 @@ class _Nested(Struct):
     data: list[_Article]
 
 
-def read_text(path: Path) -> str:
+def decode(data: bytes, source: object) -> str:
     """Line ends are kept as they are, so that offsets count the file's own characters."""
     try:
-        data = path.read_bytes()
-        return (gzip.decompress(data) if path.suffix == ".gz" else data).decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise QAError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from error
+        raise QAError(f"{source}: byte {error.start} is not UTF-8; save it as UTF-8") from error
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        return decode(gzip.decompress(data) if path.suffix == ".gz" else data, path)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise QAError(f"{path}: broken gzip file: {error}") from error
     except OSError as error:

@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
-from nltk.tokenize import RegexpTokenizer
+from nltk.tokenize import PunktSentenceTokenizer, RegexpTokenizer
 
 from qa_lightning.errors import QAError
 
@@ -22,6 +22,7 @@ _TOKENIZER = RegexpTokenizer(
     rf"|\w+(?:[{_MARKS}]+\w*)*"
     rf"|[^\s\u200b\ufeff][{_MARKS}]*"
 )
+_SENTENCES = PunktSentenceTokenizer()  # untrained, so it needs no download
 
 
 class Tokenized(NamedTuple):
@@ -46,3 +47,15 @@ def covering_tokens(offsets: np.ndarray, start: int, end: int) -> tuple[int, int
     """The first and last token that the characters from `start` up to `end` touch."""
     first = offsets[:, 1].searchsorted(start, side="right")
     return int(first), int(offsets[:, 0].searchsorted(end)) - 1
+
+
+def sentence_around(context: str, span: tuple[int, int]) -> tuple[int, int]:
+    """The sentences that `span` touches."""
+    start, end = span
+    # Only the neighbourhood is split, so that a long document costs no more than a short one.
+    base = max(0, start - 2000)
+    sentences = _SENTENCES.span_tokenize(context[base : end + 2000])
+    touched = [
+        (a + base, b + base) for a, b in sentences if a + base <= end - 1 and start < b + base
+    ]
+    return (min(touched[0][0], start), max(touched[-1][1], end)) if touched else span

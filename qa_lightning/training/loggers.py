@@ -53,6 +53,11 @@ class MetricsCSV(Logger):
         write_text(self.path, text.getvalue())
 
 
+def wandb_key(key: str) -> str:
+    """`optimizer.lr` is `optimizer/lr` in W&B, whose panels read a dot as nesting."""
+    return key.replace(".", "/")
+
+
 @contextmanager
 def wandb_run(config: Config, folder: RunFolder) -> Iterator["Run | None"]:
     """Online if the user is logged in, otherwise offline. A resumed run keeps its id."""
@@ -74,7 +79,7 @@ def wandb_run(config: Config, folder: RunFolder) -> Iterator["Run | None"]:
             name=folder.path.resolve().name,
             id=folder.info()["wandb_id"],
             resume="allow" if mode == "online" else None,
-            config=flatten(config.plain()),
+            config={wandb_key(key): value for key, value in flatten(config.plain()).items()},
             dir=folder.path.resolve(),
             mode=mode,
             settings=quiet,

@@ -1,5 +1,6 @@
 """Exact match and F1 through torchmetrics, as SQuAD's official v1.1 script counts them."""
 
+import functools
 import re
 import string
 from collections.abc import Mapping, Sequence
@@ -17,7 +18,8 @@ def compared_words(answer: str) -> list[str]:
     return re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_PUNCTUATION)).split()
 
 
-def score_answer(prediction: str | None, golds: Sequence[str]) -> tuple[float, float]:
+@functools.lru_cache(maxsize=100_000)  # epochs and seeds repeat most of each other's answers
+def score_answer(prediction: str | None, golds: tuple[str, ...]) -> tuple[float, float]:
     """Exact match and F1 in percent, each against the gold answer that suits it best."""
     if prediction is None:
         return 0.0, 0.0
@@ -34,9 +36,20 @@ def score_answer(prediction: str | None, golds: Sequence[str]) -> tuple[float, f
 
 def score_each(examples: Sequence[Example], predictions: Mapping[str, str]) -> np.ndarray:
     """(questions, 2): exact match and F1. A question without a prediction scores 0."""
-    return np.array([score_answer(predictions.get(e.id), e.answers) for e in examples])
+    return np.array([score_answer(predictions.get(e.id), tuple(e.answers)) for e in examples])
 
 
 def score(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[str, float]:
-    exact_match, f1 = score_each(examples, predictions).mean(0).tolist()
-    return {"exact_match": exact_match, "f1": f1}
+    """The means over the questions that have an answer, and how many do and do not."""
+    answered = [example for example in examples if example.answers]
+    exact_match, f1 = score_each(answered, predictions).mean(0).tolist()
+    counts = {"questions": len(answered), "unanswerable_left_out": len(examples) - len(answered)}
+    return {"exact_match": exact_match, "f1": f1} | counts
+
+
+def describe(scores: Mapping[str, float]) -> str:
+    left_out = scores["unanswerable_left_out"]
+    return (
+        f"EM {scores['exact_match']:.2f}, F1 {scores['f1']:.2f} ({scores['questions']:,} questions"
+        + (f"; {left_out:,} unanswerable left out)" if left_out else ")")
+    )

@@ -66,9 +66,8 @@ class QAModule(LightningModule):
         self.scores = {}
         for (name, questions), rows in zip(self.data.evaluated.items(), self._answers, strict=True):
             spans, loss = self._gather(torch.cat(rows).cpu(), questions)
-            examples = questions.examples
-            texts = questions.texts(spans.tolist())
-            scores = score(examples, {e.id: text for e, text in zip(examples, texts, strict=True)})
+            scores = score(questions.examples, questions.predictions(spans.tolist()))
+            scores = {key: scores[key] for key in ("exact_match", "f1")}
             self.scores |= {f"{name}/{key}": value for key, value in (scores | loss).items()}
             if questions is self.data.selection:
                 self._evaluation = {
