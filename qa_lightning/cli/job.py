@@ -6,13 +6,10 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import torch
-
 from qa_lightning import checkpoint
 from qa_lightning.config import Config
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.datamodule import SquadData
-from qa_lightning.data.examples import Example
 from qa_lightning.files import write_json
 from qa_lightning.inference.reader import Engine
 from qa_lightning.machine import tune_process
@@ -20,7 +17,7 @@ from qa_lightning.reporting.wandb_panels import log_analysis
 from qa_lightning.training.checkpointing import Interrupted
 from qa_lightning.training.fit import fit, prepare
 from qa_lightning.training.loggers import wandb_run
-from qa_lightning.training.metrics import score
+from qa_lightning.training.metrics import describe, score
 from qa_lightning.training.provenance import provenance
 from qa_lightning.training.run_folder import RunFolder
 from qa_lightning.training.trainer import rank
@@ -54,9 +51,6 @@ def run_job(config: Config, folder: RunFolder, varied: dict[str, Any]) -> None:
                 file=sys.stderr,
             )
         raise
-    finally:
-        if torch.distributed.is_initialized():
-            torch.distributed.destroy_process_group()
 
 
 def _introduce(config: Config, data: SquadData, folder: RunFolder) -> None:
@@ -75,31 +69,21 @@ def _introduce(config: Config, data: SquadData, folder: RunFolder) -> None:
 def _score(config: Config, data: SquadData, folder: RunFolder, run: "Run | None") -> dict[str, Any]:
     """The best checkpoint's scores: on dev if there is one, otherwise on the holdout."""
     best = checkpoint.read(folder.best)[checkpoint.KEY]["evaluation"]
-    examples = data.selection.examples
-    texts = data.selection.texts(best["spans"].tolist())
-    predictions = {example.id: text for example, text in zip(examples, texts, strict=True)}
-    scores = {best["split"]: {key: best[key] for key in ("exact_match", "f1")}}
-    scores[best["split"]]["questions"] = len(examples)
+    selection = data.selection
+    examples = selection.examples if best["split"] == "holdout" else selection.corpus.examples
+    answers = {best["split"]: (examples, selection.predictions(best["spans"].tolist()))}
+    for split in ("dev", "test"):
+        if split in data.files and split not in answers:
+            corpus = Corpus.read(data.files[split])
+            answers[split] = corpus.examples, Engine([folder.best]).predictions(corpus)
+    scores = {split: score(*each) for split, each in answers.items()}
 
-    def evaluate(split: str) -> tuple[list[Example], dict[str, str]]:
-        corpus = Corpus.read(data.files[split])
-        answered = [example for example in corpus.examples if example.answers]
-        found = Engine([folder.best]).predictions(corpus)
-        scores[split] = score(answered, found) | {"questions": len(answered)}
-        if left_out := len(corpus.examples) - len(answered):
-            scores[split]["unanswerable_left_out"] = left_out
-        return answered, found
-
-    split = "dev" if "dev" in data.files else "holdout"
-    if split != best["split"]:
-        examples, predictions = evaluate("dev")
-    elif split == "dev" and (left_out := len(data.selection.corpus.examples) - len(examples)):
-        scores[split]["unanswerable_left_out"] = left_out
-    write_json(folder.predictions, predictions)
-    if "test" in data.files:
-        write_json(folder.path / "test_predictions.json", evaluate("test")[1])
+    split = "dev" if "dev" in answers else "holdout"
+    write_json(folder.predictions, answers[split][1])
+    if "test" in answers:
+        write_json(folder.path / "test_predictions.json", answers["test"][1])
     if run is not None:
-        log_analysis(run, examples, predictions, scores, best["split"])
+        log_analysis(run, *answers[split], scores, best["split"])
         if config.logger.log_model:
             run.log_artifact(folder.best, name=f"model-{run.id}", type="model")
     headline = {key: scores[split][key] for key in ("exact_match", "f1")}
@@ -112,12 +96,7 @@ def _sum_up(config: Config, result: dict[str, Any], folder: RunFolder, run: "Run
         f"{result['parameters']:,} trained parameters, {result['train_seconds']:,.0f} s of training"
     )
     for split, scores in result["scores"].items():
-        left_out = scores.get("unanswerable_left_out")
-        note = f"; {left_out:,} unanswerable left out" if left_out else ""
-        print(
-            f"{split}: EM {scores['exact_match']:.2f}, F1 {scores['f1']:.2f} "
-            f"({scores['questions']:,} questions{note})"
-        )
+        print(f"{split}: {describe(scores)}")
     print(f"Run folder: {folder.path}")
     if run is not None and run.offline:
         later = f"wandb sync {shell_path(folder.path)}/wandb/offline-run-*"

@@ -60,12 +60,15 @@ def train(arguments: list[str]) -> None:
 
 def _sweep_folder(overrides: list[str]) -> Path:
     from qa_lightning.training.run_folder import new_folder
+    from qa_lightning.training.trainer import launched_externally
 
     for override in reversed(OverridesParser.create().parse_overrides(overrides)):
         if override.key_or_group in ("run_dir", "hydra.sweep.dir") and override.value():
             if override.is_sweep_override():
                 raise QAError("run_dir: a multirun has one folder, with a subfolder for each job")
             return Path(str(override.value()).replace(r"\${", "${")).expanduser()
+    if launched_externally():
+        raise QAError("run_dir: a multirun under torchrun or srun needs one, for its ranks to share")
     return new_folder("sweep")
 
 
@@ -83,6 +86,8 @@ def _task(sweep: Path | None, varied: list[str]) -> Callable[[DictConfig], float
             complain(error, f"trial {name}: ")
         except Exception:
             traceback.print_exc()
+        if launch.launched_externally():
+            sys.exit(1)  # the other ranks may not have failed, and would fall out of step
         raise TrialFailed(name)
 
     return task

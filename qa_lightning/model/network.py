@@ -21,7 +21,7 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Pointers:
         B, P = batch.context.words.shape
-        if P <= self.window:
+        if self.window >= P:
             H = self.encode(batch.words, batch.context, batch.question).context
             positions = torch.arange(P, device=H.device).expand(B, P)
         else:

@@ -2,9 +2,8 @@
 
 import re
 
-from nltk.tokenize import PunktSentenceTokenizer
-
 from qa_lightning.data.examples import Example
+from qa_lightning.data.tokenizer import sentence_around
 from qa_lightning.training.metrics import compared_words
 
 # In the order in which they are tried. The first that applies is the answer's class.
@@ -20,15 +19,14 @@ RULES = {
     "other": "It is elsewhere in the right sentence, or is not in the context.",
 }
 NEIGHBOURS = 10
-NUMBER_WORDS = frozenset(
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
-    "hundred thousand million billion".split()
+NUMBER = re.compile(
+    r"\d+(?:[.,]\d+)*|\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    r"|hundred|thousand|million|billion)\b"
 )
-NAME_PARTICLES = frozenset("the of de la le du van von der al ibn".split())
+NAME_PARTICLES = frozenset(["the", "of", "de", "la", "le", "du", "van", "von", "der", "al", "ibn"])
 
 Span = tuple[int, int]
-_SENTENCES = PunktSentenceTokenizer()  # untrained, so it needs no download
 
 
 def occurrences(text: str, context: str) -> list[Span]:
@@ -45,18 +43,6 @@ def locate(example: Example, prediction: str) -> Span | None:
     anchor = example.span[0] if example.span else 0
     found = occurrences(prediction, example.context)
     return min(found, key=lambda span: abs(span[0] - anchor), default=None)
-
-
-def sentence_around(context: str, span: Span) -> Span:
-    """The sentences that `span` touches."""
-    start, end = span
-    # Only the neighbourhood is split, so that a long document costs no more than a short one.
-    base = max(0, start - 2000)
-    sentences = _SENTENCES.span_tokenize(context[base : end + 2000])
-    touched = [
-        (a + base, b + base) for a, b in sentences if a + base <= end - 1 and start < b + base
-    ]
-    return (min(touched[0][0], start), max(touched[-1][1], end)) if touched else span
 
 
 def classify(example: Example, prediction: str | None) -> str:
@@ -99,8 +85,7 @@ def _overlap(a: Span, b: Span) -> bool:
 
 
 def _numbers(text: str) -> list[str]:
-    found = re.findall(r"\d+(?:[.,]\d+)*|[a-z]+", text.lower())
-    return [each for each in found if each[0].isdigit() or each in NUMBER_WORDS]
+    return NUMBER.findall(text.lower())
 
 
 def _is_name(text: str) -> bool:

@@ -1,7 +1,6 @@
 """The baseline without attention."""
 
 import torch
-from torch import nn
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
 

@@ -1,0 +1,152 @@
+"""`qa ask`, `qa predict` and `qa export`."""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from qa_lightning.cli import options
+from qa_lightning.cli.failure import complain
+from qa_lightning.cli.options import check_output, print_json, printable, remark
+from qa_lightning.errors import QAError
+
+if TYPE_CHECKING:
+    from qa_lightning.inference.reader import Answer
+
+
+def ask(
+    runs: options.Runs,
+    question: Annotated[str | None, Option(help="Without one, it keeps asking for more.")] = None,
+    context: Annotated[str | None, Option(help="The text to read.")] = None,
+    context_file: Annotated[Path | None, Option(help="Default: standard input.")] = None,
+    top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
+    as_json: options.AsJson = False,
+    search: options.SearchName = None,
+    max_tokens: options.MaxTokens = None,
+    width: options.Width = None,
+    vectors: options.VectorFile = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Answer questions about a text."""
+    from qa_lightning.data.examples import decode, read_text
+    from qa_lightning.data.tokenizer import tokenize
+
+    if context is not None and context_file is not None:
+        raise QAError("--context and --context-file: give one of them")
+    piped = context is None and context_file in (None, Path("-"))
+    if piped:
+        if sys.stdin.isatty():
+            remark(["Paste the context, then press Ctrl-D."])
+        context = decode(sys.stdin.buffer.read(), "standard input")
+    elif context is None:
+        context = read_text(context_file or Path())
+    tokenize(context, f"{context_file}: the context" if context_file else "the context")
+
+    from qa_lightning.inference.reader import Engine, one_question  # after the quick refusals
+
+    engine = Engine(runs, search, max_tokens, width, vectors, device)
+    for asked in _typed_questions(piped) if question is None else [question]:
+        try:
+            corpus = one_question(asked, context)
+        except QAError as error:
+            if question is not None:
+                raise
+            complain(error)
+            continue
+        (answers,) = engine.answer(corpus, top)
+        remark(engine.fallbacks(corpus))
+        if as_json:
+            print_json(asdict(answers[0]) if top == 1 else [asdict(each) for each in answers])
+            continue
+        for answer in answers:
+            _show(answer, context)
+
+
+def _typed_questions(context_was_piped: bool) -> Iterator[str]:
+    try:
+        source = Path("/dev/tty").open() if context_was_piped else sys.stdin  # noqa: SIM115
+    except OSError:
+        raise QAError(
+            "--question: is needed when the context is piped without a terminal"
+        ) from None
+    while True:
+        if source.isatty():
+            print("Question (Ctrl-D ends): ", end="", file=sys.stderr, flush=True)
+        if not (line := source.readline()):
+            return
+        if line.strip():
+            yield line.strip()
+
+
+def _show(answer: "Answer", context: str) -> None:
+    from qa_lightning.data.tokenizer import sentence_around
+
+    if not answer.text:
+        print("(no answer: greedy search put the end before the start; try --search global)")
+        return
+    start, end = sentence_around(context, (answer.start, answer.end))
+    before, text, after = (
+        re.sub(r"\s+", " ", printable(part))
+        for part in (context[start : answer.start], answer.text, context[answer.end : end])
+    )
+    marked = typer.style(text, bold=True, reverse=True) if sys.stdout.isatty() else f"[{text}]"
+    print(f"{text}  (probability {answer.score:.2f}, characters {answer.start}-{answer.end})")
+    print(f"  {before[-300:]}{marked}{after[:300]}", flush=True)
+
+
+def predict(
+    runs: options.Runs,
+    questions: Annotated[Path, Argument(help="A data file. It needs no answers.")],
+    output: Annotated[Path, Option(help="Where to write them.")] = Path("predictions.json"),
+    details: Annotated[bool, Option("--details", help="Add offsets and probabilities.")] = False,
+    top: Annotated[int, Option(min=1, help="Answers for each question, with details.")] = 1,
+    search: options.SearchName = None,
+    max_tokens: options.MaxTokens = None,
+    width: options.Width = None,
+    vectors: options.VectorFile = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Answer a file of questions, in SQuAD's official form."""
+    from qa_lightning.data.corpus import Corpus
+    from qa_lightning.data.examples import NO_ID
+    from qa_lightning.files import write_json
+    from qa_lightning.inference.reader import Engine
+
+    engine = Engine(runs, search, max_tokens, width, vectors, device)
+    check_output(output, [questions, *(member.saved.path for member in engine.members)])
+    corpus = Corpus.read(questions)
+    if corpus.notes[NO_ID]:
+        remark([f"{questions}: {corpus.notes[NO_ID]:,} {NO_ID}"])
+    if details or top > 1:
+        found = zip(corpus.examples, engine.answer(corpus, top), strict=True)
+        write_json(output, {example.id: list(map(asdict, answers)) for example, answers in found})
+    else:
+        write_json(output, engine.predictions(corpus))
+    remark(engine.fallbacks(corpus))
+    print(f"Wrote answers to {len(corpus.examples):,} questions to {output}")
+
+
+def export(
+    run: Annotated[Path, Argument(help="A run folder or checkpoint.")],
+    output: Annotated[Path, Option(help="The file to write.")] = Path("model.pt"),
+    words: Annotated[int, Option(min=0, help="Common words to add to the training ones.")] = 30_000,
+    vectors: options.VectorFile = None,
+) -> None:
+    """Write a model as one file that works on another machine."""
+    from qa_lightning.inference.export import export as write_model
+    from qa_lightning.inference.member import Member
+
+    member = Member(run, vectors)
+    check_output(output, [member.saved.path, *run.glob("checkpoints/*")])
+    added = write_model(member, output, words)
+    if member.lacks_vector_file and not added:
+        remark([f"{run}: its vector file is not at hand, so only the training words are included"])
+    print(
+        f"Wrote {output}: {output.stat().st_size / 1e6:.1f} MB, with "
+        f"{len(member.saved.vocabulary.words):,} training words and {added:,} others"
+    )

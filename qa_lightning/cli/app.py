@@ -1,0 +1,37 @@
+"""`qa`. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from qa_lightning.cli import answering, experiments, scoring
+from qa_lightning.cli.failure import complain, one_line_errors
+from qa_lightning.errors import QAError
+
+app = typer.Typer(
+    help="Use and analyse trained readers. To train one, run qa-train.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(answering.ask, answering.predict, answering.export),
+    *(scoring.evaluate, scoring.score, scoring.check),
+    *(experiments.report, experiments.sweep, experiments.dashboard),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    with one_line_errors():
+        try:
+            status = app(sys.argv[1:] or ["--help"], prog_name="qa", standalone_mode=False)
+        except Exception as error:
+            # A usage error, whose class typer does not export. It would print four lines.
+            if not hasattr(error, "format_message"):
+                raise
+            complain(QAError(error.format_message()))
+            status = 2
+    if status:
+        sys.exit(status)

@@ -1,0 +1,108 @@
+"""`qa evaluate`, `qa score` and `qa check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from qa_lightning.cli import options
+from qa_lightning.cli.options import check_output, print_json, remark
+
+if TYPE_CHECKING:
+    from qa_lightning.data.examples import Example
+
+
+def evaluate(
+    runs: options.Runs,
+    data: Annotated[Path | None, Option(help="Default: the first model's dev set.")] = None,
+    predictions: Annotated[Path | None, Option(help="Also write the answers here.")] = None,
+    as_json: options.AsJson = False,
+    search: options.SearchName = None,
+    max_tokens: options.MaxTokens = None,
+    width: options.Width = None,
+    vectors: options.VectorFile = None,
+    device: options.Device = "cpu",
+) -> None:
+    """Score a model, or an ensemble, on a data file."""
+    from qa_lightning.data.corpus import Corpus
+    from qa_lightning.files import write_json
+    from qa_lightning.inference.reader import Engine
+    from qa_lightning.machine import tune_process
+    from qa_lightning.reporting.systems import dev_file, require_answers
+
+    tune_process(None)
+    engine = Engine(runs, search, max_tokens, width, vectors, device)
+    data = data or dev_file(engine.members[0].saved.config, runs[0])
+    if predictions:
+        check_output(predictions, [data, *(member.saved.path for member in engine.members)])
+    corpus = Corpus.read(data)
+    require_answers(data, corpus.examples)
+    remark(f"{data}: {count:,} {note}" for note, count in corpus.notes.items())
+    found = engine.predictions(corpus)
+    remark(engine.fallbacks(corpus))
+    if predictions:
+        write_json(predictions, found)
+    _print_scores(corpus.examples, found, as_json)
+
+
+def score(
+    data: Annotated[Path, Argument(help="The questions, with their answers.")],
+    predictions: Annotated[Path, Argument(help="A JSON object from id to answer.")],
+    as_json: options.AsJson = False,
+) -> None:
+    """Score any system's predictions as SQuAD's official script does."""
+    from qa_lightning.reporting.systems import from_predictions
+
+    system = from_predictions(predictions, data)
+    missing = sum(bool(e.answers) and e.id not in system.predictions for e in system.examples)
+    strays = len(system.predictions.keys() - {example.id for example in system.examples})
+    if missing:
+        remark([f"{predictions}: {missing:,} questions have no prediction, and score 0"])
+    if strays:
+        remark([f"{predictions}: {strays:,} ids are not in {data}, and are ignored"])
+    _print_scores(system.examples, system.predictions, as_json)
+
+
+def _print_scores(examples: list["Example"], predictions: dict[str, str], as_json: bool) -> None:
+    from qa_lightning.training import metrics
+
+    scores = metrics.score(examples, predictions)
+    if as_json:
+        print_json(scores)
+    else:
+        print(metrics.describe(scores))
+
+
+def check(
+    file: Annotated[Path, Argument(help="A data file.")],
+    vectors: Annotated[Path | None, Option(help="Default: GloVe 6B, if it is at hand.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show a data file's size, repairs, lengths and vector coverage."""
+    from qa_lightning.data import sources
+    from qa_lightning.data.corpus import Corpus
+    from qa_lightning.data.summary import summarise
+    from qa_lightning.data.vectors import Vectors
+
+    corpus, member = Corpus.read(file), None
+    for name, (_, inside) in sources.GLOVE.items():
+        if not vectors:
+            vectors, member = sources.find_glove(name), inside
+    summary = summarise(corpus, Vectors.read(vectors, member) if vectors else None)
+    if as_json:
+        print_json(summary)
+        return
+    print(
+        ", ".join(f"{name}: {summary[name]:,}" for name in ("questions", "paragraphs", "articles"))
+    )
+    repairs = [f"{count:,} {note}" for note, count in summary["repairs"].items()]
+    print(*repairs or ["Nothing to repair or leave out."], sep="\n")
+    for name, n in summary["tokens"].items():
+        print(
+            f"{name} tokens: mean {n['mean']:.1f}, 99th percentile {n['p99']:,}, most {n['max']:,}"
+        )
+    if vectors:
+        print(f"{vectors.name} covers {summary['coverage']:.1f}% of tokens")
+    else:
+        print("Coverage is not measured: GloVe is not at hand. Name a file with --vectors.")
+    remark(summary["warnings"])

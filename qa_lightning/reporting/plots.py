@@ -1,0 +1,71 @@
+"""Figures, as images that a page can embed."""
+
+import base64
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from qa_lightning.reporting.analysis import Group
+from qa_lightning.training.run_folder import RunFolder
+
+STYLE = {
+    "text.parse_math": False,  # labels come from users, and `$` must stay a dollar
+    "svg.fonttype": "none",
+    "svg.hashsalt": "",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+}
+
+
+def _embedded(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+@matplotlib.rc_context(STYLE)
+def breakdown(groups: Sequence[Group], label: str) -> str:
+    figure = Figure((5.4, 2.6), layout="constrained")
+    axes, x = figure.subplots(), np.arange(len(groups))
+    axes.bar(x - 0.2, [group.f1 for group in groups], 0.4, label="F1", color="#2563a8")
+    axes.bar(x + 0.2, [group.exact_match for group in groups], 0.4, label="EM", color="#a8c6e8")
+    axes.set_xticks(x, [f"{group.name}\n{group.questions:,}" for group in groups])
+    axes.set(ylim=(0, 100), xlabel=f"{label}, and questions")
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    return _embedded(figure)
+
+
+def curve(runs: Sequence[RunFolder], metric: str) -> tuple[list[float], list[float]]:
+    """Epochs, and the metric's mean over the runs that logged it there."""
+    points = defaultdict(list)
+    for run in runs:
+        for row in csv.DictReader(run.metrics.read_text("utf-8-sig").splitlines()):
+            if row.get(metric):
+                points[float(row["epoch"])].append(float(row[metric]))
+    return sorted(points), [float(np.mean(points[epoch])) for epoch in sorted(points)]
+
+
+@matplotlib.rc_context(STYLE)
+def training_curves(settings: Mapping[str, Sequence[RunFolder]]) -> str:
+    """Loss, F1 and EM. The gap between a dashed line and its solid one is overfitting."""
+    figure = Figure((11, 3.4 + 0.1 * len(settings)), layout="constrained")
+    colours = matplotlib.colormaps["tab10" if len(settings) <= 10 else "tab20"]
+    panels = {"loss": "train/loss", "F1": "train_sample/f1", "EM": "train_sample/exact_match"}
+    handles = {}
+    for axes, (title, trained) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        metric = trained.partition("/")[2]
+        for n, (label, runs) in enumerate(settings.items()):
+            colour = colours(n % colours.N)
+            marker = "" if metric == "loss" else "x"
+            axes.plot(*curve(runs, trained), color=colour, linestyle="--", lw=1, marker=marker)
+            held = max(curve(runs, f"holdout/{metric}"), curve(runs, f"dev/{metric}"))
+            (handles[label],) = axes.plot(*held, color=colour, marker="o", markersize=4)
+        axes.set(title=title, xlabel="epoch")
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=2, frameon=False)
+    return _embedded(figure)

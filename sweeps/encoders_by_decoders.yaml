@@ -1,0 +1,20 @@
+# Every encoder with every decoder.
+name: encoders_by_decoders
+project: qa-lightning
+program: train.py
+method: grid
+metric:
+  name: dev/f1
+  goal: maximize
+parameters:
+  encoder:
+    values: [lstm, match_lstm, coattention]
+  decoder:
+    values: [ans_ptr, ans_ptr_sequence, bi_ans_ptr, lstm, affine, hmn]
+  seed:
+    values: [0, 1, 2]
+command:
+  - ${env}
+  - ${interpreter}
+  - ${program}
+  - ${args_no_hyphens}

@@ -1,0 +1,18 @@
+# Does 1e-4 beat 1e-3, as Hong et al. found? YAML needs the dot to read a number.
+name: learning_rate
+project: qa-lightning
+program: train.py
+method: grid
+metric:
+  name: dev/f1
+  goal: maximize
+parameters:
+  optimizer.lr:
+    values: [1.0e-3, 1.0e-4]
+  seed:
+    values: [0, 1, 2]
+command:
+  - ${env}
+  - ${interpreter}
+  - ${program}
+  - ${args_no_hyphens}
