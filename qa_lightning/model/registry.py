@@ -1,5 +1,6 @@
 """Encoders and decoders by name. A config or checkpoint holds the name, never a path to code."""
 
+import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
 from importlib import import_module
@@ -12,6 +13,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.model.contracts import Decoder, Encoder
 
 Part = TypeVar("Part", Encoder, Decoder)
+SIZES = ("self", "input_size", "hidden_size", "dropout")  # arguments that are not options
 
 
 class Registry(Generic[Part]):
@@ -47,7 +49,7 @@ class Registry(Generic[Part]):
         name = options.pop("name", "")
         constructor = self.find(name).__init__
         hints = get_type_hints(constructor, include_extras=True)
-        accepted = constructor.__code__.co_varnames
+        accepted = [name for name in inspect.signature(constructor).parameters if name not in SIZES]
         for key, value in options.items():
             if key not in accepted:
                 raise QAError(f"{self.group}.{key}: {self.group}={name} has no such option")

@@ -33,6 +33,7 @@ class Coattention(Encoder):
         width = self.preprocess.output_size
         self.sentinels = nn.Parameter(0.1 * torch.randn(2, width)) if sentinel else None
         self.W_Q = nn.Linear(width, width)
+        nn.init.eye_(self.W_Q.weight)  # so that L starts as the similarity of two words' states
         self.fusion = LSTM(3 * width, hidden_size, bidirectional=True)
         self.dropout = Dropout(dropout)
 

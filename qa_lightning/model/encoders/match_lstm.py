@@ -7,6 +7,7 @@ from torch.nn.functional import linear
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
 from qa_lightning.model.recurrent import match
 from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch
+from qa_lightning.model.recurrent.lstm import widen
 
 
 class MatchLayer(nn.Module):
@@ -29,6 +30,21 @@ class MatchLayer(nn.Module):
         self.w = nn.Linear(l, 1, bias=False)
         self.cell = nn.LSTMCell(2 * input_size, l)
         self.graphs = GraphedMatch() if cuda_graphs else None
+        self._initialise()
+
+    @torch.no_grad()
+    def _initialise(self) -> None:
+        """Start with attention that favours the question words most like the context word.
+
+        Where tanh is nearly linear, α does not depend on i at all. So the projections start
+        large and equal, and b^p puts each unit where w · tanh curves upward: there, two terms
+        that agree score higher than two that differ.
+        """
+        widen(self.cell.weight_ih)
+        self.W_p.weight.copy_(nn.init.orthogonal_(self.W_q.weight, gain=3))
+        w = nn.init.normal_(self.w.weight, std=3 / self.w.in_features**0.5)[0]
+        if self.W_p.bias is not None:
+            self.W_p.bias.copy_(-0.7 * w.sign())
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
         """H, (B, P, 2l), and α, (B, P, 2, Q)."""

@@ -8,6 +8,15 @@ from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.recurrent import compiled
 from qa_lightning.model.recurrent.steps import reverse
 
+BIASES = ("bias_ih_l0", "bias_hh_l0")
+
+
+def widen(input_weights: Tensor) -> None:
+    """Initialise an LSTM's input weights. With torch's small ones the states start near zero,
+    attention is flat, and the first thousand steps learn little about the question.
+    """
+    nn.init.normal_(input_weights, std=2 / input_weights.shape[1] ** 0.5)
+
 
 class LSTM(nn.Module):
     """Its right-to-left direction starts at each row's own last token.
@@ -22,6 +31,8 @@ class LSTM(nn.Module):
         self.directions = nn.ModuleList(
             nn.LSTM(input_size, hidden_size, batch_first=True) for _ in range(1 + bidirectional)
         )
+        for lstm in self.directions:
+            widen(lstm.get_parameter("weight_ih_l0"))
 
     def forward(
         self,
@@ -69,7 +80,9 @@ class LSTM(nn.Module):
     def _input_gates(self, x: Tensor, attended: tuple[Tensor, Tensor] | None) -> Tensor:
         """(B, T, D·4l): the input's share of every gate."""
         W = self._stacked("weight_ih_l0").flatten(0, 1)
-        b = (self._stacked("bias_ih_l0") + self._stacked("bias_hh_l0")).flatten()
+        # Summed before they are joined: otherwise the two get one gradient in shared memory,
+        # which clipping then scales twice.
+        b = torch.cat([torch.add(*map(lstm.get_parameter, BIASES)) for lstm in self.directions])
         if attended is None:
             return linear(x, W, b)
         # There are ten times fewer values than tokens, so W is applied before they are mixed.
