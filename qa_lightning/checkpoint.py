@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 from torch import Tensor
 
@@ -119,6 +120,7 @@ class SavedModel:
             words, pruned = split_words(header["words"]), split_words(header["pruned"])
             if len(table) != len(words) + 1:
                 raise ValueError("its vocabulary and its vectors differ in number")
+            msgspec.convert(header["vectors_sha256"], str | None)
             with torch.random.fork_rng(devices=[]):  # loading leaves the caller's seed alone
                 network = build_network(config, table)
             network.load_state_dict(weights)

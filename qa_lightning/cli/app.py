@@ -27,10 +27,7 @@ def main() -> None:
     with one_line_errors():
         try:
             status = app(sys.argv[1:] or ["--help"], prog_name="qa", standalone_mode=False)
-        except Exception as error:
-            # A usage error, whose class typer does not export. It would print four lines.
-            if not hasattr(error, "format_message"):
-                raise
+        except typer.TyperException as error:  # a usage error, which would take four lines
             complain(QAError(error.format_message()))
             status = 2
     if status:

@@ -1,33 +1,25 @@
-"""From what Hydra composed to a checked config, a run folder and the processes that train."""
+"""From what Hydra composed to a checked config and its run folder."""
 
-import multiprocessing
-import os
 import re
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from itertools import count
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import joblib
-import torch
-from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from lightning.fabric.plugins.environments.lightning import find_free_network_port
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
+from qa_lightning import checkpoint
 from qa_lightning.checkpoint import SavedModel
-from qa_lightning.cli.failure import one_line_errors
 from qa_lightning.cli.job import run_job
+from qa_lightning.cli.ranks import share_of_machine, spawn
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError
 from qa_lightning.files import digest_of
 from qa_lightning.training import inheritance
-from qa_lightning.training.checkpointing import STOP_SIGNALS, Interrupted
 from qa_lightning.training.run_folder import RunFolder, new_folder
-from qa_lightning.training.trainer import count_devices, launched_externally, rank
+from qa_lightning.training.trainer import count_ranks, launched_externally, rank
 
 
 def single(composed: DictConfig) -> float | None:
@@ -61,7 +53,9 @@ def trial(composed: DictConfig, sweep: Path, keys: list[str]) -> float | None:
             return folder.result()["f1"]
     if rank() == 0:
         print(f"Trial {folder.path.name}")
-    with _share_of_machine(config, sweep):
+    launcher = HydraConfig.get().launcher
+    parallel = "joblib" in launcher._target_
+    with share_of_machine(config, sweep, launcher.n_jobs) if parallel else nullcontext():
         return _launch(config, folder, varied, fresh=not started)
 
 
@@ -82,7 +76,11 @@ def _typed() -> dict[str, Any]:
 
 
 def _config(composed: DictConfig) -> Config:
-    config = Config.parse(OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))  # type: ignore[arg-type]
+    try:
+        values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise QAError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+    config = Config.parse(values)
     # Absolute, so that the run can be resumed from anywhere.
     paths = [(config.data, "train"), (config.data, "dev"), (config.data, "test")]
     for section, key in (*paths, (config.embedding, "path"), (config, "init_from")):
@@ -106,79 +104,14 @@ def _check_files(config: Config) -> None:
 
 def _launch(config: Config, folder: RunFolder, varied: dict[str, Any], fresh: bool) -> float | None:
     _check_files(config)
-    devices = count_devices(config)
+    ranks = count_ranks(config)
+    if folder.last.exists() and not fresh:
+        began = checkpoint.read(folder.last)[checkpoint.KEY]["training"]["ranks"]
+        if began != ranks:
+            raise QAError(f"trainer.devices: {folder.path} must be resumed on {began}, as it began")
     with folder.claimed(fresh=fresh) if rank() == 0 else nullcontext():
-        if devices > 1 and not launched_externally():
-            _spawn(devices, config, folder, varied)
+        if ranks > 1 and not launched_externally():
+            spawn(ranks, config, folder, varied)
         else:
             run_job(config, folder, varied)
     return folder.result()["f1"] if rank() == 0 else None
-
-
-def _spawn(ranks: int, *job: Any) -> None:
-    """Start the ranks as torchrun would, so that there is one way for a rank to run.
-
-    Lightning's `ddp` would make each rank repeat the whole of a multirun.
-    """
-    if multiprocessing.get_start_method(allow_none=True) == "loky":  # inside a joblib job
-        multiprocessing.set_start_method("spawn", force=True)
-    shared = (ranks, find_free_network_port(), max(1, torch.get_num_threads() // ranks))
-    group = torch.multiprocessing.spawn(_rank, (*shared, *job), nprocs=ranks, join=False)
-
-    def forward(number: int, _: object) -> None:
-        if number == signal.SIGTERM:  # a terminal sends Ctrl-C to every rank itself
-            for process in group.processes:
-                process.terminate()
-
-    handlers = {number: signal.signal(number, forward) for number in STOP_SIGNALS}
-    try:
-        while not group.join(grace_period=20):
-            pass
-    except torch.multiprocessing.ProcessExitedException as error:
-        if error.exit_code - 128 in STOP_SIGNALS:
-            raise Interrupted(error.exit_code) from None
-        raise QAError(f"rank {error.error_index} ended with status {error.exit_code}") from None
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
-def _rank(index: int, ranks: int, port: int, threads: int, *job: Any) -> None:
-    layout = {"RANK": index, "LOCAL_RANK": index, "WORLD_SIZE": ranks, "MASTER_PORT": port}
-    os.environ.update({key: str(value) for key, value in layout.items()}, MASTER_ADDR="127.0.0.1")
-    for key in [key for key in os.environ if key.startswith("SLURM_")]:
-        del os.environ[key]  # or Lightning would take the layout from SLURM
-    torch.set_num_threads(threads)
-    with one_line_errors():
-        run_job(*job)
-
-
-@contextmanager
-def _share_of_machine(config: Config, sweep: Path) -> Iterator[None]:
-    """Under joblib, give this job its own GPUs or its share of the cores."""
-    launcher = HydraConfig.get().launcher
-    if "joblib" not in launcher._target_:
-        yield
-        return
-    config.threads = config.threads or max(
-        1, joblib.cpu_count() // joblib.effective_n_jobs(launcher.n_jobs)
-    )
-    trainer = config.trainer
-    gpus = 0 if trainer["accelerator"] == "cpu" else torch.cuda.device_count()
-    with _free_slot(sweep) as slot:
-        if gpus and isinstance(each := trainer["devices"], int) and each > 0:
-            trainer["devices"] = [(slot * each + n) % gpus for n in range(each)]
-        yield
-
-
-@contextmanager
-def _free_slot(sweep: Path) -> Iterator[int]:
-    """The lowest number that no running job holds. Job numbers would not do, as jobs overtake."""
-    for slot in count():
-        try:
-            lock = FileLock(sweep / f".slot-{slot}.lock").acquire(blocking=False)
-        except Timeout:
-            continue
-        with lock:
-            yield slot
-        return

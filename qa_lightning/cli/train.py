@@ -11,11 +11,10 @@ import hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
 
 from qa_lightning.cli.failure import complain, one_line_errors
 from qa_lightning.cli.overrides import explain, quote, quote_paths, swept_keys
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import QAError
 
 
 class TrialFailed(Exception):
@@ -48,8 +47,6 @@ def train(arguments: list[str]) -> None:
             program()
     except HydraException as error:
         raise explain(error) from error
-    except OmegaConfBaseException as error:
-        raise QAError(one_line(error)) from error
     except TrialFailed as error:
         raise QAError(f"{sweep}: not every trial finished; the others are kept") from error
     if sweep and sweep.exists():
@@ -68,7 +65,9 @@ def _sweep_folder(overrides: list[str]) -> Path:
                 raise QAError("run_dir: a multirun has one folder, with a subfolder for each job")
             return Path(str(override.value()).replace(r"\${", "${")).expanduser()
     if launched_externally():
-        raise QAError("run_dir: a multirun under torchrun or srun needs one, for its ranks to share")
+        raise QAError(
+            "run_dir: a multirun under torchrun or srun needs one, for its ranks to share"
+        )
     return new_folder("sweep")
 
 
@@ -78,7 +77,8 @@ def _task(sweep: Path | None, varied: list[str]) -> Callable[[DictConfig], float
         from qa_lightning.cli import launch  # only now, so that a typo need not wait for torch
 
         if sweep is None:
-            return launch.single(composed)
+            with one_line_errors():  # or Hydra would add a line of its own
+                return launch.single(composed)
         name = launch.trial_name(launch.varied_values(varied))
         try:
             return launch.trial(composed, sweep, varied)

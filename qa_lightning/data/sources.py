@@ -27,12 +27,12 @@ TIMEOUT = (4, 30)  # seconds to connect, and to wait for more bytes
 
 def squad(split: str) -> Path:
     name = f"{split}-v1.1.json"
-    return _find(name, f"{name}.gz") or _download(SQUAD_URL, name, SQUAD[name])
+    return find(name, f"{name}.gz") or _download(SQUAD_URL, name, SQUAD[name])
 
 
 def find_glove(name: str) -> Path | None:
     archive, member = GLOVE[name]
-    return _find(member, f"{member}.gz", archive)
+    return find(member, f"{member}.gz", archive)
 
 
 def glove(name: str) -> Path:
@@ -45,7 +45,7 @@ def _folders() -> list[Path]:
     return [*([Path(chosen).expanduser()] if chosen else []), cache_dir() / "downloads"]
 
 
-def _find(*names: str) -> Path | None:
+def find(*names: str) -> Path | None:
     candidates = (folder / name for folder in _folders() for name in names)
     return next((path for path in candidates if path.is_file()), None)
 

@@ -14,13 +14,12 @@ SETTINGS = {"name": "regexp", "version": 1}
 LONGEST_CONTEXT = 600_000
 LONGEST_QUESTION = 1_000
 
-# `\w` leaves combining marks out, which would split a decomposed accent from its word.
-_MARKS = "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M")
+# NLTK compiles this with the `regex` package, whose \w keeps a decomposed accent in its word.
 _TOKENIZER = RegexpTokenizer(
     r"\d+(?:[.,]\d+)+"  # 3.5 and 1,000, as in GloVe
     r"|(?<=\w)['’]s\b"
-    rf"|\w+(?:[{_MARKS}]+\w*)*"
-    rf"|[^\s\u200b\ufeff][{_MARKS}]*"
+    r"|\w+"
+    r"|[^\s\x00-\x1f\u200b\ufeff]\p{M}*"
 )
 _SENTENCES = PunktSentenceTokenizer()  # untrained, so it needs no download
 

@@ -53,8 +53,6 @@ def fit(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[str, Any
     monitor = Monitor()
     callbacks = [monitor, Checkpointing(folder, config.checkpoint_minutes, monitor)]
     trainer = build_trainer(config, logger=loggers, callbacks=callbacks)
-    if last and (ranks := last[checkpoint.KEY]["training"]["ranks"]) != trainer.world_size:
-        raise QAError(f"trainer.devices: {folder.path} must be resumed on {ranks}, as it began")
 
     handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     try:

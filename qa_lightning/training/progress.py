@@ -7,7 +7,7 @@ from typing import Any
 from lightning import Trainer
 from tqdm import tqdm
 
-SECONDS_BETWEEN_LINES = 30
+SECONDS_BETWEEN_UPDATES = {True: 0.2, False: 30}  # on a terminal, and not
 
 
 class Progress:
@@ -21,9 +21,7 @@ class Progress:
         now, step, total = time.monotonic(), trainer.global_step, int(trainer.num_training_batches)
         self._first = self._first or (now, step)
         terminal = sys.stdout.isatty()
-        if step == self._first[1] or now - self._shown < (
-            0.2 if terminal else SECONDS_BETWEEN_LINES
-        ):
+        if step == self._first[1] or now - self._shown < SECONDS_BETWEEN_UPDATES[terminal]:
             return
         self._shown = now
         steps = ((trainer.max_epochs or 0) - trainer.current_epoch) * total - done

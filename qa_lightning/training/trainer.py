@@ -87,6 +87,7 @@ def build_trainer(config: Config, **parts: Any) -> Trainer:
         raise QAError(f"trainer: {one_line(error)}") from error
 
 
-def count_devices(config: Config) -> int:
+def count_ranks(config: Config) -> int:
     """Also checks the `trainer` group, before any data is prepared."""
-    return build_trainer(config, logger=False, enable_checkpointing=False).num_devices
+    trainer = build_trainer(config, logger=False, enable_checkpointing=False)
+    return trainer.num_devices * trainer.num_nodes
