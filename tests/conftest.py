@@ -1,0 +1,61 @@
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+from tests.support import SHARED, Sample, train
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test, nor a process it starts, sees the user's data, cache or W&B account."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("WANDB_", "QA_"))]:
+            patch.delenv(name)
+        patch.setenv("QA_CACHE_DIR", str(home / "cache"))
+        for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(home / "wandb"))
+        patch.setenv("NETRC", str(home / "netrc"))
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("OMP_NUM_THREADS", "1")
+        torch.set_num_threads(1)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory, isolated):
+    return Sample(tmp_path_factory.mktemp("sample"))
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory, sample):
+    """A finished run that answers many of the sample's questions. Tests only read it."""
+    folder = tmp_path_factory.mktemp("runs") / "run"
+    train(sample, folder, "hidden_size=24", "trainer.max_epochs=8", "optimizer.lr=0.02")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def other_run(tmp_path_factory, sample):
+    """Another encoder, decoder and vocabulary."""
+    folder = tmp_path_factory.mktemp("runs") / "other"
+    parts = "encoder=match_lstm", "decoder=ans_ptr_sequence", "embedding.min_count=25"
+    train(sample, folder, *parts)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "data" / "dev-v1.1.json").exists():
+        pytest.skip("needs SQuAD and the published predictions, in ../shared")
+    return SHARED

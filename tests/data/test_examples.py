@@ -1,0 +1,113 @@
+"""Data files as tools really write them."""
+
+import gzip
+import json
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from qa_lightning import QAError
+from qa_lightning.data import examples as notes
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.examples import read_examples
+from tests.support import CONTEXT, QUESTION, record, write_json, write_records
+
+
+def nested(*questions, context=CONTEXT):
+    return {"data": [{"paragraphs": [{"context": context, "qas": list(questions)}]}]}
+
+
+def asked(id="a", **changes):
+    answers = [{"text": "red fox", "answer_start": 4}]
+    return {"id": id, "question": QUESTION, "answers": answers} | changes
+
+
+LINES = [json.dumps(record("a")), json.dumps(record("b"))]
+DOCUMENT = json.dumps(nested(asked("a"), asked("b", extra=1)), indent=2)
+FORMS = {
+    "nested.json": DOCUMENT.encode(),
+    "marked.json": DOCUMENT.replace("\n", "\r\n").encode("utf-8-sig"),
+    "nested.json.gz": gzip.compress(DOCUMENT.encode()),
+    "flat.jsonl": "\n".join(LINES).encode(),
+    "flat.json": ("\r\n\r\n".join(LINES) + "\r\n").encode("utf-8-sig"),
+    "flat.jsonl.gz": gzip.compress("\n".join(LINES).encode()),
+    "list.json": f"[{','.join(LINES)}]".encode(),
+    "quoted-offsets.json": DOCUMENT.replace(": 4", ': "4"').encode(),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_questions(name):
+    Path(name).write_bytes(FORMS[name])
+    found, repairs = read_examples(Path(name))
+    assert [(e.id, e.context, e.question, e.answers, e.span) for e in found] == [
+        (id, CONTEXT, QUESTION, ["red fox"], (4, 11)) for id in "ab"
+    ]
+    assert not repairs
+
+
+@pytest.mark.parametrize(
+    "context, answer, start, expected",
+    [
+        ("one fox, then a fox", "fox", 14, (16, 19)),
+        ("one fox, then a fox", "fox", 6, (4, 7)),
+        ("a\r\nb\r\nred\r\nfox", "red\nfox", 4, (6, 14)),
+        ("🦊🦊 fox", "fox", 5, (3, 6)),  # counted in UTF-16
+        (unicodedata.normalize("NFD", "un café noir"), "café", 3, (3, 8)),
+        ("Это лиса", " лиса ", 4, (4, 8)),
+        ("fox fox", "fox", -1, (0, 3)),
+    ],
+)
+def test_a_wrong_offset_moves_to_the_nearest_occurrence(context, answer, start, expected):
+    (found,), repairs = read_examples(write_records("a", record("a", context, "?", answer, start)))
+    assert found.span == expected and repairs == {notes.MOVED: 1}
+
+
+def test_every_repair_and_omission_is_counted():
+    several = [{"text": "wolf", "answer_start": 4}, {"text": 12}, {"text": " "}]
+    questions = [
+        asked(7),
+        asked(None, answers=several),
+        asked("c", answers=[], is_impossible=True, plausible_answers=[]),
+    ]
+    found, repairs = read_examples(write_json("a.json", nested(*questions)))
+    assert [(e.id, e.answers, e.span) for e in found] == [
+        ("7", ["red fox"], (4, 11)),
+        ("question-2", ["wolf", "12"], (16, 18)),
+        ("c", [], None),
+    ]
+    kinds = notes.NO_ID, notes.NOT_FOUND, notes.LOCATED, notes.BLANK, notes.UNANSWERABLE
+    assert repairs == dict.fromkeys(kinds, 1)
+
+
+@pytest.mark.parametrize(
+    "contents, message",
+    [
+        (nested(asked(1), asked("1")), r"qas\[1\]: the id '1' is already used at .*qas\[0\]"),
+        (nested(asked(question=" ")), r"qas\[0\]: the question is empty"),
+        (nested(asked(), context=""), r"qas\[0\]: the context is empty"),
+        (nested(asked(), context="\u200b"), r"the context of 'a' is empty"),
+        (nested(asked(question="why " * 1001)), "question of 'a' has more than 1,000 tokens"),
+        (nested(asked(answers="fox")), r"Expected .* got `str` - at .*qas\[0\].answers"),
+        (nested(), "holds no questions"),
+        ({"id": "an answer"}, "not in SQuAD's form: .*missing required field `data`"),
+        ([1], "record 1: Expected `object`"),
+        (record(answers={"text": ["a", "b"], "answer_start": [1]}), "line 1: 2 answer texts but 1"),
+        (f'{LINES[0]}\n\n{{"question": "?"}}'.encode(), "line 3: .* field `context`"),
+        (f"{LINES[0]}\n{LINES[1][:40]}".encode(), r"line 2, column \d+: not valid JSON"),
+        (b" \n", "the file is empty"),
+        (DOCUMENT.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_place_and_cause(contents, message):
+    path = Path("bad.json")
+    path.write_bytes(contents if isinstance(contents, bytes) else json.dumps(contents).encode())
+    with pytest.raises(QAError, match=f"^bad.json: .*{message}"):
+        Corpus.read(path)
+
+
+def test_a_cut_gzip_file_is_named():
+    Path("cut.json.gz").write_bytes(FORMS["nested.json.gz"][:-20])
+    with pytest.raises(QAError, match=r"cut\.json\.gz: broken gzip"):
+        read_examples(Path("cut.json.gz"))

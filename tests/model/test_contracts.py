@@ -1,0 +1,186 @@
+"""What every pair of an encoder and a decoder in `conf/` must do."""
+
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from qa_lightning import Reader
+from qa_lightning.checkpoint import build_network
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.dataset import Questions
+from qa_lightning.data.examples import Example, read_examples
+from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.model.decoders import hmn
+from qa_lightning.model.search import Search
+from qa_lightning.model.windows import windows
+from tests.support import configure, options, read_json, train
+
+PAIRS = [
+    (f"encoder={encoder}", f"decoder={decoder}")
+    for encoder, decoder in itertools.product(options("encoder"), options("decoder"))
+]
+SWITCHES = [
+    ("encoder.sentinel=false", "encoder.bidirectional=true", "embedding.trainable_null=false"),
+    ("encoder=match_lstm", "encoder.attention_bias=false", "embedding.tune=true"),
+    ("decoder.position_bias=true", "decoder.literal_beta=true"),
+    ("decoder=lstm", "decoder.position_bias=true"),
+    ("decoder=affine", "decoder.position_bias=true"),
+]
+every_model = pytest.mark.parametrize("overrides", PAIRS + SWITCHES, ids=" ".join)
+
+TEXTS = [
+    ("a b c d e f g h i j k", "where is d ?", "d e"),
+    ("a b c d e f g h i j k", "and j ?", "j"),
+    ("k b unseen d", "what is it that comes first", "k b"),
+    ("c", "c", "c"),
+    ("f e a a g h", "which", "a g h"),
+]
+EVERYTHING = np.arange(len(TEXTS))
+
+
+def build(overrides, hidden_size=12):
+    examples = [
+        Example(str(n), "", context, question, [a], (context.index(a), context.index(a) + len(a)))
+        for n, (context, question, a) in enumerate(TEXTS)
+    ]
+    corpus = Corpus.of(examples)
+    counts = {word: 1 for word in corpus.words if word != "unseen"}
+    vocabulary, rows = Vocabulary([], [], 10).grow(counts, None, 1, seed=0)
+    table = torch.cat([torch.zeros(1, 10), 2 * torch.from_numpy(rows)])
+    torch.manual_seed(0)
+    network = build_network(configure(*overrides, f"hidden_size={hidden_size}", "dropout=0"), table)
+    return network, Questions(corpus, vocabulary.look_up(corpus.words, None))
+
+
+@every_model
+@pytest.mark.parametrize("window", [1000, 4])
+@torch.no_grad()
+def test_alone_equals_batched(overrides, window):
+    network, questions = build((*overrides, f"window={window}"))
+    batch = questions[EVERYTHING]
+    together = network.eval()(batch)
+    for row in EVERYTHING:
+        one = questions[np.array([row])]
+        alone = network(one)
+        scores = alone.span_scores(15)[0].exp()
+        P, K = scores.shape
+        assert_close(together.span_scores(15)[row, :P, :K].exp(), scores)
+        assert not together.span_scores(15)[row, P:].exp().any()
+        assert_close(together.loss(batch.gold)[row], alone.loss(one.gold)[0])
+
+
+@every_model
+def test_every_parameter_gets_a_gradient(overrides):
+    network, questions = build(overrides)
+    batch = questions[EVERYTHING]
+    network(batch).loss(batch.gold).mean().backward()
+    trained = {name: p.grad for name, p in network.named_parameters() if p.requires_grad}
+    assert all(gradient is not None for gradient in trained.values())  # or DDP would fail
+    assert len({gradient.data_ptr() for gradient in trained.values()}) == len(trained)
+    # A boundary pointer's LSTM takes one step, from h_0 = 0.
+    boundary = configure(*overrides).decoder["name"] in ("ans_ptr", "bi_ans_ptr")
+    idle = [name for name in trained if boundary and name.startswith("decoder.")]
+    idle = [name for name in idle if name.endswith("cell.weight_hh")]
+    assert [name for name, gradient in trained.items() if not gradient.any()] == idle
+
+
+@every_model
+def test_overfits_a_handful(overrides):
+    network, questions = build(overrides, hidden_size=16)
+    batch, optimizer = questions[EVERYTHING], torch.optim.Adam(network.parameters(), 0.02)
+    for _ in range(300):
+        pointers = network(batch)
+        loss = pointers.loss(batch.gold).mean()
+        if loss < 0.1:
+            break
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    for name in options("search"):
+        start, end, _ = Search(name)([pointers])
+        assert start[:, 0].equal(batch.gold.start) and end[:, 0].equal(batch.gold.end)
+
+
+@every_model
+@pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("rows", [EVERYTHING, np.array([3])], ids=["batch", "one token"])
+def test_half_precision_stays_finite(overrides, precision, rows, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # lacks it on most processors
+    network, questions = build(overrides)
+    batch = questions[rows]
+    with torch.autocast("cpu", precision):
+        pointers = network(batch)
+        loss, found = pointers.loss(batch.gold).mean(), Search()([pointers])
+    loss.backward()
+    assert loss.isfinite() and (found.end[:, 0] < batch.context.lengths).all()
+    assert all(p.grad.isfinite().all() for p in network.parameters() if p.requires_grad)
+
+
+@pytest.mark.parametrize("overrides", PAIRS, ids=" ".join)
+def test_trains_saves_loads_and_answers(overrides, sample):
+    train(sample, "run", *overrides, "trainer.max_steps=2")
+    stored = read_json("run/predictions.json")
+    for search in options("search"):
+        reader = Reader.load("run", search=search)
+        for example in read_examples(sample.dev)[0][:4]:
+            answer = reader.answer(example.question, example.context)
+            assert answer.text == example.context[answer.start : answer.end]
+            assert 0 < answer.score <= 1
+            assert search != "global" or answer.text == stored[example.id]
+
+
+@pytest.mark.parametrize("length, size", itertools.product([1, 7, 8, 9, 20, 101], [1, 2, 8]))
+def test_windows_give_each_token_one_state_with_context_around_it(length, size):
+    pieces = windows(length, size)
+    assert [t for piece in pieces for t in range(length)[piece.keep]] == list(range(length))
+    for start, stop, keep in pieces:
+        assert stop - start == min(size, length)
+        assert keep.start - start >= (size // 8 if start else 0)
+        assert stop - keep.stop >= (size // 8 if stop < length else 0)
+
+
+@torch.no_grad()
+def test_windows_share_one_softmax_over_their_joined_states():
+    network, questions = build(["decoder=affine", "window=8"])
+    batch = questions[np.array([0])]  # 11 tokens: windows 0-8 and 3-11, cut at 5
+
+    def states(start):
+        part = batch.context._replace(words=batch.context.words[:, start : start + 8])
+        part = part._replace(lengths=torch.tensor([8]))
+        return network.encode(batch.words, part, batch.question).context[0]
+
+    H = torch.cat([states(0)[:5], states(3)[2:]])
+    assert_close(network(batch).start[0], network.decoder.start(H)[:, 0].log_softmax(0))
+
+
+def test_position_switches_set_the_window():
+    assert build(["decoder.max_context=5"])[0].window == 1000
+    network, questions = build(["decoder.max_context=5", "decoder.literal_beta=true"])
+    assert network.window == 5
+    assert_close(network(questions[EVERYTHING]).start.exp().sum(1), torch.ones(5))
+
+
+def test_hmn_scores_a_long_document_in_pieces(monkeypatch):
+    network, questions = build(["decoder=hmn"])
+    whole = network(questions[EVERYTHING]).steps(2)
+    monkeypatch.setattr(hmn, "PIECE", 3)
+    assert_close(network(questions[EVERYTHING]).steps(2), whole)
+
+
+def test_parameter_count_is_near_the_papers():
+    network = build_network(configure("experiment=match_lstm_boundary"), torch.zeros(1, 300))
+    assert sum(p.numel() for p in network.parameters() if p.requires_grad) == 948_900
+
+
+def test_the_model_package_needs_no_framework():
+    code = (
+        "import sys, qa_lightning.model.network, qa_lightning.model.registry as r;"
+        "r.encoders.find('lstm'); r.decoders.find('hmn');"
+        "print({'hydra', 'lightning', 'wandb', 'omegaconf'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

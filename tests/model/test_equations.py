@@ -1,0 +1,171 @@
+"""Each component against `equations.py`: outputs and gradients, on every path that it can take."""
+
+import copy
+import shutil
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from qa_lightning.batch import Gold, Tokens, Words
+from qa_lightning.model import Dropout, Sequences
+from qa_lightning.model.embedding import Embedding
+from qa_lightning.model.recurrent import build, compiled
+from qa_lightning.model.registry import decoders, encoders
+from tests.model import equations
+
+TOLERANCE = {torch.float64: 1e-9, torch.float32: 2e-4}
+needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+PATHS = [
+    pytest.param((torch.float64, "cpu", 1), id="torch"),
+    pytest.param((torch.float32, "cpu", 1), id="kernel", marks=needs_compiler),
+    pytest.param((torch.float32, "cpu", 3), id="kernel-3-threads", marks=needs_compiler),
+    pytest.param((torch.float64, "cuda", 1), id="cuda", marks=needs_gpu),
+]
+
+
+@pytest.fixture(params=PATHS)
+def path(request):
+    dtype, device, threads = request.param
+    assert compiled.handles(torch.zeros(1, dtype=dtype, device=device)) == (dtype == torch.float32)
+    torch.manual_seed(0)
+    torch.set_num_threads(threads)
+    yield {"dtype": dtype, "device": device}
+    torch.set_num_threads(1)
+
+
+def twins(module, path):
+    """The module on the path under test and in float64, with no weight left at zero."""
+    for parameter in module.parameters():
+        parameter.data.normal_(0, 0.4)
+    return copy.deepcopy(module).to(**path), module.double()
+
+
+def texts(lengths, width, path):
+    states = torch.randn(len(lengths), max(lengths), width).double().requires_grad_()
+    padded = states.detach().clone().to(**path).requires_grad_()
+    lists = [list(row[:length]) for row, length in zip(states, lengths, strict=True)]
+    return Sequences(padded, torch.tensor(lengths, device=path["device"])), states, lists
+
+
+def check(ours, expected, path):
+    tolerance = TOLERANCE[path["dtype"]]
+    assert_close(ours.double().cpu(), expected, atol=tolerance, rtol=tolerance)
+
+
+def check_gradients(loss, sources, expected_loss, expected_sources, path):
+    expected = torch.autograd.grad(expected_loss, expected_sources, materialize_grads=True)
+    for ours, theirs in zip(torch.autograd.grad(loss, sources), expected, strict=True):
+        check(ours, theirs, path)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"name": "lstm"},
+        {"name": "coattention"},
+        {"name": "coattention", "sentinel": False, "bidirectional": True},
+        {"name": "match_lstm"},
+        {"name": "match_lstm", "attention_bias": False, "bidirectional": True},
+    ],
+    ids=str,
+)
+def test_encoder(config, path):
+    # 13 rows and a width of 11 reach every tile size of the kernel, and a part-filled panel.
+    module, plain = twins(encoders.build(config, 3, 11, 0.0), path)
+    context, context_states, contexts = texts([5, 1, 3, 2, 4, 5, 1, 2, 2, 3, 1, 4, 2], 3, path)
+    question, question_states, questions = texts([2, 3, 1, 4, 1, 2, 1, 3, 2, 1, 4, 2, 3], 3, path)
+
+    H = module(context, question).context[context.mask]
+    encode = equations.ENCODERS[config["name"]]
+    rows = [encode(plain, *pair) for pair in zip(contexts, questions, strict=True)]
+    expected = torch.stack([state for row in rows for state in row])
+
+    check(H, expected, path)
+    check_gradients(
+        H.sin().sum(),
+        [context.states, question.states, *module.parameters()],
+        expected.sin().sum(),
+        [context_states, question_states, *plain.parameters()],
+        path,
+    )
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        *({"name": name} for name in equations.DECODERS),
+        *({"name": name, "position_bias": True} for name in ("ans_ptr", "affine", "lstm")),
+        {"name": "ans_ptr", "literal_beta": True, "max_context": 40},
+        {"name": "hmn", "iterations": 1, "pool_size": 3},
+    ],
+    ids=str,
+)
+def test_decoder(config, path):
+    module, plain = twins(decoders.build(config, 6, 4), path)
+    H, states, rows = texts([7, 1, 4, 33], 6, path)
+    answers = [(2, 4), (0, 0), (3, 3), (0, 32)]  # the last is past the sequence decoder's 30
+    gold = Gold(*torch.tensor(answers, device=path["device"]).T, longest=33)
+
+    pointers = module(H, torch.arange(33, device=path["device"]).expand(4, -1))
+    decode = equations.DECODERS[config["name"]]
+    expected = [decode(plain, row, *answer) for row, answer in zip(rows, answers, strict=True)]
+
+    for steps, row, (betas, _) in zip(pointers.steps(2).exp(), rows, expected, strict=True):
+        check(steps[:, : len(row)], torch.stack(betas), path)
+        assert not steps[:, len(row) :].any()
+    losses = torch.stack([loss for _, loss in expected])
+    check(pointers.loss(gold), losses, path)
+    check_gradients(
+        pointers.loss(gold).sum(),
+        [H.states, *module.parameters()],
+        losses.sum(),
+        [states, *plain.parameters()],
+        path,
+    )
+
+
+@pytest.mark.parametrize("trainable_null", [True, False])
+def test_embedding(trainable_null):
+    table = torch.tensor([[0.0, 0.0], [1.0, 2.0]])
+    embedding = Embedding(table, tune=False, trainable_null=trainable_null, dropout=0)
+    outside = torch.tensor([[0.0, 0.0], [3.0, 4.0], [0.0, 0.0]])
+    words = Words(torch.tensor([1, 0, 0]), outside, torch.tensor([False, False, True]))
+    tokens = Tokens(torch.tensor([[0, 1, 2], [1, 1, 1]]), torch.tensor([3, 1]))
+
+    for text in embedding(words, tokens, tokens):
+        unknown = embedding.null.tolist() if trainable_null else [0, 0]
+        end = [unknown] * trainable_null
+        assert text.states[text.mask].tolist() == [[1, 2], [3, 4], unknown, *end, [3, 4], *end]
+    assert not embedding.table.requires_grad
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    x = torch.ones(333, 301)
+    dropped = Dropout(0.2)(x)
+    assert dropped.unique().tolist() == [0, 1.25]
+    for share in (dropped.flatten()[lane::4] == 0 for lane in range(4)):
+        assert share.float().mean() == pytest.approx(0.2, abs=0.01)
+    assert Dropout(0.2).eval()(x).equal(x)
+
+
+@pytest.mark.parametrize("variable, value", [("CC", "no-such-compiler"), ("QA_KERNEL", "0")])
+def test_models_run_without_the_kernel(monkeypatch, variable, value):
+    encoder = encoders.build({"name": "match_lstm"}, 3, 4, 0.0)
+    text = Sequences(torch.randn(1, 5, 3), torch.tensor([5]))
+    expected = encoder(text, text)
+    monkeypatch.setenv(variable, value)
+    assert build.library() is None
+    assert_close(encoder(text, text), expected)
+
+
+@needs_compiler
+def test_the_kernel_refuses_lengths_past_the_tensor_and_passes_nan_on():
+    gates, recurrent = torch.zeros(1, 3, 8), torch.zeros(1, 8, 2)
+    with pytest.raises(ValueError, match="from 1 to 3"):
+        compiled.lstm(gates, recurrent, None, torch.tensor([4]))
+    assert compiled.lstm(gates + torch.nan, recurrent, None, torch.tensor([3])).isnan().all()
+    saturated = compiled.lstm(gates + 1e9, recurrent, None, torch.tensor([3]))
+    assert_close(saturated[0, :, 0], torch.tensor([1.0, 2.0, 3.0]).tanh())

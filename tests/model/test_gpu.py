@@ -1,0 +1,79 @@
+"""What only a GPU can check, and the parts of it that a CPU can."""
+
+import copy
+
+import pytest
+import torch
+from torch.testing import assert_close
+from torch.utils._pytree import tree_map_only
+
+from qa_lightning.model import Sequences
+from qa_lightning.model.encoders.match_lstm import MatchLayer
+from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch, to_bucket
+from qa_lightning.model.recurrent.match import Terms, in_torch
+from tests.model.test_contracts import EVERYTHING, PAIRS, build
+from tests.model.test_equations import needs_gpu
+from tests.support import train
+
+
+def test_padding_to_a_bucket_changes_neither_outputs_nor_gradients():
+    shapes = [(2, 5, 15), (2, 4, 3), (2, 4, 12), (15, 3), (3,)]
+    floats = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+    terms = Terms(*floats, torch.tensor([5, 2]), torch.tensor([1, 4]))
+    plain, padded = in_torch(*terms)[0], in_torch(*to_bucket(terms))[0]
+    assert padded.shape[:2] == (16, 32)
+    assert_close(padded[:2, :5], plain)
+    assert_close(*(torch.autograd.grad(H.sin().sum(), floats) for H in (padded[:2, :5], plain)))
+
+
+@pytest.mark.parametrize("overrides", PAIRS, ids=" ".join)
+def test_a_step_reads_no_value_back_from_the_device(overrides):
+    """Tensors on torch's `meta` device have no values, so any read raises."""
+    network, questions = build(overrides)
+    batch = tree_map_only(torch.Tensor, lambda x: x.to("meta"), questions[EVERYTHING[2:4]])
+    network.to("meta")(batch).loss(batch.gold).mean().backward()
+    assert network.embedding.null.grad.is_meta
+
+
+@needs_gpu
+@pytest.mark.parametrize("overrides", PAIRS, ids=" ".join)
+def test_a_step_does_not_synchronise(overrides):
+    network, questions = build(overrides)
+    batch = tree_map_only(torch.Tensor, torch.Tensor.cuda, questions[EVERYTHING])
+    network.cuda()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = network(batch).loss(batch.gold).mean()
+        loss.backward()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
+
+
+@needs_gpu
+def test_cuda_graphs_equal_the_eager_recurrence():
+    eager = MatchLayer(6, 8).cuda()
+    graphed = copy.deepcopy(eager)
+    graphed.graphs = GraphedMatch()
+    for P in (20, 50, 25):  # the third replays the first's graph
+        H_p = Sequences(torch.randn(3, P, 6).cuda(), torch.tensor([P, 3, 9]).cuda())
+        H_q = Sequences(torch.randn(3, 5, 6).cuda(), torch.tensor([5, 1, 2]).cuda())
+        results = []
+        for layer in (eager, graphed):
+            H = layer(H_p, H_q)[0][H_p.mask]
+            results.append((H, torch.autograd.grad(H.sin().sum(), list(layer.parameters()))))
+        assert_close(*results, atol=1e-4, rtol=1e-4)
+    assert len(graphed.graphs.graphs) == 2
+
+
+@needs_gpu
+@pytest.mark.parametrize("overrides", [(), ("encoder=match_lstm", "encoder.cuda_graphs=true")])
+def test_trainer_gpu_trains(overrides, sample):
+    settings = (
+        "trainer=gpu",
+        "trainer.accelerator=cuda",
+        "trainer.max_epochs=8",
+        "optimizer.lr=0.02",
+    )
+    result = train(sample, "run", *settings, "hidden_size=24", *overrides)
+    assert result["hardware"] == torch.cuda.get_device_name() and result["f1"] > 25

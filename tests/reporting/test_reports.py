@@ -1,0 +1,140 @@
+"""The reports' files, and their pages in a real browser."""
+
+import csv
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+
+from qa_lightning.reporting.tables import Table
+from tests.support import qa, qa_train, read_json, record, refusal, write_json, write_records
+
+MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file, and afterwards checks that it ran without errors and fetched nothing."""
+    page, problems = browser.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
+
+    def visit(path):
+        page.goto(Path(path).resolve().as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        return page
+
+    yield visit
+    page.close()
+    assert problems == []
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def sweep(sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    grid = "optimizer.lr=0.02,0.0001", "seed=0,1", "trainer.max_epochs=3"
+    qa_train("-m", *sample.arguments(*grid, f"run_dir={folder}"))
+    return folder
+
+
+def test_a_runs_page(run, open_page, capsys):
+    qa("report", run, "--output", "report.html")
+    headline = f"F1 {read_json(run / 'result.json')['f1']:.2f}"
+    page, rows = open_page("report.html"), read_csv("report.table.csv")
+    assert headline in capsys.readouterr().out and headline in page.inner_text("body")
+
+    correct = sum(row["class"] == "correct" for row in rows)
+    page.select_option("#kind", "correct")
+    assert 0 < correct < len(rows) and page.inner_text("#count") == f"{correct} questions"
+    card = page.locator("article").first
+    assert f"Gold: {card.locator('mark.gold.a').inner_text()}" in card.inner_text()
+    card.locator("summary").click()
+    card.locator(".heat").wait_for()
+    names = card.locator('.heat th[scope="row"]').all_inner_texts()
+    assert names[1:4] == ["start", "end", card.locator("h3").inner_text().split()[0]]
+
+
+def test_text_from_the_data_stays_text(open_page):
+    context = f"🦊 {MARKUP} =1+1 ends"
+    data = write_records("dev.jsonl", record("@a", context, MARKUP, "=1+1"))
+    qa("report", write_json("<i>.json", {"@a": MARKUP}), "--data", data)
+    page = open_page("report.html")
+    assert page.title() == "<i>.json" and page.locator("article img, h1 i").count() == 0
+    assert [page.inner_text(part) for part in ("h3", ".context")] == [MARKUP, context]
+    assert [page.inner_text(f"article mark.{kind}") for kind in ("gold", "a")] == ["=1+1", MARKUP]
+    (row,) = read_csv("report.table.csv")
+    assert (row["id"], row["gold"], row["question"]) == ("'@a", "'=1+1", MARKUP)
+
+
+def test_two_runs_are_compared(run, other_run, open_page, capsys):
+    qa("report", other_run, run)
+    gap = read_json(run / "result.json")["f1"] - read_json(other_run / "result.json")["f1"]
+    (verdict,) = [line for line in capsys.readouterr().out.splitlines() if "in F1" in line]
+    assert f"{gap:+.2f} [" in verdict and "beyond chance" in verdict
+    page = open_page("report.html")
+    page.select_option("#winner", "-1")
+    better = sum(float(row["B F1"]) > float(row["A F1"]) for row in read_csv("report.table.csv"))
+    assert page.inner_text("#count") == f"{better} questions"
+    qa("report", run, run)
+    assert "+0.00 [+0.00, +0.00], within chance" in capsys.readouterr().out
+
+
+def test_the_ablation_table(sweep, capsys):
+    shutil.copytree(sweep, "sweep")
+    write_json(
+        "sweep/optimizer.lr=0.0001,seed=1/run.json",
+        read_json("sweep/optimizer.lr=0.0001,seed=1/run.json") | {"finished": False},
+    )
+    qa("report", "sweep")
+    out = capsys.readouterr().out
+    assert "has not finished: sweep/optimizer.lr=0.0001,seed=1" in out
+
+    best, worst = read_csv("sweep/report.table.csv")
+    f1 = [read_json(path)["f1"] for path in sweep.glob("optimizer.lr=0.02,*/result.json")]
+    assert (best["optimizer.lr"], best["seeds"], worst["seeds"]) == ("0.02", "2", "1")
+    assert best["F1"] == f"{statistics.mean(f1):.2f} ± {statistics.stdev(f1):.2f}"
+    gap = read_json(sweep / "optimizer.lr=0.0001,seed=0/result.json")["f1"] - statistics.mean(f1)
+    assert worst["F1 − best [95%]"].startswith(f"'{gap:+.2f} [")
+    assert best["published F1"] == "68.92 (coatt_ans_ptr)"
+    assert best["F1"] in out and best["F1"] in Path("sweep/report.table.md").read_text("utf-8")
+    assert best["F1"].replace("±", r"$\pm$") in Path("sweep/report.table.tex").read_text("utf-8")
+
+
+def test_a_sweeps_page(sweep, open_page):
+    qa("report", sweep, "--output", "sweep.html")
+    page = open_page("sweep.html")
+    assert page.locator("table tr").count() == 3 and page.locator("img").count() == 1
+
+
+def test_runs_named_one_by_one_are_told_apart(sweep, run, other_run):
+    qa("report", run, other_run, sweep / "optimizer.lr=0.02,seed=0")
+    assert [row["seeds"] for row in read_csv("report.table.csv")] == ["1"] * 3
+
+
+def test_a_predictions_file_needs_its_data(run, capsys):
+    assert "--data" in refusal(capsys, qa, "report", run / "predictions.json")
+
+
+def test_tables_escape_their_cells():
+    table = Table(["a_b"], [["50% & <b>|\\input{x} [y](z)"]])
+    assert r"| 50% \& \<b\>\|\\input{x} [y\](z) |" in table.markdown()
+    assert r"a\_b \\" in table.latex() and r"50\% \& \textless{}b" in table.latex()
+    assert r"\textbackslash{}input\{x\}" in table.latex()

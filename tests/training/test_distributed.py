@@ -1,0 +1,94 @@
+"""Two real processes on the CPU, over gloo on loopback."""
+
+import itertools
+import signal
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support import (
+    ROOT,
+    finish,
+    metrics,
+    options,
+    printed_json,
+    qa_train,
+    read_json,
+    refusal,
+    same_weights,
+    start,
+    weights,
+)
+
+DDP = ("trainer=ddp", "trainer.devices=2")
+
+
+@pytest.fixture(autouse=True)
+def on_loopback(monkeypatch):
+    name = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", name)
+
+
+def assert_scored_as_one_process_would(folder, capsys):
+    result, alone = read_json(Path(folder, "result.json")), printed_json(capsys, "evaluate", folder)
+    assert result["hardware"].startswith("2 × ") and result["scores"]["dev"] == alone
+    assert len(read_json(Path(folder, "predictions.json"))) == alone["questions"]
+    steps = [row["step"] for row in metrics(folder)]
+    assert len(steps) == len(set(steps))
+    assert max(float(row.get("dev/f1", 0)) for row in metrics(folder)) == pytest.approx(
+        alone["f1"], abs=1e-3
+    )
+
+
+def test_two_torchrun_nodes_train_every_encoder_and_decoder_and_resume(sample, capsys):
+    def on_two_nodes(*arguments):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        layout = "--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={port}"
+        command = "-m", "torch.distributed.run", *layout
+        nodes = [start(*command, f"--node-rank={n}", ROOT / "train.py", *arguments) for n in (0, 1)]
+        return [finish(node)[0] for node in nodes]
+
+    grid = f"encoder={','.join(options('encoder'))}", f"decoder={','.join(options('decoder'))}"
+    # A batch of 16 leaves an odd number of dev batches, so one rank repeats one.
+    arguments = sample.arguments("trainer=ddp", *grid, "run_dir=grid", "trainer.max_steps=2")
+    first, second = on_two_nodes("--multirun", *arguments)
+    assert first.count("Run folder") == 18 and second == ""
+    for encoder, decoder in itertools.product(options("encoder"), options("decoder")):
+        assert_scored_as_one_process_would(f"grid/encoder={encoder},decoder={decoder}", capsys)
+    assert [path.name for path in Path().iterdir()] == ["grid"]
+
+    folder = "grid/encoder=match_lstm,decoder=hmn"
+    on_two_nodes(f"resume={folder}", "trainer.max_steps=4")
+    assert [row["step"] for row in metrics(folder)] == ["2", "4"]
+
+
+def test_ranks_stop_together_on_sigterm_and_resume_exactly(sample, capsys):
+    arguments = sample.arguments(*DDP, "trainer.max_epochs=8")
+    process = start(ROOT / "train.py", *arguments, "run_dir=run", "logger=wandb")
+    while process.poll() is None and not Path("run/checkpoints/last.ckpt").exists():
+        time.sleep(0.01)
+    process.terminate()
+    assert (
+        finish(process, 128 + signal.SIGTERM)[1] == "Stopped. Continue with: qa-train resume=run\n"
+    )
+    assert len(list(Path("run/wandb").glob("offline-run-*"))) == 1
+    assert "must be resumed on 2" in refusal(capsys, qa_train, "resume=run", "trainer.devices=1")
+
+    qa_train("resume=run", "logger=csv")
+    qa_train(*arguments, "run_dir=unbroken")
+    assert same_weights(weights("run"), weights("unbroken"))
+    assert metrics("run") == metrics("unbroken")
+    assert_scored_as_one_process_would("run", capsys)
+
+
+def test_multirun_with_ddp_inside_joblib_and_fewer_batches_than_ranks(sample, capsys):
+    launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
+    arguments = sample.arguments(*DDP, "seed=0,1", "data.batch_size=999", "run_dir=sweep")
+    out, _ = finish(start(ROOT / "train.py", "-m", *arguments, *launcher, "data.max_tokens=99999"))
+    assert out.count("Run folder") == 2
+    for seed in (0, 1):
+        assert read_json(f"sweep/seed={seed}/result.json")["steps"] == 1
+        assert_scored_as_one_process_would(f"sweep/seed={seed}", capsys)
