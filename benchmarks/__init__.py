@@ -1,0 +1,1 @@
+"""Speed and memory, beside stated baselines. Run `make bench` on an idle machine."""
