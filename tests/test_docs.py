@@ -1,0 +1,68 @@
+"""What the docs tell a user to do."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from qa_lightning import Reader
+from qa_lightning.model.registry import encoders
+from tests.support import CONTEXT, QUESTION, ROOT, finish, qa_train, read_json, start
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)[1]
+
+
+def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch):
+    page = "docs/extending.md"
+    ((group, points),) = tomllib.loads(block(page, "toml"))["project"]["entry-points"].items()
+    files = {
+        "site/my_package/dot.py": block(page, "python"),
+        "site/my_package-1.dist-info/METADATA": "Name: my_package\nVersion: 1\n",
+        "site/my_package-1.dist-info/entry_points.txt": f"[{group}]\ndot = {points['dot']}\n",
+        "my_conf/encoder/dot.yaml": block(page, "yaml"),
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    monkeypatch.syspath_prepend(Path("site").resolve())
+    monkeypatch.setattr(encoders, "classes", dict(encoders.classes))
+
+    arguments = sample.arguments("encoder=dot", "decoder=hmn", "encoder.scale=1", "run_dir=run")
+    qa_train(*arguments, "--config-dir", "my_conf")
+    assert "scale: 1\n" in Path("run/config.yaml").read_text()
+    assert Reader.load("run").answer(QUESTION, CONTEXT).text in CONTEXT
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_a_wheel_trains_outside_the_checkout(sample):
+    for name in ("qa_lightning", "conf"):
+        shutil.copytree(ROOT / name, f"source/{name}")
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, "source")
+    install = "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index"
+    subprocess.run([sys.executable, *install, "--target", "site", "./source"], check=True)
+    shutil.rmtree("source")
+
+    def shipped(folder):
+        files = (p for p in Path(folder).rglob("*.*") if "__pycache__" not in p.parts)
+        return {path.relative_to(folder) for path in files}
+
+    in_conf = {"conf" / path for path in shipped(ROOT / "conf")}
+    assert shipped("site/qa_lightning") == shipped(ROOT / "qa_lightning") | in_conf
+    arguments = sample.arguments("experiment=coatt_lstm", "run_dir=run")
+    finish(start("site/bin/qa-train", *arguments, PYTHONPATH=os.fspath(Path("site").resolve())))
+    assert read_json("run/result.json")["git_commit"] is None  # so it was not the checkout's code
