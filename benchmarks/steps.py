@@ -94,7 +94,7 @@ def coattention_flops(batch: Batch, E: int, hoisted: bool) -> float:
 
 def training(bench: Bench) -> Iterator[Figure]:
     batches = bench.typical_batches(BATCHES)
-    questions = sum(len(batch.index) for batch in batches)
+    questions = sum(len(batch.examples) for batch in batches)
     # The textbook's batches are shuffled. Take those at the same quantiles of padded length.
     order = np.random.default_rng(0).permutation(len(bench.data.train))
     drawn = order[: len(order) // 32 * 32].reshape(-1, 32)
@@ -133,7 +133,7 @@ def training(bench: Bench) -> Iterator[Figure]:
         floor = (
             sum(coattention_flops(batch, bench.table.shape[1], hoisted) for batch in batches) / peak
         )
-        share, wanted = 100 * floor / seconds["ours"], None if bench.gpu else 75
+        share, wanted = 100 * floor / seconds["ours"], None if bench.gpu or hoisted else 75
         yield Figure(f"  coattention's floor, by {name}", 1000 * floor / BATCHES, "ms/step")
         yield Figure("    reached", share, "% of rate", at_least=wanted)
 

@@ -36,4 +36,4 @@ class Batch(NamedTuple):
     context: Tokens
     question: Tokens
     gold: Gold
-    index: Tensor  # (B,) each question's place in its data set
+    examples: Tensor  # (B,) each question's place in its data set

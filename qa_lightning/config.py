@@ -113,7 +113,7 @@ class Config(Section):
 
 def flatten(values: Mapping[str, Any]) -> dict[str, Any]:
     """Keys as they are typed on the command line: `encoder` for its name, `optimizer.lr`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
             flat |= {key if k == "name" else f"{key}.{k}": v for k, v in value.items()}

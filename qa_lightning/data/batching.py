@@ -25,7 +25,7 @@ def evaluation_batches(
 ) -> list[np.ndarray]:
     """By length, with a paragraph's questions side by side.
 
-    Every rank gets the same number, so the last may be a repeat: count answers by `Batch.index`.
+    Every rank gets the same number, so the last may be a repeat: count answers by `Batch.examples`.
     """
     first, lengths = questions.context.T
     order = np.lexsort((first, lengths))

@@ -1,6 +1,7 @@
 """The LightningDataModule: from a config to the loaders."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,7 +54,7 @@ class SquadData(LightningDataModule):
         train = splits.sample(train, math.ceil(data.fraction * len(train)))
 
         vectors = read_vectors(config)
-        self.vectors_sha256 = vectors and vectors.sha256
+        self.vectors_sha256 = vectors.sha256 if vectors else None
         width = vectors.table.shape[1] if vectors else config.embedding.size
         counts = zip(corpus.words, corpus.count_words(train).tolist(), strict=True)
         self.vocabulary, self.new_rows = (base or Vocabulary([], [], width)).grow(
@@ -128,5 +129,5 @@ class SquadData(LightningDataModule):
         )
 
 
-def _unchanged(batch: Batch) -> Batch:
+def _unchanged(batch: Any) -> Any:
     return batch

@@ -32,7 +32,7 @@ class Questions(Dataset[Batch]):
 
     def predictions(self, spans: Sequence[Sequence[int]]) -> dict[str, str]:
         """By id, the answers that each question's first and last token mark."""
-        found = zip(self.indices, spans, strict=True)
+        found = zip(self.indices.tolist(), spans, strict=True)
         return {self.corpus.examples[i].id: self.corpus.text(i, *span) for i, span in found}
 
     def unknown_tokens(self) -> tuple[int, int]:

@@ -31,7 +31,8 @@ def sample(name: str, paragraphs: int) -> dict[str, Any]:
     draw = random.Random(name)
     articles = []
     for number in range(paragraphs):
-        context, asked = "", []
+        context = ""
+        asked: list[dict[str, Any]] = []
         facts = draw.randint(2, 4)
         for animal, thing in zip(
             draw.sample(ANIMALS, facts), draw.sample(THINGS, facts), strict=True

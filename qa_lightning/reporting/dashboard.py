@@ -32,7 +32,7 @@ def build_workspace(entity: str, project: str, name: str, keys: Sequence[str]) -
         section: [wr.LinePlot(title=m, x="trainer/global_step", y=[m]) for m in metrics]
         for section, metrics in CURVES.items()
     }
-    axes = [*map(wr.Config, keys), wr.SummaryMetric("best/f1")]
+    axes: list[Any] = [*map(wr.Config, keys), wr.SummaryMetric("best/f1")]
     columns = [wr.ParallelCoordinatesPlotColumn(axis) for axis in axes]
     panels["Settings"] = [wr.ParallelCoordinatesPlot(columns=columns)]
     panels["Answers"] = [wr.WeavePanelSummaryTable(table_name=table) for table in TABLES]

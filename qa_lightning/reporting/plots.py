@@ -5,6 +5,7 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from qa_lightning.reporting.analysis import Group
 from qa_lightning.training.run_folder import RunFolder
 
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # labels come from users, and `$` must stay a dollar
     "svg.fonttype": "none",
     "svg.hashsalt": "",

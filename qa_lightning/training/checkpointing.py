@@ -32,7 +32,9 @@ class Interrupted(SystemExit):
 class AtomicIO(TorchCheckpointIO):
     """Lightning's own stages files in the temporary folder, and that move may not be atomic."""
 
-    def save_checkpoint(self, contents: dict[str, Any], path: Any, *_: Any, **__: Any) -> None:
+    def save_checkpoint(
+        self, contents: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
         checkpoint.write(Path(path), contents)
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def prepare(config: Config, folder: RunFolder) -> QAModule:
     source = folder.last if folder.last.exists() else config.init_from
     base = SavedModel.load(source) if source else None
     window = build_network(config, torch.zeros(1, 1)).window
-    data = SquadData(config, window, base and base.vocabulary)
+    data = SquadData(config, window, base.vocabulary if base else None)
     if base and source == folder.last and base.header["training"]["data"] != data.fingerprint:
         raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
     if base and base.header["vectors_sha256"] != data.vectors_sha256:

@@ -59,7 +59,7 @@ class QAModule(LightningModule):
     def validation_step(self, batch: Batch, batch_index: int, dataloader_idx: int) -> None:
         pointers = self.network(batch)
         start, end, _ = self.config.search([pointers])
-        columns = [batch.index, start[:, 0], end[:, 0], pointers.loss(batch.gold)]
+        columns = [batch.examples, start[:, 0], end[:, 0], pointers.loss(batch.gold)]
         self._answers[dataloader_idx].append(torch.stack([c.float() for c in columns], 1))
 
     def on_validation_epoch_end(self) -> None:

@@ -40,7 +40,7 @@ class Monitor(Callback):
         figures = torch.stack([outputs["loss"], module.gradient_norm.to(module.device)]).float()
         self._sums = self._sums.to(module.device) + figures
         self._steps += 1
-        self._examples += len(batch.index) * trainer.world_size
+        self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
         self.train_seconds += self._clock - before
         self._epochs = trainer.current_epoch + (index + 1) / trainer.num_training_batches

@@ -65,7 +65,7 @@ class RunFolder:
         return info
 
     def update_info(self, **changes: Any) -> None:
-        fresh = {"format_version": FORMAT_VERSION, "wandb_id": None, "varied": {}}
+        fresh: dict[str, Any] = {"format_version": FORMAT_VERSION, "wandb_id": None, "varied": {}}
         write_json(self.path / "run.json", (self.info() if self.holds_run else fresh) | changes)
 
     def config(self) -> Config:

@@ -15,7 +15,7 @@ from qa_lightning.errors import QAError, one_line
 from qa_lightning.training.checkpointing import AtomicIO
 
 # Exact resuming and the run folder depend on these.
-FIXED = {
+FIXED: dict[str, Any] = {
     "use_distributed_sampler": False,
     "num_sanity_val_steps": 0,
     "enable_progress_bar": False,

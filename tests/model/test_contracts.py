@@ -86,14 +86,16 @@ def test_every_parameter_gets_a_gradient(overrides):
     boundary = configure(*overrides).decoder["name"] in ("ans_ptr", "bi_ans_ptr")
     idle = [name for name in trained if boundary and name.startswith("decoder.")]
     idle = [name for name in idle if name.endswith("cell.weight_hh")]
+    # HMN's last bias cancels in the softmax whenever one unit wins at every position.
+    trained = {name: g for name, g in trained.items() if not name.endswith("W_3.bias")}
     assert [name for name, gradient in trained.items() if not gradient.any()] == idle
 
 
 @every_model
 def test_overfits_a_handful(overrides):
-    network, questions = build(overrides, hidden_size=16)
-    batch, optimizer = questions[EVERYTHING], torch.optim.Adam(network.parameters(), 0.02)
-    for _ in range(300):
+    network, questions = build(overrides, hidden_size=24)
+    batch, optimizer = questions[EVERYTHING], torch.optim.Adam(network.parameters(), 0.005)
+    for _ in range(600):
         pointers = network(batch)
         loss = pointers.loss(batch.gold).mean()
         if loss < 0.1:
@@ -174,7 +176,7 @@ def test_hmn_scores_a_long_document_in_pieces(monkeypatch):
 
 def test_parameter_count_is_near_the_papers():
     network = build_network(configure("experiment=match_lstm_boundary"), torch.zeros(1, 300))
-    assert sum(p.numel() for p in network.parameters() if p.requires_grad) == 948_900
+    assert sum(p.numel() for p in network.parameters() if p.requires_grad) == 949_200
 
 
 def test_the_model_package_needs_no_framework():

@@ -8,9 +8,9 @@ import torch
 from torch.testing import assert_close
 
 from qa_lightning.batch import Gold, Tokens, Words
-from qa_lightning.model import Dropout, Sequences
+from qa_lightning.model import Dropout, Sequences, kernels
 from qa_lightning.model.embedding import Embedding
-from qa_lightning.model.recurrent import build, compiled
+from qa_lightning.model.recurrent import compiled
 from qa_lightning.model.registry import decoders, encoders
 from tests.model import equations
 
@@ -28,7 +28,7 @@ PATHS = [
 @pytest.fixture(params=PATHS)
 def path(request):
     dtype, device, threads = request.param
-    assert compiled.handles(torch.zeros(1, dtype=dtype, device=device)) == (dtype == torch.float32)
+    assert kernels.handles(torch.zeros(1, dtype=dtype, device=device)) == (dtype == torch.float32)
     torch.manual_seed(0)
     torch.set_num_threads(threads)
     yield {"dtype": dtype, "device": device}
@@ -157,7 +157,7 @@ def test_models_run_without_the_kernel(monkeypatch, variable, value):
     text = Sequences(torch.randn(1, 5, 3), torch.tensor([5]))
     expected = encoder(text, text)
     monkeypatch.setenv(variable, value)
-    assert build.library() is None
+    assert kernels.library() is None
     assert_close(encoder(text, text), expected)
 
 

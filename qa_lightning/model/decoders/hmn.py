@@ -4,21 +4,16 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, max_pool2d
+from torch.nn.functional import linear
 
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.masking import masked_log_softmax
+from qa_lightning.model.maxout import maxout, maxout_layer
 from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
 from qa_lightning.model.search import Positive
 
 PIECE = 2000  # tokens of a long document scored at once; each takes pool_size · l floats
-
-
-def maxout(z: Tensor, pool_size: int) -> Tensor:
-    """(..., pool_size · n) to (..., n). As pooling it is vectorised, which `max(dim)` is not."""
-    pools = z.reshape(1, -1, pool_size, z.shape[-1] // pool_size).permute(0, 3, 1, 2)
-    return max_pool2d(pools, (1, pool_size)).permute(0, 2, 3, 1).reshape(*z.shape[:-1], -1)
 
 
 class HighwayMaxout(nn.Module):
@@ -63,7 +58,7 @@ class HighwayMaxout(nn.Module):
 
     def _highway(self, first_layer: Tensor) -> Tensor:
         m1 = maxout(first_layer, self.pool_size)
-        m2 = maxout(self.W_2(m1), self.pool_size)
+        m2 = maxout_layer(m1, self.W_2, self.pool_size)
         return self.W_3(torch.cat([m1, m2], -1)).amax(-1)
 
 

@@ -1,4 +1,4 @@
-"""The recurrences of `kernel.c` as autograd functions, for float32 on a CPU.
+"""The recurrences of `csrc/recurrence.c` as autograd functions, for float32 on a CPU.
 
 The kernel does only what must go step by step. Products over all steps at once stay in torch.
 """
@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from qa_lightning.model.recurrent.build import library
+from qa_lightning.model import kernels
+from qa_lightning.model.recurrent.steps import weight_gradients
 
 _SIZES = ["B", "T", "D", "l", "Q", "threads"]
 _ARRAYS = [
@@ -21,22 +22,17 @@ _ARRAYS = [
 
 
 class _Problem(ctypes.Structure):
-    """The struct of the same name in `kernel.c`, which gives the shapes."""
+    """The struct of the same name in `csrc/recurrence.c`, which gives the shapes."""
 
     _fields_ = [(name, ctypes.c_int64) for name in _SIZES] + [
         (name, ctypes.c_void_p) for name in _ARRAYS
     ]
 
 
-def handles(x: Tensor) -> bool:
-    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return plain and library() is not None
-
-
 def _run(function: str, sizes: tuple[int, ...], arrays: dict[str, Tensor]) -> None:
     addresses = {name: array.data_ptr() for name, array in arrays.items()}
     problem = _Problem(*sizes, torch.get_num_threads(), **addresses)
-    if getattr(library(), function)(ctypes.byref(problem)):
+    if kernels.function(function)(ctypes.byref(problem)):
         raise MemoryError("no memory for the recurrence's work space")
 
 
@@ -65,7 +61,7 @@ class _Recurrence(torch.autograd.Function):
             arrays["cells"], arrays["previous"] = x.new_empty(B, T, D, l), x.new_empty(B, T, D, l)
             arrays["queries"] = x.new_empty(B, T, D, l if Q else 0)
         ctx.sizes = (B, T, D, l, Q)
-        _run("forward", ctx.sizes, arrays | {"h": h})
+        _run("recurrence_forward", ctx.sizes, arrays | {"h": h})
         del arrays["x"]
         ctx.names = list(arrays)
         ctx.save_for_backward(*arrays.values())
@@ -81,7 +77,7 @@ class _Recurrence(torch.autograd.Function):
         d_initial = d_h.new_empty(B, D, l)
         d_keys, d_w = d_h.new_zeros(B, D, Q, l), d_h.new_zeros(B, D, l)
         gradients = {"d_x": d_x, "d_initial": d_initial, "d_keys": d_keys, "d_w": d_w}
-        _run("backward", ctx.sizes, arrays | gradients | {"d_h": d_h.contiguous()})
+        _run("recurrence_backward", ctx.sizes, arrays | gradients | {"d_h": d_h.contiguous()})
 
         previous = arrays["previous"]
         if not Q:
@@ -89,8 +85,7 @@ class _Recurrence(torch.autograd.Function):
             d_recurrent = torch.stack([d.T @ h for d, h in each])
             d_start = d_initial if "initial" in arrays else None
             return None, d_x.flatten(2), d_recurrent, d_start, None, None, None, None, None
-        d_recurrent = d_x.flatten(0, 2).T @ previous.flatten(0, 2)
-        d_values = (arrays["alpha"].flatten(1, 2).mT @ d_x.flatten(1, 2))[:, :, : 4 * l]
+        d_recurrent, d_values = weight_gradients(d_x, previous, arrays["alpha"])
         d_context = d_x[:, :, 0] + d_x[:, :, 1]
         d_attention = d_keys.sum(1), d_values, d_w.sum((0, 1))
         return None, d_context, d_recurrent, None, *d_attention, None, None

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from qa_lightning.model import kernels
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.recurrent import compiled
 from qa_lightning.model.recurrent.steps import reverse
@@ -46,7 +47,7 @@ class LSTM(nn.Module):
         With `attended = (weights, values)`, the input is `[text; weights @ values]`.
         """
         x, lengths = text
-        if compiled.handles(x):
+        if kernels.handles(x):
             gates = self._input_gates(x, attended)
             return compiled.lstm(gates, self._stacked("weight_hh_l0"), initial, lengths)
         if attended is not None:

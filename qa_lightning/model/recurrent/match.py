@@ -1,13 +1,15 @@
 """The Match-LSTM recurrence, given everything that can be multiplied ahead of it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from qa_lightning.model import kernels
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.recurrent import compiled
-from qa_lightning.model.recurrent.steps import reverse
+from qa_lightning.model.recurrent.steps import reverse, weight_gradients
 
 
 class Terms(NamedTuple):
@@ -24,7 +26,7 @@ class Terms(NamedTuple):
 
 def recur(terms: Terms) -> tuple[Tensor, Tensor]:
     """H, (B, P, 2l), and α, (B, P, 2, Q), which is for display and carries no gradient."""
-    return compiled.match(*terms) if compiled.handles(terms.context) else in_torch(*terms)
+    return compiled.match(*terms) if kernels.handles(terms.context) else in_torch(*terms)
 
 
 def in_torch(
@@ -42,7 +44,11 @@ def in_torch(
     keys = keys[:, None]  # (B, 1, Q, l)
     inputs = torch.stack([context, reverse(context, context_lengths)], 2)  # (B, P, 2, 5l)
     h = c = context.new_zeros(B, 2, l)
-    states, alphas = [], []
+    states: list[Tensor] = []
+    alphas: list[Tensor] = []
+    history: list[Tensor] = []
+    inputs = _GradientsAtTheEnd.apply(inputs, recurrent, values, history)
+    recurrent, values = recurrent.detach(), values.detach()
     # With inputs[:, i], autograd would fill a gradient of the full size at every step.
     for x in inputs.unbind(1):
         gates, query = (x + h @ recurrent.T).split([4 * l, l], dim=2)
@@ -54,8 +60,32 @@ def in_torch(
         states.append(h)
         alphas.append(alpha.detach())
 
-    def in_reading_order(steps: list[Tensor]) -> Tensor:
-        rightward, leftward = torch.stack(steps, 1).unbind(2)
+    H, alpha = torch.stack(states, 1), torch.stack(alphas, 1)
+    history += [H.detach(), alpha]
+
+    def in_reading_order(steps: Tensor) -> Tensor:
+        rightward, leftward = steps.unbind(2)
         return torch.stack([rightward, reverse(leftward, context_lengths)], 2)
 
-    return in_reading_order(states).flatten(2), in_reading_order(alphas)
+    return in_reading_order(H).flatten(2), in_reading_order(alpha)
+
+
+class _GradientsAtTheEnd(torch.autograd.Function):
+    """Passes `inputs` through, and gives `recurrent` and `values` their gradients.
+
+    Their products are added to `inputs` at every step, so they have the same gradient as it.
+    One large product at the end then replaces a small one, and a sum, at every step.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, recurrent: Tensor, values: Tensor, history: Any
+    ) -> Tensor:
+        ctx.history = history  # h^m and α, once the loop has run
+        return inputs.view_as(inputs)
+
+    @staticmethod
+    def backward(ctx: Any, d: Tensor) -> tuple[Tensor | None, ...]:
+        H, alpha = (each.to(d.dtype) for each in ctx.history)
+        previous = pad(H, (0, 0, 0, 0, 1, -1))
+        return d, *weight_gradients(d, previous, alpha), None

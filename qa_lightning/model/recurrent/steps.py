@@ -11,3 +11,9 @@ def reverse(x: Tensor, lengths: Tensor) -> Tensor:
     source = torch.where(t < lengths[:, None], lengths[:, None] - 1 - t, t)
     source = source + T * torch.arange(B, device=x.device)[:, None]
     return x.reshape(B * T, width).index_select(0, source.flatten()).view(B, T, width)
+
+
+def weight_gradients(d_x: Tensor, previous: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
+    """Of a Match-LSTM's `recurrent` and `values`, from each step's (B, P, 2, width) figures."""
+    d_values = alpha.flatten(1, 2).mT @ d_x.flatten(1, 2)
+    return d_x.flatten(0, 2).T @ previous.flatten(0, 2), d_values[:, :, : 4 * previous.shape[3]]

@@ -1,4 +1,4 @@
-"""Compiles `kernel.c` on first use. Without a C compiler the models run in torch alone."""
+"""Compiles `csrc/` on first use. Without a C compiler the models run in torch alone."""
 
 import ctypes
 import functools
@@ -8,15 +8,27 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import torch
+from torch import Tensor
 
 from qa_lightning.errors import QAError
 from qa_lightning.files import cached, digest, digest_of
 
-SOURCE = Path(__file__).with_name("kernel.c")
+SOURCES = sorted(Path(__file__).with_name("csrc").glob("*.c"))
 # On Linux, torch has already loaded the OpenMP runtime, so the kernel shares its threads.
 THREADS = "-fopenmp" if sys.platform == "linux" else "-fopenmp-simd"
 FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fno-trapping-math", THREADS]
+
+
+def handles(x: Tensor) -> bool:
+    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return plain and library() is not None
+
+
+def function(name: str) -> Any:
+    return getattr(library(), name)
 
 
 def library() -> ctypes.CDLL | None:
@@ -32,13 +44,13 @@ def _load(compiler: str) -> ctypes.CDLL | None:
     def build(target: IO[bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             built = Path(folder, "kernel.so")
-            run("-shared", "-fPIC", str(SOURCE), "-o", str(built))
+            run("-shared", "-fPIC", *map(str, SOURCES), "-o", str(built))
             target.write(built.read_bytes())
 
     try:
         # The predefined macros name the compiler and this CPU's instructions, so machines that
         # share a cache each get their own build.
-        key = digest_of(digest(SOURCE), FLAGS, run("-dM", "-E", "-x", "c", "-"))
+        key = digest_of(*map(digest, SOURCES), FLAGS, run("-dM", "-E", "-x", "c", "-"))
         return ctypes.CDLL(str(cached(f"kernels/{key}.so", build)))
     except (OSError, QAError, subprocess.CalledProcessError):
         return None

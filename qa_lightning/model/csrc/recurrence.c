@@ -278,5 +278,5 @@ static int in_parallel(const Problem *p, int (*task)(const Problem *, int64_t, i
 }
 
 /* Both return nonzero when memory runs out. */
-int forward(const Problem *p) { return in_parallel(p, forward_task); }
-int backward(const Problem *p) { return in_parallel(p, backward_task); }
+int recurrence_forward(const Problem *p) { return in_parallel(p, forward_task); }
+int recurrence_backward(const Problem *p) { return in_parallel(p, backward_task); }
