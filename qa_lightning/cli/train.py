@@ -1,6 +1,7 @@
 """`qa-train`, which is also `python train.py`."""
 
 import os
+import shlex
 import sys
 import traceback
 from collections.abc import Callable
@@ -50,9 +51,10 @@ def train(arguments: list[str]) -> None:
     except TrialFailed as error:
         raise QAError(f"{sweep}: not every trial finished; the others are kept") from error
     if sweep and sweep.exists():
-        from qa_lightning.cli.job import shell_path
+        from qa_lightning.training.trainer import rank
 
-        print(f"Sweep folder: {sweep}\nNext: qa report {shell_path(sweep)}")
+        if rank() == 0:
+            print(f"Sweep folder: {sweep}\nNext: qa report {shlex.quote(str(sweep))}")
 
 
 def _sweep_folder(overrides: list[str]) -> Path:

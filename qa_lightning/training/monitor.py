@@ -38,7 +38,7 @@ class Monitor(Callback):
         self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
     ) -> None:
         figures = torch.stack([outputs["loss"], module.gradient_norm.to(module.device)]).float()
-        self._sums = self._sums.to(module.device) + figures
+        self._sums = self._sums.to(module.device) + trainer.strategy.reduce(figures)
         self._steps += 1
         self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
@@ -53,7 +53,7 @@ class Monitor(Callback):
         """Log the means since the last call."""
         if not self._steps:
             return
-        loss, norm = (trainer.strategy.reduce(self._sums) / self._steps).tolist()
+        loss, norm = (self._sums / self._steps).tolist()
         if not torch.tensor(loss).isfinite():
             raise diverged(trainer)
         self.progress.loss = loss
