@@ -11,6 +11,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.model.registry import decoders, encoders
 from qa_lightning.model.search import Positive, Search
 
+BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 Amount = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -62,18 +63,20 @@ class Logger(Section):
 
 
 class _Trainer(Struct):
-    """The keys of `conf/trainer`. Any other is left for Lightning to check."""
+    """The commonest keys of `trainer`. Any other is left for Lightning to check."""
 
     max_epochs: Positive
     max_steps: Positive | None
-    max_time: Annotated[str, Meta(pattern=r"^\d+:\d\d:\d\d:\d\d$")] | None
+    max_time: Annotated[str, Meta(pattern=r"^(?=.*[1-9])\d+:\d\d:\d\d:\d\d$")] | None
     val_check_interval: Positive | Annotated[float, Meta(gt=0, le=1)]
     log_every_n_steps: Positive
     num_nodes: Positive
+    accumulate_grad_batches: Positive = 1
+    limit_train_batches: Positive | Annotated[float, Meta(gt=0, le=1)] = 1.0
 
 
 class Config(Section):
-    hidden_size: Positive
+    hidden_size: Annotated[int, Meta(ge=1, le=8192)]
     dropout: Rate
     window: Positive
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
@@ -128,7 +131,7 @@ def _explain(error: Exception, values: Mapping[str, Any], section: str) -> QAErr
     if unknown := re.search(r"unknown field `(.*)`", cause):
         return QAError(f"{key}.{unknown[1]}: there is no such key".lstrip("."))
     if "matching regex" in cause or key == "trainer.max_time":
-        cause = "expected DD:HH:MM:SS, such as 00:00:30:00"
+        cause = "expected DD:HH:MM:SS above zero, such as 00:00:30:00"
     flat = flatten(values)
     shown = f"{key}={flat[key]}" if key in flat else key or "the config"
     return QAError(f"{shown}: {cause[0].lower()}{cause[1:].replace('`', '')}")

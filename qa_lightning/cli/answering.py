@@ -1,9 +1,13 @@
 """`qa ask`, `qa predict` and `qa export`."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,19 +72,19 @@ def ask(
 
 
 def _typed_questions(context_was_piped: bool) -> Iterator[str]:
-    try:
-        source = Path("/dev/tty").open() if context_was_piped else sys.stdin  # noqa: SIM115
-    except OSError:
-        raise QAError(
-            "--question: is needed when the context is piped without a terminal"
-        ) from None
-    while True:
-        if source.isatty():
-            print("Question (Ctrl-D ends): ", end="", file=sys.stderr, flush=True)
-        if not (line := source.readline()):
-            return
-        if line.strip():
-            yield line.strip()
+    if context_was_piped:
+        try:
+            with Path("/dev/tty").open() as terminal:
+                os.dup2(terminal.fileno(), 0)
+        except OSError:
+            raise QAError("--question: is needed with a piped context and no terminal") from None
+    prompt = "Question (Ctrl-D ends): " if os.isatty(0) and sys.stdout.isatty() else ""
+    if prompt and find_spec("readline"):
+        import_module("readline")  # gives `input` its editing keys and history
+    with suppress(EOFError):
+        while True:
+            if line := input(prompt).strip():
+                yield line
 
 
 def _show(answer: "Answer", context: str) -> None:
@@ -118,17 +122,17 @@ def predict(
     from qa_lightning.inference.reader import Engine
 
     engine = Engine(runs, search, max_tokens, width, vectors, device)
-    check_output(output, [questions, *(member.saved.path for member in engine.members)])
+    check_output(output, [questions, *engine.files])
     corpus = Corpus.read(questions)
     if corpus.notes[NO_ID]:
-        remark([f"{questions}: {corpus.notes[NO_ID]:,} {NO_ID}"])
+        remark([f"{questions}: {NO_ID}: {corpus.notes[NO_ID]:,}"])
     if details or top > 1:
         found = zip(corpus.examples, engine.answer(corpus, top), strict=True)
         write_json(output, {example.id: list(map(asdict, answers)) for example, answers in found})
     else:
         write_json(output, engine.predictions(corpus))
     remark(engine.fallbacks(corpus))
-    print(f"Wrote answers to {len(corpus.examples):,} questions to {output}")
+    print(f"Wrote {output}. Questions answered: {len(corpus.examples):,}")
 
 
 def export(
@@ -139,10 +143,11 @@ def export(
 ) -> None:
     """Write a model as one file that works on another machine."""
     from qa_lightning.inference.export import export as write_model
-    from qa_lightning.inference.member import Member
+    from qa_lightning.inference.reader import Engine
 
-    member = Member(run, vectors)
-    check_output(output, [member.saved.path, *run.glob("checkpoints/*")])
+    engine = Engine([run], vectors=vectors)
+    (member,) = engine.members
+    check_output(output, engine.files)
     added = write_model(member, output, words)
     if member.lacks_vector_file and not added:
         remark([f"{run}: its vector file is not at hand, so only the training words are included"])

@@ -20,7 +20,7 @@ def report(
     from qa_lightning.reporting.run_report import run_report
     from qa_lightning.reporting.sweep_report import sweep_report
     from qa_lightning.reporting.systems import load_system
-    from qa_lightning.training.run_folder import RunFolder
+    from qa_lightning.training.run_folder import RunFolder, trials
 
     output = (
         output or (paths[0] if len(paths) == 1 and paths[0].is_dir() else Path()) / "report.html"
@@ -28,11 +28,11 @@ def report(
     if output.suffix != ".html":
         raise QAError(f"{output}: the report is a page, so its name must end in .html")
     check_output(output, [])
-    trials = {path: sorted(found.parent for found in path.glob("*/run.json")) for path in paths}
-    if len(paths) > 2 or any(trials.values()):
+    inside = {path: trials(path) for path in paths}
+    if len(paths) > 2 or any(inside.values()):
         if data:
             raise QAError("--data: a table of runs uses the scores that they ended with")
-        folders = [RunFolder(run) for path, inside in trials.items() for run in inside or [path]]
+        folders = [run for path in paths for run in inside[path] or [RunFolder(path)]]
         for folder in folders:
             folder.info()
         text, files = sweep_report(", ".join(map(str, paths)), folders)

@@ -44,7 +44,7 @@ def run_job(config: Config, folder: RunFolder, varied: dict[str, Any]) -> None:
                 result = _score(config, module.data, folder, run) | training | origin
                 folder.write_result(result)
                 _sum_up(config, result, folder, run)
-    except Interrupted:
+    except (Interrupted, KeyboardInterrupt):
         if first:
             print(
                 f"Stopped. Continue with: qa-train resume={shell_path(folder.path)}",

@@ -10,15 +10,14 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from qa_lightning import checkpoint
 from qa_lightning.checkpoint import SavedModel
 from qa_lightning.cli.job import run_job
 from qa_lightning.cli.ranks import share_of_machine, spawn
-from qa_lightning.config import Config
+from qa_lightning.config import BUDGET, Config
 from qa_lightning.errors import QAError
 from qa_lightning.files import digest_of
 from qa_lightning.training import inheritance
-from qa_lightning.training.run_folder import RunFolder, new_folder
+from qa_lightning.training.run_folder import RunFolder, new_folder, trials
 from qa_lightning.training.trainer import count_ranks, launched_externally, rank
 
 
@@ -43,12 +42,12 @@ def trial(composed: DictConfig, sweep: Path, keys: list[str]) -> float | None:
     if config.resume:
         return single(composed)
     config.logger.group = config.logger.group or sweep.resolve().name
-    folder = RunFolder(sweep / trial_name(varied))
+    folder = _trial_folder(config, sweep, varied)
     if started := folder.holds_run:
         stored = folder.config()
         config = inheritance.resumed(stored, config, None)
-        budget = ("max_epochs", "max_steps", "max_time")
-        if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in budget):
+        if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET):
+            inheritance.check_resumable(config, folder, count_ranks(config))
             print(f"Trial {folder.path.name} is finished already.")
             return folder.result()["f1"]
     if rank() == 0:
@@ -57,6 +56,15 @@ def trial(composed: DictConfig, sweep: Path, keys: list[str]) -> float | None:
     parallel = "joblib" in launcher._target_
     with share_of_machine(config, sweep, launcher.n_jobs) if parallel else nullcontext():
         return _launch(config, folder, varied, fresh=not started)
+
+
+def _trial_folder(config: Config, sweep: Path, varied: dict[str, Any]) -> RunFolder:
+    """An earlier launch may have run these settings under another name, as the grid has grown."""
+    named = RunFolder(sweep / trial_name(varied))
+    for other in [] if named.holds_run else trials(sweep):
+        if inheritance.same_trial(other.config(), config, [*varied, *other.info()["varied"]]):
+            return other
+    return named
 
 
 def varied_values(keys: list[str]) -> dict[str, Any]:
@@ -106,9 +114,7 @@ def _launch(config: Config, folder: RunFolder, varied: dict[str, Any], fresh: bo
     _check_files(config)
     ranks = count_ranks(config)
     if folder.last.exists() and not fresh:
-        began = checkpoint.read(folder.last)[checkpoint.KEY]["training"]["ranks"]
-        if began != ranks:
-            raise QAError(f"trainer.devices: {folder.path} must be resumed on {began}, as it began")
+        inheritance.check_resumable(config, folder, ranks)
     with folder.claimed(fresh=fresh) if rank() == 0 else nullcontext():
         if ranks > 1 and not launched_externally():
             spawn(ranks, config, folder, varied)

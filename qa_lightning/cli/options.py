@@ -27,6 +27,10 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
     """Before the work is done: the file can be written, and is not one that is being read."""
+    from qa_lightning.training.run_folder import belongs_to_a_run
+
+    if belongs_to_a_run(output):
+        raise QAError(f"{output}: is one of a run's own files; choose another name")
     if output.is_dir():
         raise QAError(f"{output}: is a folder; name a file")
     if not output.parent.is_dir():

@@ -34,10 +34,10 @@ def evaluate(
     engine = Engine(runs, search, max_tokens, width, vectors, device)
     data = data or dev_file(engine.members[0].saved.config, runs[0])
     if predictions:
-        check_output(predictions, [data, *(member.saved.path for member in engine.members)])
+        check_output(predictions, [data, *engine.files])
     corpus = Corpus.read(data)
     require_answers(data, corpus.examples)
-    remark(f"{data}: {count:,} {note}" for note, count in corpus.notes.items())
+    remark(f"{data}: {note}: {count:,}" for note, count in corpus.notes.items())
     found = engine.predictions(corpus)
     remark(engine.fallbacks(corpus))
     if predictions:
@@ -57,9 +57,9 @@ def score(
     missing = sum(bool(e.answers) and e.id not in system.predictions for e in system.examples)
     strays = len(system.predictions.keys() - {example.id for example in system.examples})
     if missing:
-        remark([f"{predictions}: {missing:,} questions have no prediction, and score 0"])
+        remark([f"{predictions}: questions without a prediction, which score 0: {missing:,}"])
     if strays:
-        remark([f"{predictions}: {strays:,} ids are not in {data}, and are ignored"])
+        remark([f"{predictions}: ids that are not in {data}, ignored: {strays:,}"])
     _print_scores(system.examples, system.predictions, as_json)
 
 
@@ -95,7 +95,7 @@ def check(
     print(
         ", ".join(f"{name}: {summary[name]:,}" for name in ("questions", "paragraphs", "articles"))
     )
-    repairs = [f"{count:,} {note}" for note, count in summary["repairs"].items()]
+    repairs = [f"{note}: {count:,}" for note, count in summary["repairs"].items()]
     print(*repairs or ["Nothing to repair or leave out."], sep="\n")
     for name, n in summary["tokens"].items():
         print(

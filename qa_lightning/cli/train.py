@@ -49,7 +49,7 @@ def train(arguments: list[str]) -> None:
     except HydraException as error:
         raise explain(error) from error
     except TrialFailed as error:
-        raise QAError(f"{sweep}: not every trial finished; the others are kept") from error
+        raise QAError(f"{sweep}: the trials named above failed") from error
     if sweep and sweep.exists():
         from qa_lightning.training.trainer import rank
 
@@ -58,14 +58,19 @@ def train(arguments: list[str]) -> None:
 
 
 def _sweep_folder(overrides: list[str]) -> Path:
-    from qa_lightning.training.run_folder import new_folder
+    from qa_lightning.training.run_folder import RunFolder, new_folder
     from qa_lightning.training.trainer import launched_externally
 
     for override in reversed(OverridesParser.create().parse_overrides(overrides)):
         if override.key_or_group in ("run_dir", "hydra.sweep.dir") and override.value():
             if override.is_sweep_override():
                 raise QAError("run_dir: a multirun has one folder, with a subfolder for each job")
-            return Path(str(override.value()).replace(r"\${", "${")).expanduser()
+            folder = Path(str(override.value()).replace(r"\${", "${")).expanduser()
+            if RunFolder(folder).holds_run:
+                raise QAError(
+                    f"run_dir={folder}: already holds a run; a sweep needs its own folder"
+                )
+            return folder
     if launched_externally():
         raise QAError(
             "run_dir: a multirun under torchrun or srun needs one, for its ranks to share"

@@ -14,11 +14,10 @@ from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.inputs import data_file, read_vectors
+from qa_lightning.data.inputs import data_files, fingerprint, read_vectors
 from qa_lightning.data.summary import coverage_warning
 from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
-from qa_lightning.files import digest, digest_of
 
 OWN_DATA_HOLDOUT = 0.1
 
@@ -33,11 +32,10 @@ class SquadData(LightningDataModule):
     def __init__(self, config: Config, window: int, base: Vocabulary | None = None) -> None:
         super().__init__()
         self.config, data = config, config.data
-        found = {split: data_file(config, split) for split in ("train", "dev", "test")}
-        self.files = {split: path for split, path in found.items() if path}
+        self.files, self.fingerprint = data_files(config), fingerprint(config)
         corpora = {split: Corpus.read(path) for split, path in self.files.items()}
         self.notes = [
-            f"{self.files[split].name}: {count:,} {note}"
+            f"{self.files[split].name}: {note}: {count:,}"
             for split, corpus in corpora.items()
             for note, count in corpus.notes.items()
         ]
@@ -70,9 +68,6 @@ class SquadData(LightningDataModule):
             lookup = self.vocabulary.look_up(corpus.words, vectors)
         self.selection = Questions(corpus, lookup, selection)
         self.notes += coverage_warning(*self.train.unknown_tokens())
-        self.fingerprint = digest_of(
-            [digest(path) for _, path in sorted(self.files.items())], self.vectors_sha256
-        )
 
     def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:
         first, last = corpus.answer[indices].T
@@ -82,7 +77,7 @@ class SquadData(LightningDataModule):
             (~fits, f"the answer is longer than the window of {window} tokens"),
         ):
             if left_out.any():
-                self.notes.append(f"{left_out.sum():,} questions left out of training: {why}")
+                self.notes.append(f"questions left out of training, as {why}: {left_out.sum():,}")
         if not (located & fits).any():
             raise QAError(f"{self.files['train']}: no answer is in its context and fits the window")
         return indices[located & fits]

@@ -19,7 +19,7 @@ UNANSWERABLE = "questions without an answer, left out of training and scores"
 NO_ID = "questions without an id, named question-N by their place"
 MOVED = "answers moved to the nearest occurrence of their text"
 LOCATED = "answers without an answer_start, placed at the first occurrence of their text"
-NOT_FOUND = "answers that are not in their context: scored, but not trained on"
+NOT_FOUND = "answers that are not in their context, scored but not trained on"
 BLANK = "blank answers, ignored"
 
 Label = str | int | float
@@ -102,6 +102,10 @@ def read_json(path: Path) -> list[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise QAError(f"{path}: {place}: not valid JSON: {error.msg}") from error
+        except (RecursionError, ValueError) as error:
+            raise QAError(
+                f"{path}: line {line}: nested too deeply, or a number is too long"
+            ) from error
         values.append((line, value))
     if not values:
         raise QAError(f"{path}: the file is empty")
@@ -163,6 +167,9 @@ def _questions(path: Path) -> Iterator[tuple[str, str, str, _Question]]:
 
     values = read_json(path)
     first = values[0][1]
+    match first:
+        case {"data": [{"question": _}, *_] as wrapped}:  # records, as `datasets` reads a field
+            first = wrapped
     if len(values) == 1 and isinstance(first, dict) and "question" not in first:
         for a, article in enumerate(check(first, _Nested, "not in SQuAD's form").data):
             title = str(article.title or f"untitled article {a}")

@@ -48,6 +48,8 @@ class Vectors:
 def identity(path: Path, member: str | None) -> str:
     """The file's SHA-256; for a member of a zip, a hash of that and the member's name."""
     # Hashing 2 GB takes seconds, so the hash is remembered until the file is touched.
+    if not path.is_file():
+        raise QAError(f"{path}: no such file")
     stat = path.stat()
     stamp = digest_of(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
     sha256 = cached(f"hashes/{stamp}", lambda file: file.write(digest(path).encode())).read_text()

@@ -44,7 +44,11 @@ class Engine:
     ) -> None:
         if not runs:
             raise QAError("name at least one run folder or model file")
-        self.members = [Member(run, vectors) for run in runs]
+        offered = Path(vectors) if vectors else None
+        self.members = [Member(run, offered) for run in runs]
+        if offered and not any(member.vector_file == offered for member in self.members):
+            cause = "not the vector file that the model was trained with"
+            raise QAError(f"{offered}: {cause if offered.is_file() else 'no such file'}")
         if len(runs) > 1 and search == "greedy":
             raise QAError("search=greedy: an ensemble scores whole spans; use global or beam")
         trained = self.members[0].saved.config.search if len(runs) == 1 else Search()
@@ -64,6 +68,15 @@ class Engine:
                 member.saved.network.to(self.device)
         except (RuntimeError, AssertionError) as error:
             raise QAError(f"device={device}: {one_line(error)}") from error
+
+    @property
+    def files(self) -> list[Path]:
+        """The models, their vector files and the files that they were trained on."""
+        found: list[str | Path | None] = []
+        for member in self.members:
+            data = member.saved.config.data
+            found += [member.saved.path, member.vector_file, data.train, data.dev, data.test]
+        return [Path(file) for file in found if file]
 
     @torch.inference_mode()
     def answer(self, corpus: Corpus, top: int = 1) -> list[list[Answer]]:
@@ -108,6 +121,9 @@ class Engine:
 
 
 def one_question(question: str, context: str) -> Corpus:
+    for name, text in (("question", question), ("context", context)):
+        if not isinstance(text, str):
+            raise QAError(f"the {name} must be text, not {type(text).__name__}")
     return Corpus.of([Example("", "", context, question, [], None)])
 
 

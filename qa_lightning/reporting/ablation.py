@@ -37,7 +37,7 @@ class Setting:
 class Ablation:
     def __init__(self, folders: Sequence[RunFolder]) -> None:
         runs = [folder for folder in folders if folder.finished]
-        self.unfinished = [folder for folder in folders if folder not in runs]
+        self.left_out = {each.path: "it has not finished" for each in folders if each not in runs}
         if not runs:
             raise QAError(f"{folders[0].path.parent}: no run has finished yet")
         configs = [_settings(run) for run in runs]
@@ -51,6 +51,10 @@ class Ablation:
             if (ids := ids or [e.id for e in examples]) != [e.id for e in examples]:
                 raise QAError(f"{run.path}: was scored on other questions than {runs[0].path}")
             values = tuple(config.get(key, "") for key in self.keys)
+            seed = run.config().seed
+            if twins := [other for other, _ in groups[values] if other.config().seed == seed]:
+                self.left_out[run.path] = f"it repeats the settings and seed of {twins[0].path}"
+                continue
             groups[values].append((run, score_each(examples, predictions)))
         self.settings = [
             Setting(

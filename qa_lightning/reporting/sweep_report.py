@@ -12,7 +12,7 @@ def sweep_report(title: str, folders: Sequence[RunFolder]) -> tuple[str, dict[st
     """The text for the terminal, and each file's contents by its suffix."""
     ablation = Ablation(folders)
     table = ablation.table()
-    notes = [f"Left out, as it has not finished: {folder.path}" for folder in ablation.unfinished]
+    notes = [f"Left out, as {why}: {path}" for path, why in ablation.left_out.items()]
     page = render(
         "sweep.html",
         title=title,

@@ -8,7 +8,7 @@ from lightning.pytorch.loggers import Logger, WandbLogger
 
 from qa_lightning import checkpoint
 from qa_lightning.checkpoint import SavedModel, build_network
-from qa_lightning.config import Config
+from qa_lightning.config import BUDGET, Config
 from qa_lightning.data.datamodule import SquadData
 from qa_lightning.errors import QAError
 from qa_lightning.machine import hardware
@@ -29,8 +29,6 @@ def prepare(config: Config, folder: RunFolder) -> QAModule:
     base = SavedModel.load(source) if source else None
     window = build_network(config, torch.zeros(1, 1)).window
     data = SquadData(config, window, base.vocabulary if base else None)
-    if base and source == folder.last and base.header["training"]["data"] != data.fingerprint:
-        raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
     if base and base.header["vectors_sha256"] != data.vectors_sha256:
         raise QAError(f"init_from={source}: it was trained with another vector file")
 
@@ -61,6 +59,9 @@ def fit(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[str, Any
         monitor.progress.close()
         for number, handler in handlers.items():
             signal.signal(number, handler)
+    if last and last["global_step"] == trainer.global_step and trainer.is_global_zero:
+        limits = (f"trainer.{key}={config.trainer[key]}" for key in BUDGET if config.trainer[key])
+        print(f"Nothing was left to train within {' and '.join(limits)}.")
     device = hardware(trainer.strategy.root_device)
     steps_an_epoch = trainer.num_training_batches / trainer.accumulate_grad_batches
     return {

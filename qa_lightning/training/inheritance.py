@@ -1,10 +1,13 @@
-"""Which settings a run takes over when it resumes or fine-tunes another."""
+"""What a run takes over, and may not change, when it resumes or fine-tunes another."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
+from qa_lightning import checkpoint
 from qa_lightning.config import Config, flatten
+from qa_lightning.data.inputs import fingerprint
 from qa_lightning.errors import QAError
+from qa_lightning.training.run_folder import RunFolder
 
 MAY_CHANGE_ON_RESUME = {"trainer", "logger", "threads", "checkpoint_minutes"}
 LOCATION = {"run_dir", "resume"}
@@ -15,8 +18,10 @@ MAY_CHANGE_ON_FINE_TUNING = {
 }
 
 
-def resumed(stored: Config, asked: Config, typed: Iterable[str] | None) -> Config:
+def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Config:
     """`stored` with the keys that the user `typed` taken from `asked`; None takes them all."""
+    if typed is not None and "experiment" in typed:
+        typed = [*typed, "experiment_name"]
     values = _overlay(stored.plain(), asked.plain(), typed)
     for key, (old, new) in _differences(stored.plain(), values).items():
         if key.partition(".")[0] not in MAY_CHANGE_ON_RESUME | LOCATION:
@@ -24,25 +29,56 @@ def resumed(stored: Config, asked: Config, typed: Iterable[str] | None) -> Confi
     return Config.parse(values | {key: getattr(stored, key) for key in LOCATION})
 
 
-def fine_tuning(base: Config, asked: Config, typed: Iterable[str]) -> Config:
+def same_trial(a: Config, b: Config, swept: Collection[str]) -> bool:
+    """Whether one could be resumed as the other, and they agree on every swept key."""
+    free = MAY_CHANGE_ON_RESUME | LOCATION
+    differing = _differences(a.plain(), b.plain())
+    return all(
+        key.partition(".")[0] in free and {key, key.partition(".")[0]}.isdisjoint(swept)
+        for key in differing
+    )
+
+
+def check_resumable(config: Config, folder: RunFolder, ranks: int) -> None:
+    """Before anything in the folder is touched."""
+    last = checkpoint.read(folder.last)
+    began = last[checkpoint.KEY].get("training")
+    if not began or "optimizer_states" not in last:
+        raise QAError(f"{folder.last}: holds no training state")
+    if began["ranks"] != ranks:
+        raise QAError(
+            f"trainer.devices: {folder.path} must be resumed on {began['ranks']}, as it began"
+        )
+    if began["data"] != fingerprint(config):
+        raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
+    for key, reached in (("max_epochs", last["epoch"] + 1), ("max_steps", last["global_step"])):
+        if (limit := config.trainer[key]) and limit < reached:
+            raise QAError(f"trainer.{key}={limit}: {folder.path} has already reached {reached}")
+
+
+def fine_tuning(base: Config, asked: Config, typed: Collection[str]) -> Config:
     """`asked`, with the architecture of `base`."""
     inherited = asked.plain() | {key: base.plain()[key] for key in ARCHITECTURE}
-    values = _overlay(inherited, asked.plain(), typed)
+    values = _overlay(inherited, asked.plain(), None if "experiment" in typed else typed)
     for key, (old, new) in _differences(inherited, values).items():
         if key not in MAY_CHANGE_ON_FINE_TUNING:
             raise QAError(f"{key}={new}: the model of init_from has {old}, which cannot change")
     return Config.parse(values)
 
 
-def _overlay(base: dict[str, Any], asked: dict[str, Any], typed: Iterable[str] | None) -> Any:
+def _overlay(base: dict[str, Any], asked: dict[str, Any], typed: Collection[str] | None) -> Any:
     if typed is None:
         return asked
     values = dict(base)
     for key in sorted(typed):
         group, _, option = key.partition(".")
-        if option and option in asked.get(group, {}):
-            values[group] = values[group] | {option: asked[group][option]}
-        elif group in asked:
+        if group not in asked:
+            continue
+        # Naming a group must not put its other keys, such as the budget, back to their defaults.
+        if option or group == "trainer":
+            chosen = [option] if option else ["accelerator", "devices", "precision"]
+            values[group] = values[group] | {k: v for k, v in asked[group].items() if k in chosen}
+        elif not isinstance(asked[group], dict) or asked[group]["name"] != base[group]["name"]:
             values[group] = asked[group]
     return values
 

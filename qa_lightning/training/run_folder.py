@@ -17,6 +17,10 @@ from qa_lightning.errors import QAError, one_line
 from qa_lightning.files import write_json, write_text
 
 FORMAT_VERSION = 1  # of the whole folder
+CONTENTS = (
+    *("run.json", "config.yaml", "checkpoints", "metrics.csv", "result.json"),
+    *("predictions.json", "test_predictions.json"),
+)
 
 
 def new_folder(name: str) -> Path:
@@ -94,8 +98,7 @@ class RunFolder:
         with lock:
             if fresh and self.holds_run:
                 raise QAError(f"run_dir={self.path}: already holds a run; continue it with resume=")
-            ours = ("config.yaml", "checkpoints", "metrics.csv", "predictions.json", "result.json")
-            if fresh and (taken := [name for name in ours if (self.path / name).exists()]):
+            if fresh and (taken := [name for name in CONTENTS if (self.path / name).exists()]):
                 raise QAError(f"run_dir={self.path}: already holds {taken[0]}; choose another")
             yield
 
@@ -117,3 +120,12 @@ class RunFolder:
         if not isinstance(values, dict):
             raise QAError(f"{path}: damaged: expected keys and values")
         return values
+
+
+def trials(sweep: Path) -> list[RunFolder]:
+    return [RunFolder(found.parent) for found in sorted(sweep.glob("*/run.json"))]
+
+
+def belongs_to_a_run(file: Path) -> bool:
+    file = file.resolve()
+    return any(p.name in CONTENTS and RunFolder(p.parent).holds_run for p in (file, file.parent))

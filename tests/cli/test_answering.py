@@ -85,14 +85,17 @@ def test_predict_answers_unlabelled_questions(run, capsys):
     assert first == pytest.approx(asdict(best), abs=1e-5) and second["score"] < first["score"]
 
 
-def test_no_command_writes_over_its_input(run, capsys):
-    data, best = write_records("new.jsonl", record()), run / "checkpoints/best.ckpt"
+def test_no_command_writes_over_an_input_or_a_runs_own_files(run, other_run, sample, capsys):
+    data = write_records("new.jsonl", record())
     for arguments in (
         ("predict", run, data, "--output", data),
-        ("evaluate", run, "--data", data, "--predictions", best),
-        ("export", run, "--output", run / "checkpoints/last.ckpt"),
+        ("predict", run, data, "--output", sample.vectors),
+        ("predict", run, data, "--output", other_run / "predictions.json"),
+        ("evaluate", run, "--data", data, "--predictions", run / "result.json"),
+        ("export", run, "--output", sample.train),
+        ("export", run / "checkpoints/best.ckpt", "--output", run / "checkpoints/last.ckpt"),
     ):
-        assert "is also an input" in refusal(capsys, qa, *arguments)
+        assert "choose another name" in refusal(capsys, qa, *arguments)
     assert "does not exist" in refusal(capsys, qa, "export", run, "--output", "nowhere/model.pt")
 
 
@@ -110,7 +113,7 @@ def test_check_sums_a_file_up(sample, capsys):
     ]
     qa("check", data)
     out = capsys.readouterr().out
-    assert "1 answers moved" in out and "Coverage is not measured" in out
+    assert "nearest occurrence of their text: 1" in out and "Coverage is not measured" in out
 
 
 def test_help_imports_nothing_heavy():

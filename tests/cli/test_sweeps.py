@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -115,6 +116,23 @@ def test_other_settings_do_not_pass_for_a_finished_sweep(sample, capsys):
     with pytest.raises(SystemExit):
         qa_train("-m", *sample.arguments("seed=0,1", "run_dir=sweep", "hidden_size=9"))
     assert "hidden_size=9: the run began with 8" in capsys.readouterr().err
+
+
+def test_a_grid_that_grows_keeps_its_trials_unless_the_data_has_changed(sample, capsys):
+    shutil.copy(sample.train, "mine.json")
+    arguments = (
+        "-m",
+        *sample.arguments("data.train=mine.json", "run_dir=sweep", "trainer.max_steps=1"),
+    )
+    qa_train(*arguments, "dropout=0,0.2")
+    qa_train(*arguments, "dropout=0.0,0.2", "seed=0,1")
+    assert sorted(path.name for path in Path("sweep").glob("*/")) == [
+        *("dropout=0", "dropout=0.0,seed=1", "dropout=0.2", "dropout=0.2,seed=1")
+    ]
+    shutil.copy(sample.dev, "mine.json")
+    with pytest.raises(SystemExit):
+        qa_train(*arguments, "dropout=0,0.2")
+    assert capsys.readouterr().err.count("files have changed") == 2
 
 
 def test_trial_names_are_single_distinct_folders():

@@ -106,7 +106,7 @@ def test_training_says_what_it_left_out_and_evaluation_keeps_it(sample):
     path = write_records("mine.jsonl", *records)
     data = prepared(sample, f"data.train={path}", f"data.dev={path}", window=3)
     assert (len(data.train), len(data.selection)) == (1, 3)
-    assert "1 questions left out of training: no answer is in the context" in data.notes
+    assert "questions left out of training, as no answer is in the context: 1" in data.notes
     assert any("longer than the window of 3" in note for note in data.notes)
 
 

@@ -33,6 +33,7 @@ FORMS = {
     "flat.json": ("\r\n\r\n".join(LINES) + "\r\n").encode("utf-8-sig"),
     "flat.jsonl.gz": gzip.compress("\n".join(LINES).encode()),
     "list.json": f"[{','.join(LINES)}]".encode(),
+    "wrapped.json": json.dumps({"data": [record("a"), record("b")]}).encode(),
     "quoted-offsets.json": DOCUMENT.replace(": 4", ': "4"').encode(),
 }
 
@@ -96,6 +97,7 @@ def test_every_repair_and_omission_is_counted():
         (record(answers={"text": ["a", "b"], "answer_start": [1]}), "line 1: 2 answer texts but 1"),
         (f'{LINES[0]}\n\n{{"question": "?"}}'.encode(), "line 3: .* field `context`"),
         (f"{LINES[0]}\n{LINES[1][:40]}".encode(), r"line 2, column \d+: not valid JSON"),
+        (b"[" * 5000, "nested too deeply"),
         (b" \n", "the file is empty"),
         (DOCUMENT.encode("utf-16"), "not UTF-8"),
     ],

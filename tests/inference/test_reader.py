@@ -60,6 +60,12 @@ def test_wrong_options_are_refused(run, options, message):
         Reader.load(run, **options)
 
 
+@pytest.mark.parametrize("question, context", [(None, "fox"), ("Who?", float("nan")), ("", "fox")])
+def test_a_missing_text_is_refused(run, question, context):
+    with pytest.raises(QAError, match=r"must be text|is empty"):
+        Reader.load(run).answer(question, context)
+
+
 def test_a_long_document_has_one_distribution(run):
     document = "The owl watched. " * 700 + CONTEXT
     answers = Reader.load(run, max_tokens=3).answers(QUESTION, document, top=99_999)
@@ -96,6 +102,8 @@ def test_a_model_on_another_machine(sample, tmp_path, monkeypatch, capsys):
     with pytest.raises(QAError, match="not the vector file"):
         Reader.load("run", vectors=vectors)
     assert Reader.load("run", vectors=sample.vectors).answer(QUESTION, UNSEEN) == expected
+    train(sample, "other", f"embedding.path={vectors}")
+    assert Reader.load("run", "other", vectors=sample.vectors).answer(QUESTION, UNSEEN).text
 
 
 class Planted:

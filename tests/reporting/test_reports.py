@@ -125,7 +125,7 @@ def test_a_sweeps_page(sweep, open_page):
 
 
 def test_runs_named_one_by_one_are_told_apart(sweep, run, other_run):
-    qa("report", run, other_run, sweep / "optimizer.lr=0.02,seed=0")
+    qa("report", run, other_run, sweep / "optimizer.lr=0.02,seed=0", shutil.copytree(run, "twin"))
     assert [row["seeds"] for row in read_csv("report.table.csv")] == ["1"] * 3
 
 

@@ -35,7 +35,7 @@ def test_missing_predictions_count_and_unanswerable_questions_do_not(capsys):
     qa("score", data, write_json("found.json", {"1": "red fox", "stray": ""}))
     out, err = capsys.readouterr()
     assert out == "EM 50.00, F1 50.00 (2 questions; 1 unanswerable left out)\n"
-    assert "1 questions have no prediction" in err and "1 ids are not in" in err
+    assert "which score 0: 1" in err and "not in dev.jsonl, ignored: 1" in err
 
 
 def test_predictions_for_other_data_are_refused(capsys):

@@ -102,10 +102,11 @@ def test_a_finished_run_continues_with_a_larger_budget(sample, unbroken, limit):
 
 
 @pytest.mark.parametrize("limit", ["max_epochs=1", "max_steps=4"])
-def test_resuming_a_finished_run_changes_nothing(sample, limit):
+def test_resuming_a_finished_run_changes_nothing(sample, limit, capsys):
     before = train(sample, "run", *SETTINGS, f"trainer.{limit}")
     shutil.copytree("run", "copy")
-    qa_train("resume=run")
+    qa_train("resume=run", "trainer=cpu", "embedding=file")  # naming a group resets nothing
+    assert "Nothing was left to train" in capsys.readouterr().out
     assert_same_run("run", "copy")
     assert read_json("run/result.json")["train_seconds"] == before["train_seconds"]
 
@@ -127,6 +128,20 @@ def test_after_a_real_sigkill(sample):
 )
 def test_a_resume_that_changes_the_data_or_model_is_refused(run, capsys, override):
     assert f"{override}" in refusal(capsys, qa_train, f"resume={run}", override)
+
+
+@pytest.mark.parametrize(
+    "override, message",
+    [
+        ("trainer.max_epochs=7", "has already reached 8"),
+        ("trainer.max_steps=5", "has already reached"),
+        ("experiment=coatt_lstm", "experiment_name=coatt_lstm"),
+    ],
+)
+def test_a_refused_resume_leaves_the_folder_alone(run, capsys, override, message):
+    before = (run / "config.yaml").read_text()
+    assert message in refusal(capsys, qa_train, f"resume={run}", override)
+    assert (run / "config.yaml").read_text() == before and read_json(run / "run.json")["finished"]
 
 
 def test_a_resume_on_changed_data_is_refused(sample, capsys):

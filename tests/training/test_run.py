@@ -131,6 +131,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(run, capsys, monkeypatch):
 
 def test_nothing_is_overwritten(run, sample, capsys):
     assert "already holds a run" in refusal(capsys, qa_train, *sample.arguments(f"run_dir={run}"))
+    assert "its own folder" in refusal(capsys, qa_train, "-m", "seed=0,1", f"run_dir={run}")
     Path("config.yaml").write_text("mine")
     assert "holds config.yaml" in refusal(capsys, qa_train, *sample.arguments("run_dir=."))
     with RunFolder(run).claimed(fresh=False):
@@ -146,6 +147,7 @@ def test_fine_tuning_starts_from_the_model_and_adds_the_new_words(run, sample, c
     before, after = (checkpoint.SavedModel.load(path).vocabulary.words for path in (run, "tuned"))
     assert after[: len(before)] == before and set(after[len(before) :]) == {"watched", "zebra"}
     assert "hidden_size=9: the model" in refusal(capsys, qa_train, *arguments, "hidden_size=9")
+    assert "cannot change" in refusal(capsys, qa_train, *arguments, "experiment=coatt_lstm")
 
 
 @pytest.mark.parametrize("name", ["my data, v=2 (é)", "it's [new] ${HOME}"])
