@@ -12,8 +12,9 @@ from qa_lightning.model.registry import decoders, encoders
 from qa_lightning.model.search import Positive, Search
 
 BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
+TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
 Rate = Annotated[float, Meta(ge=0, lt=1)]
-Amount = Annotated[float, Meta(gt=0, le=1e9)]
+Amount = Annotated[float, Meta(ge=TINY, le=1e9)]
 
 
 class Section(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -25,7 +26,7 @@ class Data(Section):
     train: str | None
     dev: str | None
     test: str | None
-    fraction: Annotated[float, Meta(gt=0, le=1)]
+    fraction: Annotated[float, Meta(ge=TINY, le=1)]
     holdout: Rate
     batch_size: Positive
     max_tokens: Positive
@@ -68,11 +69,11 @@ class _Trainer(Struct):
     max_epochs: Positive
     max_steps: Positive | None
     max_time: Annotated[str, Meta(pattern=r"^(?=.*[1-9])\d+:\d\d:\d\d:\d\d$")] | None
-    val_check_interval: Positive | Annotated[float, Meta(gt=0, le=1)]
+    val_check_interval: Positive | Annotated[float, Meta(ge=TINY, le=1)]
     log_every_n_steps: Positive
     num_nodes: Positive
     accumulate_grad_batches: Positive = 1
-    limit_train_batches: Positive | Annotated[float, Meta(gt=0, le=1)] = 1.0
+    limit_train_batches: Positive | Annotated[float, Meta(ge=TINY, le=1)] = 1.0
 
 
 class Config(Section):

@@ -73,7 +73,7 @@ def test_each_published_row_has_its_preset():
         ("+encoder.hidden_size=3", "encoder.hidden_size: encoder=coattention has no such option"),
         ("encoder.sentinel=maybe", "encoder.sentinel=maybe: Expected `bool`"),
         ("decoder=hmn decoder.iterations=0", "decoder.iterations=0: Expected `int` >= 1"),
-        ("optimizer.lr=-1", "optimizer.lr=-1: expected float > 0"),
+        ("optimizer.lr=-1", "optimizer.lr=-1: expected float >="),
         ("search.max_tokens=0", "search.max_tokens=0: expected"),
         ("data.fraction=0", "data.fraction=0: expected"),
         ("data.train=missing.json", "data.train=.*missing.json: no such file"),
