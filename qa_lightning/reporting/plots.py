@@ -59,7 +59,9 @@ def training_curves(settings: Mapping[str, Sequence[RunFolder]]) -> str:
     colours = matplotlib.colormaps["tab10" if len(settings) <= 10 else "tab20"]
     panels = {"loss": "train/loss", "F1": "train_sample/f1", "EM": "train_sample/exact_match"}
     handles = {}
-    for axes, (title, trained) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+    for axes, (title, trained) in zip(
+        figure.subplots(1, 3, sharex=True), panels.items(), strict=True
+    ):
         metric = trained.partition("/")[2]
         for n, (label, runs) in enumerate(settings.items()):
             colour = colours(n % colours.N)
