@@ -23,6 +23,11 @@ resume: null # a run folder to continue
 init_from: null # a model to fine-tune
 experiment_name: ${hydra:runtime.choices.experiment} # for the record
 
+# Beyond the papers, as are the last two keys of embedding and of optimizer.
+extra_layers: 0 # residual BiLSTMs after the encoder
+question_start: false # a recurrent decoder starts from a summary of the question
+variational_dropout: false # one mask for all of a text's tokens
+
 # Keys that every option of a group shares. The group's files add their own.
 data:
   train: null # your own files, in place of the stock ones
@@ -39,11 +44,15 @@ embedding:
   trainable_null: true
   min_count: 1 # a training word seen less often gets no vector
   dropout: 0.0
+  features: false # match with the other text, capitals, number shape, term frequency
+  aligned: false # each word also gets an average of the other text's most similar words
 
 optimizer:
   betas: [0.9, 0.999]
   weight_decay: 0.0
   clip_norm: 5.0
+  warmup: 0.0 # the first share of the steps, in which the rate rises from zero
+  decay: 0.0 # the last share, in which it falls to zero
 
 # Arguments of Lightning's Trainer. Add any other with +trainer.NAME=VALUE.
 trainer:

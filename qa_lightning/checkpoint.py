@@ -19,7 +19,9 @@ from qa_lightning.data import tokenizer
 from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.files import atomic_write
+from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.embedding import Embedding
+from qa_lightning.model.extras import QuestionSummary, ResidualLayer
 from qa_lightning.model.network import Network
 from qa_lightning.model.registry import decoders, encoders
 
@@ -31,13 +33,30 @@ PREFIX = "network."
 def build_network(config: Config, table: Tensor) -> Network:
     options = config.embedding
     embedding = Embedding(
-        table, tune=options.tune, trainable_null=options.trainable_null, dropout=options.dropout
+        table,
+        tune=options.tune,
+        trainable_null=options.trainable_null,
+        dropout=options.dropout,
+        features=options.features,
+        aligned=options.aligned,
     )
     encoder = encoders.build(
         config.encoder, embedding.output_size, config.hidden_size, config.dropout
     )
     decoder = decoders.build(config.decoder, encoder.output_size, config.hidden_size)
-    return Network(embedding, encoder, decoder, config.window)
+    layers = [
+        ResidualLayer(encoder.output_size, config.dropout) for _ in range(config.extra_layers)
+    ]
+    summary = None
+    if config.question_start and decoder.recurrent:
+        if encoder.question_size is None:
+            raise QAError(f"question_start: encoder={config.encoder['name']} has no question_size")
+        summary = QuestionSummary(encoder.question_size, config.hidden_size)
+    network = Network(embedding, encoder, decoder, config.window, layers, summary)
+    for module in network.modules():
+        if isinstance(module, Dropout):
+            module.variational = config.variational_dropout
+    return network
 
 
 def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None) -> dict[str, Any]:

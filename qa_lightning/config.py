@@ -44,6 +44,8 @@ class Embedding(Section):
     path: str | None = None
     member: str | None = None
     size: Positive = 50
+    features: bool = False
+    aligned: bool = False
 
 
 class Optimizer(Section):
@@ -52,6 +54,8 @@ class Optimizer(Section):
     betas: tuple[Rate, Rate]
     weight_decay: Annotated[float, Meta(ge=0, le=1)]
     clip_norm: Amount
+    warmup: Rate = 0.0
+    decay: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
 
 class Logger(Section):
@@ -95,6 +99,9 @@ class Config(Section):
     trainer: dict[str, Any]
     logger: Logger
     experiment_name: str | None = None
+    extra_layers: Annotated[int, Meta(ge=0)] = 0
+    question_start: bool = False
+    variational_dropout: bool = False
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "Config":

@@ -1,6 +1,7 @@
 """The LightningDataModule: from a config to the loaders."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,14 +60,15 @@ class SquadData(LightningDataModule):
             {word: n for word, n in counts if n}, vectors, config.embedding.min_count, config.seed
         )
         lookup = self.vocabulary.look_up(corpus.words, vectors)
-        self.train = Questions(corpus, lookup, train)
+        questions = partial(Questions, features=config.embedding.features)
+        self.train = questions(corpus, lookup, train)
         self.train.crop(window, config.seed)
-        self.train_sample = Questions(corpus, lookup, splits.sample(train, data.train_sample))
+        self.train_sample = questions(corpus, lookup, splits.sample(train, data.train_sample))
         self.selection_name = "holdout" if holdout else "dev"
         if not holdout:
             corpus, selection = corpora["dev"], answered["dev"]
             lookup = self.vocabulary.look_up(corpus.words, vectors)
-        self.selection = Questions(corpus, lookup, selection)
+        self.selection = questions(corpus, lookup, selection)
         self.notes += coverage_warning(*self.train.unknown_tokens())
 
     def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:

@@ -9,14 +9,22 @@ from torch.utils.data import Dataset
 from qa_lightning.batch import Batch, Gold, Tokens, Words
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import Example
+from qa_lightning.data.traits import traits
 from qa_lightning.data.vocabulary import Lookup
 
 
 class Questions(Dataset[Batch]):
     """Indexed by a whole batch's positions at once, which is far quicker than one at a time."""
 
-    def __init__(self, corpus: Corpus, lookup: Lookup, indices: np.ndarray | None = None) -> None:
-        self.corpus, self.lookup = corpus, lookup
+    def __init__(
+        self,
+        corpus: Corpus,
+        lookup: Lookup,
+        indices: np.ndarray | None = None,
+        *,
+        features: bool = False,
+    ) -> None:
+        self.corpus, self.lookup, self.features = corpus, lookup, features
         self.indices = np.arange(len(corpus.examples)) if indices is None else indices
         self.context = corpus.context[self.indices]
         self.question = corpus.question[self.indices]
@@ -56,12 +64,14 @@ class Questions(Dataset[Batch]):
         distinct, place = np.unique(np.hstack([context, question]), return_inverse=True)
         place = place.reshape(len(positions), -1)
         start, end = self.answer[positions].clip(min=0).T
+        described = distinct.tolist() if self.features else []
         lookup, tensor = self.lookup, torch.tensor
         return Batch(
             Words(
                 tensor(lookup.rows[distinct]),
                 tensor(lookup.outside_vectors[lookup.outside[distinct]]),
                 tensor(self._unknown[distinct]),
+                tensor(np.array([traits(self.corpus.words[n]) for n in described], np.int64)),
             ),
             Tokens(tensor(place[:, : context.shape[1]]), tensor(context_runs[:, 1])),
             Tokens(tensor(place[:, context.shape[1] :]), tensor(question_runs[:, 1])),

@@ -20,7 +20,8 @@ class Member:
             self.vectors = Vectors(split_words(common["words"]), common["vectors"].numpy())
 
     def questions(self, corpus: Corpus) -> Questions:
-        return Questions(corpus, self.saved.vocabulary.look_up(corpus.words, self.vectors))
+        lookup = self.saved.vocabulary.look_up(corpus.words, self.vectors)
+        return Questions(corpus, lookup, features=self.saved.config.embedding.features)
 
     def _find_vectors(self, offered: Path | None) -> Vectors | None:
         """The file that the model was trained with, known by its hash. It is never downloaded."""

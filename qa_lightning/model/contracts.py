@@ -38,6 +38,7 @@ class Encoder(nn.Module):
     """Built as `cls(input_size, hidden_size, dropout, **options)`, with its YAML file's options."""
 
     output_size: int
+    question_size: int | None = None  # the width of its question states, for `question_start`
 
     def forward(self, context: Sequences, question: Sequences) -> Encoding:
         raise NotImplementedError
@@ -47,7 +48,11 @@ class Decoder(nn.Module):
     """Built as `cls(input_size, hidden_size, **options)`, where `input_size` is the encoder's."""
 
     max_context: int | None = None  # set by a decoder that has weights for each position
+    recurrent = False  # whether it has an h_0 that `initial` can replace
 
-    def forward(self, H: Sequences, positions: Tensor) -> Pointers:
-        """`positions`, (B, P), is each token's place in the window that encoded it."""
+    def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Pointers:
+        """`positions`, (B, P), is each token's place in the window that encoded it.
+
+        `initial`, (B, l), is a recurrent decoder's h_0, in place of zeros.
+        """
         raise NotImplementedError

@@ -9,7 +9,11 @@ class Dropout(nn.Dropout):
     which is a tenth of a training step on a CPU.
     """
 
+    variational = False  # one mask for all of a text's tokens
+
     def forward(self, x: Tensor) -> Tensor:
+        if self.variational and self.training and x.dim() == 3:
+            return x * super().forward(torch.ones_like(x[:, :1]))
         if not (self.training and self.p and x.is_cpu):
             return super().forward(x)
         bits = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)

@@ -1,5 +1,7 @@
 """Embedding, encoder and decoder, joined."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
@@ -7,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from qa_lightning.batch import Batch, Tokens, Words
 from qa_lightning.model.contracts import Decoder, Encoder, Encoding, Sequences
 from qa_lightning.model.embedding import Embedding
+from qa_lightning.model.extras import QuestionSummary, ResidualLayer
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.windows import windows
 
@@ -14,30 +17,45 @@ TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
 
 
 class Network(nn.Module):
-    def __init__(self, embedding: Embedding, encoder: Encoder, decoder: Decoder, window: int):
+    def __init__(
+        self,
+        embedding: Embedding,
+        encoder: Encoder,
+        decoder: Decoder,
+        window: int,
+        layers: Iterable[ResidualLayer] = (),
+        summary: QuestionSummary | None = None,
+    ) -> None:
         super().__init__()
         self.embedding, self.encoder, self.decoder = embedding, encoder, decoder
+        self.layers, self.summary = nn.ModuleList(layers), summary
         self.window = min(window, decoder.max_context or window)
 
     def forward(self, batch: Batch) -> Pointers:
         B, P = batch.context.words.shape
         if self.window >= P:
-            H = self.encode(batch.words, batch.context, batch.question).context
+            H, H_q, _ = self.encode(batch.words, batch.context, batch.question)
             positions = torch.arange(P, device=H.device).expand(B, P)
         else:
-            H, positions = self._encode_in_windows(batch)
-        return self.decoder(Sequences(H, batch.context.lengths), positions)
+            H, H_q, positions = self._encode_in_windows(batch)
+        question = Sequences(H_q, batch.question.lengths)
+        initial = None if self.summary is None else self.summary(question)
+        return self.decoder(Sequences(H, batch.context.lengths), positions, initial)
 
     def encode(self, words: Words, context: Tokens, question: Tokens) -> Encoding:
         """Encode contexts that fit one window, and drop the appended null's position."""
         P, Q = context.words.shape[1], question.words.shape[1]
         H, H_q, attention = self.encoder(*self.embedding(words, context, question))
-        return Encoding(H[:, :P], H_q[:, :Q], None if attention is None else attention[:, :P, :Q])
+        H = H[:, :P]
+        for layer in self.layers:
+            H = layer(Sequences(H, context.lengths))
+        return Encoding(H, H_q[:, :Q], None if attention is None else attention[:, :P, :Q])
 
-    def _encode_in_windows(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _encode_in_windows(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """The windows' states, joined, so that one softmax covers the whole document.
 
         A softmax for each window would be confident even where the window holds no answer.
+        The question's states are the mean over its windows.
         """
         context, question = batch.context, batch.question
         H = self.embedding.table.new_zeros(*context.words.shape, self.encoder.output_size)
@@ -47,6 +65,7 @@ class Network(nn.Module):
             for row, length in enumerate(context.lengths.tolist())
             for window in windows(length, self.window)
         ]
+        questions: list[list[Tensor]] = [[] for _ in H]
         at_once = max(1, TOKENS_AT_ONCE // self.window)
         for first in range(0, len(pieces), at_once):
             group = pieces[first : first + at_once]
@@ -61,4 +80,6 @@ class Network(nn.Module):
             for states, (row, (start, _, keep)) in zip(encoding.context, group, strict=True):
                 inside = torch.arange(keep.start - start, keep.stop - start, device=H.device)
                 H[row, keep], positions[row, keep] = states[inside].to(H.dtype), inside
-        return H, positions
+            for row, states in zip(rows, encoding.question, strict=True):
+                questions[row].append(states)
+        return H, torch.stack([torch.stack(each).mean(0) for each in questions]), positions

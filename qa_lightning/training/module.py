@@ -49,6 +49,14 @@ class QAModule(LightningModule):
             torch.get_device_module(self.device).manual_seed(seed)
         return self.network(batch).loss(batch.gold).mean()
 
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        """The rate is a function of the step alone, so a resumed run has no schedule to restore."""
+        options, total = self.config.optimizer, self.trainer.estimated_stepping_batches
+        rising = (self.global_step + 1) / max(1, options.warmup * total)
+        falling = (total - self.global_step) / max(1, options.decay * total)
+        for group in optimizer.param_groups:
+            group["lr"] = options.lr * min(1, rising, falling)
+
     def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
         limit = self.config.optimizer.clip_norm
         self.gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), limit, foreach=True)

@@ -31,6 +31,14 @@ SWITCHES = [
     ("decoder=lstm", "decoder.position_bias=true"),
     ("decoder=affine", "decoder.position_bias=true"),
 ]
+EXTRAS = (
+    *("embedding.features=true", "embedding.aligned=true", "extra_layers=1"),
+    *("question_start=true", "variational_dropout=true"),
+)
+SWITCHES += [
+    (f"encoder={encoder}", f"decoder={decoder}", *EXTRAS)
+    for encoder, decoder in zip(itertools.cycle(options("encoder")), options("decoder"))
+]
 every_model = pytest.mark.parametrize("overrides", PAIRS + SWITCHES, ids=" ".join)
 
 TEXTS = [
@@ -54,7 +62,7 @@ def build(overrides, hidden_size=12):
     table = torch.cat([torch.zeros(1, 10), 2 * torch.from_numpy(rows)])
     torch.manual_seed(0)
     network = build_network(configure(*overrides, f"hidden_size={hidden_size}", "dropout=0"), table)
-    return network, Questions(corpus, vocabulary.look_up(corpus.words, None))
+    return network, Questions(corpus, vocabulary.look_up(corpus.words, None), features=True)
 
 
 @every_model
@@ -84,6 +92,7 @@ def test_every_parameter_gets_a_gradient(overrides):
     assert len({gradient.data_ptr() for gradient in trained.values()}) == len(trained)
     # A boundary pointer's LSTM takes one step, from h_0 = 0.
     boundary = configure(*overrides).decoder["name"] in ("ans_ptr", "bi_ans_ptr")
+    boundary = boundary and network.summary is None
     idle = [name for name in trained if boundary and name.startswith("decoder.")]
     idle = [name for name in idle if name.endswith("cell.weight_hh")]
     # HMN's last bias cancels in the softmax whenever one unit wins at every position.

@@ -131,7 +131,9 @@ def test_embedding(trainable_null):
     table = torch.tensor([[0.0, 0.0], [1.0, 2.0]])
     embedding = Embedding(table, tune=False, trainable_null=trainable_null, dropout=0)
     outside = torch.tensor([[0.0, 0.0], [3.0, 4.0], [0.0, 0.0]])
-    words = Words(torch.tensor([1, 0, 0]), outside, torch.tensor([False, False, True]))
+    words = Words(
+        torch.tensor([1, 0, 0]), outside, torch.tensor([False, False, True]), torch.empty(0)
+    )
     tokens = Tokens(torch.tensor([[0, 1, 2], [1, 1, 1]]), torch.tensor([3, 1]))
 
     for text in embedding(words, tokens, tokens):

@@ -33,11 +33,14 @@ class Pointer(nn.Module):
         self.b_beta = nn.Parameter(torch.zeros(1)) if logit_inputs else None
         self.cell = nn.LSTMCell(logit_inputs or input_size, l)
 
-    def forward(self, H: Tensor, mask: Tensor, positions: Tensor) -> Iterator[Tensor]:
+    def forward(
+        self, H: Tensor, mask: Tensor, positions: Tensor, initial: Tensor | None
+    ) -> Iterator[Tensor]:
         """Yield log β_1, log β_2 and so on, each (B, P). A step is computed when it is taken."""
         b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
         VH = self.V(H)  # (B, P, l)
-        h = c = VH.new_zeros(len(H), self.cell.hidden_size)
+        c = VH.new_zeros(len(H), self.cell.hidden_size)
+        h = c if initial is None else initial
         while True:
             F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
             logits = F @ self.v.weight[0]  # (B, P)
@@ -60,6 +63,8 @@ class Pointer(nn.Module):
 class BoundaryPointer(Decoder):
     """Two steps of the pointer: the start, then the end."""
 
+    recurrent = True
+
     def __init__(
         self,
         input_size: int,
@@ -78,8 +83,8 @@ class BoundaryPointer(Decoder):
             logit_inputs=max_context if literal_beta else 0,
         )
 
-    def forward(self, H: Sequences, positions: Tensor) -> Boundary:
-        steps = self.pointer(H.states, H.mask, positions)
+    def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Boundary:
+        steps = self.pointer(H.states, H.mask, positions, initial)
         return Boundary(next(steps), next(steps))
 
 
@@ -87,28 +92,34 @@ class BoundaryPointer(Decoder):
 class SequencePointer(Decoder):
     """One step for each answer token. An extra position, a zero vector, means stop."""
 
+    recurrent = True
+
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__()
         self.pointer = Pointer(input_size, hidden_size)
 
-    def forward(self, H: Sequences, positions: Tensor) -> TokenSequence:
+    def forward(
+        self, H: Sequences, positions: Tensor, initial: Tensor | None = None
+    ) -> TokenSequence:
         states, mask = pad(H.states, (0, 0, 0, 1)), pad(H.mask, (0, 1), value=True)
-        return TokenSequence(self.pointer(states, mask, positions))
+        return TokenSequence(self.pointer(states, mask, positions, initial))
 
 
 @register_decoder("bi_ans_ptr")
 class BidirectionalPointer(Decoder):
     """The average of two boundary pointers, one of which finds the end first."""
 
+    recurrent = True
+
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__()
         self.start_first = Pointer(input_size, hidden_size)
         self.end_first = Pointer(input_size, hidden_size)
 
-    def forward(self, H: Sequences, positions: Tensor) -> Boundary:
-        steps = self.start_first(H.states, H.mask, positions)
+    def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Boundary:
+        steps = self.start_first(H.states, H.mask, positions, initial)
         start, end = next(steps), next(steps)
-        steps = self.end_first(H.states, H.mask, positions)
+        steps = self.end_first(H.states, H.mask, positions, initial)
         other_end, other_start = next(steps), next(steps)
         return Boundary(
             torch.logaddexp(start, other_start) - math.log(2),

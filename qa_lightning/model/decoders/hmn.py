@@ -66,6 +66,8 @@ class HighwayMaxout(nn.Module):
 class DynamicPointer(Decoder):
     """Estimates the start, then the end given that start, until the pair repeats."""
 
+    recurrent = True
+
     def __init__(
         self,
         input_size: int,
@@ -80,13 +82,13 @@ class DynamicPointer(Decoder):
         self.start = HighwayMaxout(input_size, hidden_size, pool_size)
         self.end = HighwayMaxout(input_size, hidden_size, pool_size)
 
-    def forward(self, H: Sequences, positions: Tensor) -> Iterated:
+    def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Iterated:
         U, mask = H.states, H.mask
         score_start, score_end = self.start(U), self.end(U)
         rows = torch.arange(len(U), device=U.device)
         s = e = torch.zeros_like(rows)
         active = torch.ones_like(rows, dtype=torch.bool)
-        state = None
+        state = None if initial is None else (initial, torch.zeros_like(initial))
         rounds: list[tuple[Boundary, Tensor]] = []
         for _ in range(self.iterations):
             u_s, u_e = U[rows, s], U[rows, e]

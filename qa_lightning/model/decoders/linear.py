@@ -27,7 +27,7 @@ class LinearDecoder(Decoder):
     def end_states(self, H: Sequences) -> Tensor:
         return H.states
 
-    def forward(self, H: Sequences, positions: Tensor) -> Boundary:
+    def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Boundary:
         if self.rows is not None:
             H = Sequences(H.states + nn.functional.embedding(positions, self.rows), H.lengths)
         start, end = self.start(H.states)[:, :, 0], self.end(self.end_states(H))[:, :, 0]

@@ -30,7 +30,7 @@ class Coattention(Encoder):
         super().__init__()
         self.output_size = 2 * hidden_size
         self.preprocess = LSTM(input_size, hidden_size, bidirectional=bidirectional)
-        width = self.preprocess.output_size
+        width = self.question_size = self.preprocess.output_size
         self.sentinels = nn.Parameter(0.1 * torch.randn(2, width)) if sentinel else None
         self.W_Q = nn.Linear(width, width)
         nn.init.eye_(self.W_Q.weight)  # so that L starts as the similarity of two words' states

@@ -11,7 +11,7 @@ class LSTMEncoder(Encoder):
 
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
-        self.output_size = 2 * hidden_size
+        self.output_size = self.question_size = 2 * hidden_size
         self.question_lstm = LSTM(input_size, hidden_size, bidirectional=True)
         self.context_lstm = LSTM(input_size, hidden_size, bidirectional=True)
         self.dropout = Dropout(dropout)

@@ -86,6 +86,7 @@ class MatchLSTM(Encoder):
         super().__init__()
         self.output_size = 2 * hidden_size
         self.preprocess = LSTM(input_size, hidden_size, bidirectional=bidirectional)
+        self.question_size = self.preprocess.output_size
         self.match = MatchLayer(
             self.preprocess.output_size,
             hidden_size,

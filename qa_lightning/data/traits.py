@@ -1,0 +1,23 @@
+"""What the token features need to know of a word's spelling."""
+
+import functools
+import re
+from zlib import crc32
+
+from nltk.stem import PorterStemmer
+
+_STEMMER = PorterStemmer()
+
+
+@functools.lru_cache(maxsize=300_000)
+def traits(word: str) -> tuple[int, ...]:
+    """Hashes of its three forms (as written, lower case, stemmed), then five flags of its shape."""
+    forms = word, word.lower(), _STEMMER.stem(word)
+    return (
+        *(crc32(form.encode(errors="surrogatepass")) for form in forms),
+        word[0].isupper(),
+        word.isupper() and len(word) > 1,
+        any(map(str.isdigit, word)),
+        bool(re.fullmatch(r"\d+([.,]\d+)*", word)),
+        bool(re.fullmatch(r"(1\d|20)\d\ds?", word)),  # a year or a decade
+    )
