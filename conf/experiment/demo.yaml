@@ -9,4 +9,4 @@ dropout: 0.1
 optimizer:
   lr: 3.0e-3
 trainer:
-  max_epochs: 4
+  max_epochs: 2
