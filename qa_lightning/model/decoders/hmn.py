@@ -13,7 +13,7 @@ from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
 from qa_lightning.model.search import Positive
 
-PIECE = 2000  # tokens of a long document scored at once; each takes pool_size · l floats
+PIECE = 1000  # tokens of a long document scored at once; each takes pool_size · l floats
 
 
 class HighwayMaxout(nn.Module):
@@ -45,8 +45,12 @@ class HighwayMaxout(nn.Module):
         def score(state: Tensor, active: Tensor) -> Tensor:
             shift = linear(torch.tanh(self.W_D(state)), from_r, self.W_1.bias)[:, None]
             if kept is None:
-                pieces = U.split(PIECE, dim=1)
-                return torch.cat([self._highway(linear(u, from_u) + shift) for u in pieces], 1)
+                # Filled in place: a list of small results would pin the freed pieces in the heap.
+                scores = U.new_empty(U.shape[:2])
+                for first in range(0, U.shape[1], PIECE):
+                    piece = slice(first, first + PIECE)
+                    scores[:, piece] = self._highway(linear(U[:, piece], from_u) + shift)
+                return scores
             if rows is None:
                 return self._highway(kept + shift)
             each = zip(rows, shift, active.tolist(), strict=True)
