@@ -18,7 +18,7 @@ from qa_lightning.cli.failure import one_line_errors
 from qa_lightning.cli.job import run_job
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError
-from qa_lightning.training.checkpointing import STOP_SIGNALS, Interrupted
+from qa_lightning.training.checkpointing import STOP_SIGNALS, Interrupted, handlers_restored
 
 
 def spawn(ranks: int, *job: Any) -> None:
@@ -36,17 +36,16 @@ def spawn(ranks: int, *job: Any) -> None:
             for process in group.processes:
                 process.terminate()
 
-    handlers = {number: signal.signal(number, forward) for number in STOP_SIGNALS}
     try:
-        while not group.join(grace_period=20):
-            pass
+        with handlers_restored():
+            for number in STOP_SIGNALS:
+                signal.signal(number, forward)
+            while not group.join(grace_period=20):
+                pass
     except torch.multiprocessing.ProcessExitedException as error:
         if error.exit_code - 128 in STOP_SIGNALS:
             raise Interrupted(error.exit_code) from None
         raise QAError(f"rank {error.error_index} ended with status {error.exit_code}") from None
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 def _rank(index: int, ranks: int, port: int, threads: int, *job: Any) -> None:

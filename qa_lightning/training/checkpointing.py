@@ -9,6 +9,8 @@ import math
 import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,17 @@ STEPS_BETWEEN_POLLS = 10  # with several ranks, where agreeing makes every host 
 
 class Interrupted(SystemExit):
     """Training stopped at a checkpoint. As a SystemExit it ends a multirun too."""
+
+
+@contextmanager
+def handlers_restored() -> Iterator[None]:
+    """Put back whatever handled the stop signals before, for a multirun's next job."""
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 class AtomicIO(TorchCheckpointIO):

@@ -1,6 +1,6 @@
 """Builds the data and the model for a config, and trains."""
 
-import signal
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,7 +12,7 @@ from qa_lightning.config import BUDGET, Config
 from qa_lightning.data.datamodule import SquadData
 from qa_lightning.errors import QAError
 from qa_lightning.machine import hardware
-from qa_lightning.training.checkpointing import STOP_SIGNALS, Checkpointing
+from qa_lightning.training.checkpointing import Checkpointing, handlers_restored
 from qa_lightning.training.loggers import MetricsCSV
 from qa_lightning.training.module import QAModule
 from qa_lightning.training.monitor import Monitor
@@ -52,13 +52,8 @@ def fit(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[str, Any
     callbacks = [monitor, Checkpointing(folder, config.checkpoint_minutes, monitor)]
     trainer = build_trainer(config, logger=loggers, callbacks=callbacks)
 
-    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
-    try:
+    with handlers_restored(), closing(monitor.progress):
         trainer.fit(module, datamodule=module.data, ckpt_path=folder.last if last else None)
-    finally:
-        monitor.progress.close()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     if last and last["global_step"] == trainer.global_step and trainer.is_global_zero:
         limits = (f"trainer.{key}={config.trainer[key]}" for key in BUDGET if config.trainer[key])
         print(f"Nothing was left to train within {' and '.join(limits)}.")
