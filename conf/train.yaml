@@ -23,8 +23,9 @@ resume: null # a run folder to continue
 init_from: null # a model to fine-tune
 experiment_name: ${hydra:runtime.choices.experiment} # for the record
 
-# Beyond the papers, as are the last two keys of embedding and of optimizer.
-extra_layers: 0 # residual BiLSTMs after the encoder
+# Beyond the papers, as are the last three keys of embedding and of optimizer.
+self_attention: false # a residual layer after the encoder
+extra_layers: 0 # residual BiLSTMs after that
 question_start: false # a recurrent decoder starts from a summary of the question
 variational_dropout: false # one mask for all of a text's tokens
 
@@ -46,6 +47,7 @@ embedding:
   dropout: 0.0
   features: false # match with the other text, capitals, number shape, term frequency
   aligned: false # each word also gets an average of the other text's most similar words
+  characters: 0 # filters of a convolution over each word's spelling
 
 optimizer:
   betas: [0.9, 0.999]
@@ -53,6 +55,7 @@ optimizer:
   clip_norm: 5.0
   warmup: 0.0 # the first share of the steps, in which the rate rises from zero
   decay: 0.0 # the last share, in which it falls to zero
+  average: 0.0 # score and save a moving average of the weights, which decays by this each step
 
 # Arguments of Lightning's Trainer. Add any other with +trainer.NAME=VALUE.
 trainer:

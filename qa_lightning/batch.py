@@ -16,7 +16,7 @@ class Words(NamedTuple):
     rows: Tensor  # (U,) its row of the model's table; row 0 is all zeros
     outside: Tensor  # (U, E) its vector if only the vector file has it, otherwise zeros
     unknown: Tensor  # (U,) true if it has no vector
-    traits: Tensor  # (U, 8) see `data.traits`; empty unless the model has token features
+    traits: Tensor  # (U, 24) see `data.traits`; empty unless the model reads spellings
 
 
 class Tokens(NamedTuple):

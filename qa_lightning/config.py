@@ -46,6 +46,11 @@ class Embedding(Section):
     size: Positive = 50
     features: bool = False
     aligned: bool = False
+    characters: Annotated[int, Meta(ge=0, le=8192)] = 0
+
+    @property
+    def reads_spelling(self) -> bool:
+        return self.features or self.characters > 0
 
 
 class Optimizer(Section):
@@ -56,6 +61,7 @@ class Optimizer(Section):
     clip_norm: Amount
     warmup: Rate = 0.0
     decay: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    average: Rate = 0.0
 
 
 class Logger(Section):
@@ -100,6 +106,7 @@ class Config(Section):
     logger: Logger
     experiment_name: str | None = None
     extra_layers: Annotated[int, Meta(ge=0)] = 0
+    self_attention: bool = False
     question_start: bool = False
     variational_dropout: bool = False
 

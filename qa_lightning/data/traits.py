@@ -11,7 +11,10 @@ _STEMMER = PorterStemmer()
 
 @functools.lru_cache(maxsize=300_000)
 def traits(word: str) -> tuple[int, ...]:
-    """Hashes of its three forms (as written, lower case, stemmed), then five flags of its shape."""
+    """Hashes of its three forms (as written, lower case, stemmed), five flags of its shape, and
+    sixteen bytes: all of a short word's and then zeros, or a long word's first and last eight.
+    """
+    letters = word.encode(errors="surrogatepass")
     forms = word, word.lower(), _STEMMER.stem(word)
     return (
         *(crc32(form.encode(errors="surrogatepass")) for form in forms),
@@ -20,4 +23,5 @@ def traits(word: str) -> tuple[int, ...]:
         any(map(str.isdigit, word)),
         bool(re.fullmatch(r"\d+([.,]\d+)*", word)),
         bool(re.fullmatch(r"(1\d|20)\d\ds?", word)),  # a year or a decade
+        *(letters[:8] + letters[8:][-8:]).ljust(16, b"\0"),
     )

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from qa_lightning.batch import Tokens, Words
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.dropout import Dropout
-from qa_lightning.model.extras import FEATURES, Alignment, token_features
+from qa_lightning.model.extras import FEATURES, Alignment, Characters, token_features
 
 
 class Embedding(nn.Module):
@@ -19,15 +19,17 @@ class Embedding(nn.Module):
         dropout: float,
         features: bool = False,
         aligned: bool = False,
+        characters: int = 0,
     ) -> None:
         super().__init__()
         E = table.shape[1]
-        self.output_size = E + E * aligned + FEATURES * features
+        self.output_size = E + E * aligned + FEATURES * features + characters
         self.table = nn.Parameter(table, requires_grad=tune)
         self.null = nn.Parameter(0.1 * torch.randn(E)) if trainable_null else None
         self.dropout = Dropout(dropout)
         self.features = features
         self.alignment = Alignment(E) if aligned else None
+        self.characters = Characters(characters) if characters else None
 
     def forward(self, words: Words, context: Tokens, question: Tokens) -> list[Sequences]:
         """The embedded context and question. With the null, each is one position longer."""
@@ -37,10 +39,17 @@ class Embedding(nn.Module):
         texts = [self._embed(context, vectors), self._embed(question, vectors)]
         if self.alignment is not None:
             texts = list(map(_widen, texts, self.alignment(*texts)))
+        if self.characters is not None:
+            spelt = self.characters(words)
+            spellings = [
+                self._beside_null(nn.functional.embedding(text.words, spelt), text)
+                for text in (context, question)
+            ]
+            texts = list(map(_widen, texts, map(self.dropout, spellings)))
         if self.features:
             features = [
-                self._features(words, context, question),
-                self._features(words, question, context),
+                self._beside_null(token_features(words, context, question), context),
+                self._beside_null(token_features(words, question, context), question),
             ]
             texts = list(map(_widen, texts, features))
         return texts
@@ -51,11 +60,11 @@ class Embedding(nn.Module):
             text = text.append(self.null)
         return Sequences(self.dropout(text.states), text.lengths)
 
-    def _features(self, words: Words, tokens: Tokens, other: Tokens) -> Tensor:
-        features = Sequences(token_features(words, tokens, other), tokens.lengths)
-        if self.null is not None:
-            features = features.append(features.states.new_zeros(FEATURES))
-        return features.states
+    def _beside_null(self, columns: Tensor, tokens: Tokens) -> Tensor:
+        """With zeros at the appended null's position."""
+        if self.null is None:
+            return columns
+        return Sequences(columns, tokens.lengths).append(columns.new_zeros(columns.shape[2])).states
 
 
 def _widen(text: Sequences, columns: Tensor) -> Sequences:

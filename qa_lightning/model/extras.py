@@ -9,19 +9,33 @@ from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.masking import masked_softmax
 from qa_lightning.model.recurrent.lstm import LSTM
 
-FORMS, SHAPES = 3, 5  # the columns of `Words.traits`
+FORMS, SHAPES, LETTERS = 3, 5, 16  # the columns of `Words.traits`
 FEATURES = FORMS + SHAPES + 1
 
 
 def token_features(words: Words, text: Tokens, other: Tokens) -> Tensor:
     """(B, T, FEATURES): whether each form is in the other text, the shape, and the log count."""
-    forms, shapes = words.traits[text.words].split([FORMS, SHAPES], dim=2)
-    other_forms = words.traits[other.words][:, :, :FORMS]
+    forms, shapes = words.traits[:, :-LETTERS][text.words].split([FORMS, SHAPES], dim=2)
+    other_forms = words.traits[:, :FORMS][other.words]
     other_forms = other_forms.masked_fill(~Sequences(*other).mask[:, :, None], -1)
     matches = (forms.mT[:, :, :, None] == other_forms.mT[:, :, None]).any(3).mT
     counts = text.words.new_zeros(len(text.words), len(words.rows))
     counts = counts.scatter_add(1, text.words, Sequences(*text).mask.long()).gather(1, text.words)
     return torch.cat([matches, shapes, counts.clamp(min=1).log()[:, :, None]], 2)
+
+
+class Characters(nn.Module):
+    """A convolution over a word's bytes, and its maximum. Each distinct word is read once."""
+
+    def __init__(self, filters: int, width: int = 12, span: int = 4) -> None:
+        super().__init__()
+        self.letters = nn.Embedding(256, width, padding_idx=0)
+        self.filters = nn.Linear(span * width, filters)
+        self.span = span
+
+    def forward(self, words: Words) -> Tensor:
+        letters = self.letters(words.traits[:, -LETTERS:])  # (U, LETTERS, width)
+        return self.filters(letters.unfold(1, self.span, 1).flatten(2)).max(1).values.tanh()
 
 
 class Alignment(nn.Module):
@@ -38,6 +52,27 @@ class Alignment(nn.Module):
             masked_softmax(likeness, question.mask[:, :, None], dim=1).mT @ question.states,
             masked_softmax(likeness, context.mask[:, None, :], dim=2) @ context.states,
         )
+
+
+class SelfAttention(nn.Module):
+    """Adds to each state what it finds in the states that are most like it.
+
+    A state's likeness to itself counts as zero, or it would drown the rest.
+    """
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.query = nn.Linear(width, width)
+        nn.init.eye_(self.query.weight)
+        self.merge = nn.Linear(2 * width, width)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, H: Sequences) -> Tensor:
+        h = H.states
+        likeness = self.query(h) @ h.mT  # (B, P, P)
+        likeness.diagonal(dim1=1, dim2=2).zero_()
+        found = masked_softmax(likeness, H.mask[:, None]) @ h
+        return h + self.dropout(self.merge(torch.cat([found, h * found], 2)).tanh())
 
 
 class ResidualLayer(nn.Module):

@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from qa_lightning.batch import Batch, Tokens, Words
 from qa_lightning.model.contracts import Decoder, Encoder, Encoding, Sequences
 from qa_lightning.model.embedding import Embedding
-from qa_lightning.model.extras import QuestionSummary, ResidualLayer
+from qa_lightning.model.extras import QuestionSummary
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.windows import windows
 
@@ -23,7 +23,7 @@ class Network(nn.Module):
         encoder: Encoder,
         decoder: Decoder,
         window: int,
-        layers: Iterable[ResidualLayer] = (),
+        layers: Iterable[nn.Module] = (),
         summary: QuestionSummary | None = None,
     ) -> None:
         super().__init__()

@@ -13,6 +13,7 @@ from qa_lightning.config import Config
 from qa_lightning.data.datamodule import SquadData
 from qa_lightning.data.dataset import Questions
 from qa_lightning.model.network import Network
+from qa_lightning.training.averaging import Average
 from qa_lightning.training.metrics import score
 
 OPTIMIZERS = {"adam": torch.optim.Adam, "adamax": torch.optim.Adamax}
@@ -23,6 +24,7 @@ class QAModule(LightningModule):
         super().__init__()
         self.config, self.network, self.data = config, network, data
         self.gradient_norm = torch.zeros(())
+        self.average = Average(network, config.optimizer.average)
         self.scores: dict[str, float] = {}  # of the latest evaluation
         self._evaluation: dict[str, Any] = {}
         self._answers: list[list[Tensor]] = []
@@ -60,6 +62,16 @@ class QAModule(LightningModule):
     def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
         limit = self.config.optimizer.clip_norm
         self.gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), limit, foreach=True)
+
+    def optimizer_step(self, *arguments: Any, **named: Any) -> None:
+        super().optimizer_step(*arguments, **named)
+        self.average.update(self.global_step)
+
+    def on_validation_start(self) -> None:
+        self.average.swap()
+
+    def on_validation_end(self) -> None:
+        self.average.swap()  # after the callbacks, so `best.ckpt` holds what was scored
 
     def on_validation_epoch_start(self) -> None:
         self._answers = [[] for _ in self.data.evaluated]
@@ -100,4 +112,9 @@ class QAModule(LightningModule):
         header["training"] = {"data": self.data.fingerprint, "ranks": self.trainer.world_size}
         if self._evaluation.get("step") == self.global_step:
             header["evaluation"] = self._evaluation
+        if "optimizer_states" in contents:
+            header["training"]["average"] = self.average.weights
         contents[checkpoint.KEY] = header
+
+    def on_load_checkpoint(self, contents: dict[str, Any]) -> None:
+        self.average.weights = contents[checkpoint.KEY]["training"].get("average", [])
