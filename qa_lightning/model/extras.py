@@ -1,7 +1,10 @@
 """Parts that go beyond the papers. All are off in the papers' presets."""
 
+import math
+
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from qa_lightning.batch import Tokens, Words
 from qa_lightning.model.contracts import Sequences
@@ -55,24 +58,24 @@ class Alignment(nn.Module):
 
 
 class SelfAttention(nn.Module):
-    """Adds to each state what it finds in the states that are most like it.
+    """Scaled dot-product attention of H over itself, through a gate, added to H."""
 
-    A state's likeness to itself counts as zero, or it would drown the rest.
-    """
-
-    def __init__(self, width: int, dropout: float) -> None:
+    def __init__(self, width: int, dropout: float, heads: int = 2) -> None:
         super().__init__()
-        self.query = nn.Linear(width, width)
-        nn.init.eye_(self.query.weight)
-        self.merge = nn.Linear(2 * width, width)
+        self.heads, inner = heads, heads * math.ceil(width / 2 / heads)
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 4 * inner, bias=False)
+        self.merge = nn.Linear(inner, width, bias=False)
+        nn.init.normal_(self.merge.weight, std=0.01)  # so that the layer starts by changing little
         self.dropout = Dropout(dropout)
 
     def forward(self, H: Sequences) -> Tensor:
-        h = H.states
-        likeness = self.query(h) @ h.mT  # (B, P, P)
-        likeness.diagonal(dim1=1, dim2=2).zero_()
-        found = masked_softmax(likeness, H.mask[:, None]) @ h
-        return h + self.dropout(self.merge(torch.cat([found, h * found], 2)).tanh())
+        parts = self.project(self.norm(H.states)).unflatten(2, (4, self.heads, -1))
+        query, key, value, gate = parts.permute(2, 0, 3, 1, 4)  # (B, heads, P, inner / heads)
+        found = scaled_dot_product_attention(query, key, value, H.mask[:, None, None])
+        return H.states + self.dropout(
+            self.merge((found * gate.sigmoid()).transpose(1, 2).flatten(2))
+        )
 
 
 class ResidualLayer(nn.Module):
