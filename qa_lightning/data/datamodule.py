@@ -60,7 +60,7 @@ class SquadData(LightningDataModule):
             {word: n for word, n in counts if n}, vectors, config.embedding.min_count, config.seed
         )
         lookup = self.vocabulary.look_up(corpus.words, vectors)
-        questions = partial(Questions, features=config.embedding.reads_spelling)
+        questions = partial(Questions, spelling=config.embedding.reads_spelling)
         self.train = questions(corpus, lookup, train)
         self.train.crop(window, config.seed)
         self.train_sample = questions(corpus, lookup, splits.sample(train, data.train_sample))

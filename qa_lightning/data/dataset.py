@@ -22,9 +22,9 @@ class Questions(Dataset[Batch]):
         lookup: Lookup,
         indices: np.ndarray | None = None,
         *,
-        features: bool = False,
+        spelling: bool = False,
     ) -> None:
-        self.corpus, self.lookup, self.features = corpus, lookup, features
+        self.corpus, self.lookup, self.spelling = corpus, lookup, spelling
         self.indices = np.arange(len(corpus.examples)) if indices is None else indices
         self.context = corpus.context[self.indices]
         self.question = corpus.question[self.indices]
@@ -64,7 +64,7 @@ class Questions(Dataset[Batch]):
         distinct, place = np.unique(np.hstack([context, question]), return_inverse=True)
         place = place.reshape(len(positions), -1)
         start, end = self.answer[positions].clip(min=0).T
-        described = distinct.tolist() if self.features else []
+        described = distinct.tolist() if self.spelling else []
         lookup, tensor = self.lookup, torch.tensor
         return Batch(
             Words(

@@ -1,4 +1,4 @@
-"""What the token features need to know of a word's spelling."""
+"""What the token features and the character encoder need to know of a word's spelling."""
 
 import functools
 import re

@@ -28,6 +28,6 @@ class Average:
     def swap(self) -> None:
         """Exchange the network's weights with their averages."""
         held = [live.clone() for live in self.live]
-        for live, average in zip(self.live, self.weights, strict=True):
+        for live, average in zip(self.live, self.weights or held, strict=True):
             live.copy_(average)
         self.weights = held

@@ -38,6 +38,7 @@ EXPECTED_WARNINGS = (
     ".*does not have many workers",  # batches are too cheap to need them
     ".*your dataloader is not resumable",  # TrainingBatches asks the trainer where it stands
     ".*smaller than the logging interval",  # Monitor also logs before each evaluation
+    ".*overriding `LightningModule.optimizer_",  # the average should follow only real steps
     ".*GPU available but not used",
     ".*LeafSpec",  # Lightning's use of torch's pytree
 )

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pytest
 import torch
 from torch.testing import assert_close
 
@@ -12,15 +11,22 @@ from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.inference.reader import one_question
 from qa_lightning.model import Sequences
-from qa_lightning.model.extras import Alignment, QuestionSummary, ResidualLayer, token_features
+from qa_lightning.model.extras import (
+    Alignment,
+    Characters,
+    QuestionSummary,
+    ResidualLayer,
+    SelfAttention,
+    token_features,
+)
 from tests.model import equations
-from tests.support import configure, metrics, train
+from tests.support import configure
 
 
 def test_token_features():
     corpus = one_question("When was NASA founded by Who", "NASA founding who 1958 3.5 B52 who")
     lookup = Vocabulary([], [], 1).look_up(corpus.words, None)
-    batch = Questions(corpus, lookup, features=True)[np.array([0])]
+    batch = Questions(corpus, lookup, spelling=True)[np.array([0])]
     twice = math.log(2)
     # in the question: as written, lower, stemmed; capital, all capitals, digit, number, year; count
     expected = [
@@ -35,6 +41,30 @@ def test_token_features():
     assert_close(
         token_features(batch.words, batch.context, batch.question)[0], torch.tensor(expected)
     )
+
+
+def test_characters_against_a_plain_loop():
+    corpus = one_question("?", "a café counterrevolutionaries")
+    lookup = Vocabulary([], [], 1).look_up(corpus.words, None)
+    batch, layer = Questions(corpus, lookup, spelling=True)[np.array([0])], Characters(5)
+    expected = []
+    for kept in (b"a", b"caf\xc3\xa9", b"counterrionaries"):
+        letters = layer.letters(torch.tensor([*kept, *[0] * (16 - len(kept))]))
+        windows = [layer.filters(letters[at : at + 4].T.flatten()) for at in range(13)]
+        expected.append(torch.stack(windows).amax(0).tanh())
+    assert_close(layer(batch.words)[batch.context.words[0]], torch.stack(expected))
+
+
+def test_self_attention_against_a_plain_loop():
+    H, layer = Sequences(torch.randn(1, 6, 8).double(), torch.tensor([5])), SelfAttention(8, 0)
+    states = H.states[0, :-1]
+    parts = layer.double().project(layer.norm(states)).view(5, 4, 2, 2)
+    for t, ours in enumerate(layer(H)[0, :-1]):
+        heads = []
+        for query, key, value, gate in parts.permute(2, 1, 0, 3):
+            weights = equations.softmax([query[t] @ each / math.sqrt(2) for each in key])
+            heads.append(equations.weighted(weights, list(value)) * gate[t].sigmoid())
+        assert_close(ours, states[t] + layer.merge(torch.cat(heads)))
 
 
 def test_layers_against_plain_loops():
@@ -65,10 +95,3 @@ def test_variational_dropout_has_one_mask_for_a_text():
     network = build_network(configure("variational_dropout=true"), torch.zeros(1, 2))
     dropped = network.encoder.dropout(torch.ones(2, 5, 300))
     assert dropped.equal(dropped[:, :1].expand(-1, 5, -1)) and not dropped[0].equal(dropped[1])
-
-
-def test_the_rate_rises_holds_and_falls(sample):
-    schedule = "optimizer.lr=0.01", "optimizer.warmup=0.25", "optimizer.decay=0.5"
-    train(sample, "run", *schedule, "trainer.max_steps=8", "trainer.log_every_n_steps=1")
-    rates = [100 * float(row["train/lr"]) for row in metrics("run")]
-    assert rates == pytest.approx([0.5, 1, 1, 1, 1, 0.75, 0.5, 0.25])

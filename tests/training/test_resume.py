@@ -25,15 +25,19 @@ from tests.support import (
 
 SETTINGS = ("trainer.max_epochs=3", "trainer.log_every_n_steps=4", "data.fraction=0.4")
 EPOCH = 7  # steps, with these settings
+VARIANTS = {
+    "each epoch": (),
+    "every 4 steps, averaged": ("trainer.val_check_interval=4", "optimizer.average=0.9"),
+}
 
 
 class Killed(BaseException):
     """Stands in for SIGKILL: nothing gets to save."""
 
 
-@pytest.fixture(scope="module", params=["1.0", "4"], ids=["each epoch", "every 4 steps"])
+@pytest.fixture(scope="module", params=VARIANTS.values(), ids=VARIANTS)
 def unbroken(request, sample, tmp_path_factory):
-    settings = (*SETTINGS, f"trainer.val_check_interval={request.param}")
+    settings = (*SETTINGS, *request.param)
     folder = tmp_path_factory.mktemp("unbroken")
     assert train(sample, folder, *settings)["steps"] == 3 * EPOCH
     return folder, settings
