@@ -8,7 +8,7 @@ encoder:
   bidirectional: true
 embedding:
   features: true
-  aligned: true
+  characters: 32
 optimizer:
   lr: 5.0e-3
   warmup: 0.02
