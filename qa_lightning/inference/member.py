@@ -21,7 +21,7 @@ class Member:
 
     def questions(self, corpus: Corpus) -> Questions:
         lookup = self.saved.vocabulary.look_up(corpus.words, self.vectors)
-        return Questions(corpus, lookup, features=self.saved.config.embedding.reads_spelling)
+        return Questions(corpus, lookup, spelling=self.saved.config.embedding.reads_spelling)
 
     def _find_vectors(self, offered: Path | None) -> Vectors | None:
         """The file that the model was trained with, known by its hash. It is never downloaded."""
