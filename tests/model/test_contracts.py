@@ -34,6 +34,7 @@ SWITCHES = [
 EXTRAS = (
     *("embedding.features=true", "embedding.aligned=true", "extra_layers=1"),
     *("question_start=true", "variational_dropout=true"),
+    *("embedding.characters=8", "self_attention=true"),
 )
 SWITCHES += [
     (f"encoder={encoder}", f"decoder={decoder}", *EXTRAS)
@@ -62,7 +63,7 @@ def build(overrides, hidden_size=12):
     table = torch.cat([torch.zeros(1, 10), 2 * torch.from_numpy(rows)])
     torch.manual_seed(0)
     network = build_network(configure(*overrides, f"hidden_size={hidden_size}", "dropout=0"), table)
-    return network, Questions(corpus, vocabulary.look_up(corpus.words, None), features=True)
+    return network, Questions(corpus, vocabulary.look_up(corpus.words, None), spelling=True)
 
 
 @every_model
@@ -103,7 +104,11 @@ def test_every_parameter_gets_a_gradient(overrides):
 @every_model
 def test_overfits_a_handful(overrides):
     network, questions = build(overrides, hidden_size=24)
-    batch, optimizer = questions[EVERYTHING], torch.optim.Adam(network.parameters(), 0.005)
+    # A short memory of gradients, to leave the plateau where a pointer ties the start and the end.
+    batch, optimizer = (
+        questions[EVERYTHING],
+        torch.optim.Adam(network.parameters(), 0.005, (0.9, 0.9)),
+    )
     for _ in range(600):
         pointers = network(batch)
         loss = pointers.loss(batch.gold).mean()
