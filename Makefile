@@ -5,7 +5,7 @@ ARGS ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo train test lint bench install
+.PHONY: demo train test lint bench reproduce install
 
 install: $(VENV)/.installed
 
@@ -39,3 +39,6 @@ lint: $(VENV)/.installed-dev
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+reproduce: install
+	$(BIN)/python -m reproduce $(ARGS)

@@ -10,10 +10,14 @@ from omegaconf import OmegaConf
 
 from qa_lightning.config import Config, flatten
 
+HEADER = r'# Published: (?:(\S+) EM, (\S+) F1\.|no score).*?"(.*)"'
+
 
 class Published(NamedTuple):
     preset: str
-    f1: float
+    row: str  # its name in the paper's table
+    exact_match: float | None
+    f1: float | None
     settings: dict[str, Any]
 
 
@@ -23,11 +27,11 @@ def published_rows() -> list[Published]:
     presets = (files("qa_lightning.conf") / "experiment").iterdir()
     with initialize_config_module("qa_lightning.conf", version_base="1.3"):
         for preset in sorted(presets, key=lambda file: file.name):
-            found = re.search(r"# Published: .* EM, (.*?) F1\.(.*)", preset.read_text("utf-8"))
-            if found and "ensemble" not in found[2]:
+            if found := re.search(HEADER, preset.read_text("utf-8")):
                 name = preset.name.removesuffix(".yaml")
                 values = cast(Any, OmegaConf.to_container(compose("train", [f"experiment={name}"])))
-                rows.append(Published(name, float(found[1]), flatten(values)))
+                exact_match, f1 = (float(score) if score else None for score in found.group(1, 2))
+                rows.append(Published(name, found[3], exact_match, f1, flatten(values)))
     return rows
 
 
@@ -38,7 +42,9 @@ def nearest_published(config: Config) -> Published | None:
         (
             row
             for row in published_rows()
-            if all(row.settings[key] == ours[key] for key in ("encoder", "decoder"))
+            if row.f1
+            and "ensemble" not in row.row
+            and all(row.settings[key] == ours[key] for key in ("encoder", "decoder"))
         ),
         key=lambda row: sum(ours.get(key) != value for key, value in row.settings.items()),
         default=None,

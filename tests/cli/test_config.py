@@ -38,6 +38,8 @@ def test_each_published_row_has_its_preset():
         for row in published_rows()
     }
     assert table == {
+        76.8: ("match_lstm", "ans_ptr", "global", 2e-3),
+        None: ("coattention", "hmn", "greedy", 1e-3),
         68.2: ("match_lstm", "ans_ptr_sequence", "greedy", 2e-3),
         71.2: ("match_lstm", "ans_ptr", "greedy", 2e-3),
         72.7: ("match_lstm", "ans_ptr", "global", 2e-3),

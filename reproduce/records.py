@@ -1,0 +1,64 @@
+"""`results/`: what is kept of each run, so that the tables need neither weights nor data."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from qa_lightning.errors import QAError
+from reproduce.plan import Entry
+
+
+class Result(msgspec.Struct):
+    """The keys of a run's `result.json` that the tables use."""
+
+    exact_match: float
+    f1: float
+    epochs: float
+    train_seconds: float
+    hardware: str
+    format_version: Literal[1] = 1
+
+
+class Details(msgspec.Struct):
+    """`details.json`: what `result.json` does not say."""
+
+    vectors: str
+    seeds: list[int]
+    search: str
+    f1_by_question_type: dict[str, float]
+    f1_by_answer_length: dict[str, float]
+    format_version: Literal[1] = 1
+
+
+@dataclass
+class Record:
+    folder: Path
+    result: Result
+    details: Details
+
+    def curve(self) -> tuple[list[float], list[float]]:
+        """Minutes of training, and the dev F1 then."""
+        rows = list(csv.DictReader((self.folder / "curve.csv").read_text("utf-8-sig").splitlines()))
+        return [float(r["train_seconds"]) / 60 for r in rows], [float(r["dev/f1"]) for r in rows]
+
+
+@dataclass
+class Records:
+    root: Path
+
+    def get(self, entry: Entry) -> Record | None:
+        """None if it has not been run."""
+        folder = self.root / entry.path
+        if not (folder / "result.json").exists():
+            return None
+        try:
+            result = msgspec.json.decode((path := folder / "result.json").read_bytes(), type=Result)
+            details = msgspec.json.decode(
+                (path := folder / "details.json").read_bytes(), type=Details
+            )
+        except msgspec.DecodeError as error:
+            raise QAError(f"{path}: damaged: {error}") from error
+        return Record(folder, result, details)

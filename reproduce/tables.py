@@ -1,0 +1,108 @@
+"""The tables of the docs, from `results/` and the presets' published scores."""
+
+from collections.abc import Sequence
+
+from qa_lightning.reporting.published import published_rows
+from qa_lightning.reporting.tables import Table
+from reproduce import plan
+from reproduce.claims import CLAIMS, f1_gain
+from reproduce.plan import Entry, Run
+from reproduce.records import Record, Records
+
+WANG_AND_JIANG = (
+    *("match_lstm_sequence", "match_lstm_boundary_greedy", "match_lstm_boundary"),
+    *("match_lstm_boundary_300", "match_lstm_boundary_b", "match_lstm_bi_ans_ptr"),
+    "match_lstm_ensemble",
+)
+HONG_ET_AL = (
+    *("coatt_hmn", "coatt_affine", "lstm_lstm", "coatt_lstm", "match_lstm_ans_ptr"),
+    *("coatt_lstm_tuned", "coatt_ans_ptr"),
+)
+NOT_RUN = "not run"
+
+
+def tables(records: Records) -> dict[str, Table]:
+    claims = ["Claim", "Compared", "F1 difference", "Epochs", "Verdict"]
+    return {
+        "headline": _headline(records),
+        "wang_and_jiang": _published(records, WANG_AND_JIANG),
+        "hong_et_al": _published(records, HONG_ET_AL),
+        "search": _search(records),
+        "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
+        "ablations": _changes(records, plan.ABLATIONS),
+        "fast": _changes(records, plan.FAST_ABLATIONS, plan.FAST_HALF),
+        "parts": _changes(records, plan.PARTS),
+    }
+
+
+def _headline(records: Records) -> Table:
+    # Both train the default's network on the same batches. The quicker is the stricter yardstick.
+    plain = [record.result for run in (plan.DEFAULT, plan.COATT) if (record := records.get(run))]
+    rows = []
+    for label, run in plan.HEADLINE.items():
+        if record := records.get(run):
+            result = record.result
+            epochs = [p.train_seconds / p.epochs for p in plain if p.hardware == result.hardware]
+            times = f"{result.train_seconds / min(epochs):.1f}" if epochs else ""
+            rows.append([label, *_scores(record), _epochs(record), _time(record), times])
+    return Table(["Model", "EM", "F1", "Epochs", "Training", "In default epochs"], rows)
+
+
+def _published(records: Records, presets: Sequence[str]) -> Table:
+    papers, rows = {row.preset: row for row in published_rows()}, []
+    for paper in map(papers.__getitem__, presets):
+        ours = [NOT_RUN, "", "", "", "", ""]
+        if record := records.get(Entry(paper.preset)):
+            epochs, budget = _epochs(record), paper.settings["trainer.max_epochs"]
+            ours = [
+                " / ".join(_scores(record)),
+                record.details.vectors,
+                f"{epochs} of {budget}, short" if record.result.epochs < budget else epochs,
+                ", ".join(map(str, record.details.seeds)),
+                _time(record),
+                record.result.hardware,
+            ]
+        theirs = f"{paper.exact_match} / {paper.f1}" if paper.f1 else "not trained"
+        rows.append([paper.row, paper.preset, theirs, *ours])
+    ours = ["Ours", "Vectors", "Epochs", "Seeds", "Training", "Hardware"]
+    return Table(["Row", "Preset", "Published", *ours], rows)
+
+
+def _search(records: Records) -> Table:
+    def scores(entry: Entry) -> str:
+        record = records.get(entry)
+        return " / ".join(_scores(record)) if record else NOT_RUN
+
+    rows = [
+        ["coatt_ans_ptr", scores(plan.COATT), scores(plan.COATT_GLOBAL)],
+        ["match_lstm_boundary", scores(plan.MATCH_GREEDY), scores(plan.MATCH)],
+        ["Both, as an ensemble", "", scores(plan.BOTH)],
+    ]
+    return Table(["Checkpoint", "Greedy", "Global"], rows)
+
+
+def _changes(records: Records, runs: Sequence[Run], base: Run | None = None) -> Table:
+    """With a `base`, each run's F1 is set against it."""
+    baseline, rows = records.get(base) if base else None, []
+    for run in runs:
+        figures = [NOT_RUN, "", "", ""]
+        if record := records.get(run):
+            figures = [*_scores(record), _epochs(record), _time(record)]
+        gain = f"{f1_gain(record, baseline):+.1f}" if record and baseline and run != base else ""
+        change = " ".join(run.changes) or "none"
+        rows.append([change, *figures, gain] if base else [run.preset, change, *figures])
+    columns = ["Change", "EM", "F1", "Epochs", "Training"]
+    return Table([*columns, "F1 difference"] if base else ["Preset", *columns], rows)
+
+
+def _scores(record: Record) -> list[str]:
+    return [f"{record.result.exact_match:.1f}", f"{record.result.f1:.1f}"]
+
+
+def _epochs(record: Record) -> str:
+    return f"{round(record.result.epochs, 2):g}"
+
+
+def _time(record: Record) -> str:
+    minutes = record.result.train_seconds / 60
+    return f"{minutes:.1f} min" if minutes < 20 else f"{minutes:.0f} min"
