@@ -1,5 +1,6 @@
 """The cache folder, and writes that leave either the old file or the whole new one."""
 
+import csv
 import hashlib
 import json
 import os
@@ -43,6 +44,11 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    """Of a CSV file, which a spreadsheet may have saved with a byte-order mark."""
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 def cached(name: str, write: Callable[[IO[bytes]], object]) -> Path:

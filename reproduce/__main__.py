@@ -49,7 +49,7 @@ def main() -> None:
 
 
 def _chosen(patterns: list[str]) -> list[plan.Run]:
-    runs = {run.path.as_posix(): run for run in plan.RUNS if run.repeatable}
+    runs = {run.path.as_posix(): run for run in plan.RUNS}
     for pattern in patterns:
         if not any(fnmatchcase(name, pattern) for name in runs):
             raise QAError(f"--only {pattern}: no such run; the names are the folders of results/")

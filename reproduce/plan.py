@@ -25,15 +25,14 @@ class Run(Entry):
     changes: tuple[str, ...] = ()  # to the preset
     budget: tuple[str, ...] = ()
     start: tuple[str, ...] = ()  # what the runs of one ablation share
-    repeatable: bool = True  # false if it needs a file or an option that the project lacks
 
     def overrides(self, full: bool) -> list[str]:
         """`full` leaves the preset its own vectors and epochs."""
         preset = [] if self.preset == "default" else [f"experiment={self.preset}"]
         return [*preset, *([] if full else [VECTORS, *self.budget]), *self.start, *self.changes]
 
-    def changed(self, variant: str, *changes: str, repeatable: bool = True) -> "Run":
-        return replace(self, variant=variant, changes=changes, repeatable=repeatable)
+    def changed(self, variant: str, *changes: str) -> "Run":
+        return replace(self, variant=variant, changes=changes)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """`results/`: what is kept of each run, so that the tables need neither weights nor data."""
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from qa_lightning.errors import QAError
+from qa_lightning.files import read_rows
 from reproduce.plan import Entry
 
 
@@ -41,7 +41,7 @@ class Record:
 
     def curve(self) -> tuple[list[float], list[float]]:
         """Minutes of training, and the dev F1 then."""
-        rows = list(csv.DictReader((self.folder / "curve.csv").read_text("utf-8-sig").splitlines()))
+        rows = read_rows(self.folder / "curve.csv")
         return [float(r["train_seconds"]) / 60 for r in rows], [float(r["dev/f1"]) for r in rows]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import joblib
 
+from qa_lightning.cli.overrides import last_of_each
 from qa_lightning.training.run_folder import RunFolder
 from reproduce.plan import Run
 
@@ -28,10 +29,9 @@ def train(runs: Sequence[Run], root: Path, jobs: int, full: bool, typed: list[st
 
     def fails(run: Run) -> bool:
         print(f"== {run.path}", flush=True)
-        overrides = [*run.overrides(full), *threads, *typed]
-        latest = {each.partition("=")[0]: each for each in overrides}.values()
+        overrides = last_of_each([*run.overrides(full), *threads, *typed])
         where = f"run_dir={folder_of(run, root).path.parent}"
-        status = subprocess.call([sys.executable, TRAIN, "--multirun", *latest, where])
+        status = subprocess.call([sys.executable, TRAIN, "--multirun", *overrides, where])
         return status != 0 or not folder_of(run, root).finished
 
     # On Ctrl-C, `map` cancels the waiting runs, and those under way save before the pool closes.

@@ -33,6 +33,11 @@ def quote_paths(arguments: Sequence[str], multirun: bool) -> list[str]:
     return quoted
 
 
+def last_of_each(overrides: Sequence[str]) -> list[str]:
+    """Where a key is given twice, only its later value."""
+    return list({each.partition("=")[0]: each for each in overrides}.values())
+
+
 def swept_keys(overrides: Sequence[str]) -> list[str]:
     parsed = OverridesParser.create().parse_overrides(list(overrides))
     return [override.key_or_group for override in parsed if override.is_sweep_override()]

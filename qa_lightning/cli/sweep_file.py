@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from qa_lightning.cli.overrides import quote
+from qa_lightning.cli.overrides import last_of_each, quote
 from qa_lightning.errors import QAError, one_line
 
 
@@ -42,7 +42,7 @@ class SweepFile(msgspec.Struct):
             if not values or not isinstance(values, list):
                 raise QAError(f"{path}: parameters.{key} lists no values; {agent}")
             overrides.append(f"{key}={','.join(map(_written, values))}")
-        return list({each.partition("=")[0]: each for each in overrides + typed}.values())
+        return last_of_each(overrides + typed)
 
 
 def _written(value: Any) -> str:

@@ -1,7 +1,6 @@
 """Figures, as images that a page can embed."""
 
 import base64
-import csv
 import io
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from qa_lightning.files import read_rows
 from qa_lightning.reporting.analysis import Group
 from qa_lightning.training.run_folder import RunFolder
 
@@ -46,7 +46,7 @@ def curve(runs: Sequence[RunFolder], metric: str) -> tuple[list[float], list[flo
     """Epochs, and the metric's mean over the runs that logged it there."""
     points = defaultdict(list)
     for run in runs:
-        for row in csv.DictReader(run.metrics.read_text("utf-8-sig").splitlines()):
+        for row in read_rows(run.metrics):
             if row.get(metric):
                 points[float(row["epoch"])].append(float(row[metric]))
     return sorted(points), [float(np.mean(points[epoch])) for epoch in sorted(points)]

@@ -13,7 +13,7 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.files import write_text
+from qa_lightning.files import read_rows, write_text
 from qa_lightning.training.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ class MetricsCSV(Logger):
     def __init__(self, path: Path, resumed_at: int) -> None:
         super().__init__()
         self.path = path
-        lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
-        earlier = {int(row["step"]): row for row in csv.DictReader(lines)}
+        earlier = {int(row["step"]): row for row in read_rows(path)} if path.exists() else {}
         self.rows: dict[int, dict[str, Any]] = {
             step: row for step, row in earlier.items() if step <= resumed_at
         }

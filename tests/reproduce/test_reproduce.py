@@ -73,7 +73,7 @@ def test_the_plan_has_every_preset_and_every_committed_result():
 
 def test_a_run_is_its_preset_but_for_vectors_budget_and_changes():
     for run in plan.RUNS:
-        if run.repeatable and run.changes:  # each preset by itself is tested with the configs
+        if run.changes:  # each preset by itself is tested with the configs
             assert configure(*run.overrides(full=False)).embedding.name == "glove_6b_50d"
     assert configure(*plan.HIGHER_RATE.overrides(full=True)) == configure(
         "experiment=coatt_ans_ptr", "optimizer.lr=1e-3"
