@@ -49,11 +49,15 @@ def main() -> None:
 
 
 def _chosen(patterns: list[str]) -> list[plan.Run]:
-    runs = {run.path.as_posix(): run for run in plan.RUNS}
+    chosen = set()
     for pattern in patterns:
-        if not any(fnmatchcase(name, pattern) for name in runs):
+        named = [run for run in plan.RUNS if fnmatchcase(run.path.as_posix(), pattern)]
+        if not named:
             raise QAError(f"--only {pattern}: no such run; the names are the folders of results/")
-    return [run for name, run in runs.items() if any(fnmatchcase(name, p) for p in patterns)]
+        if not any(run.repeatable for run in named):
+            raise QAError(f"--only {pattern}: is a record only; docs/results.md says what it needs")
+        chosen.update(named)
+    return [run for run in plan.RUNS if run in chosen and run.repeatable]
 
 
 if __name__ == "__main__":

@@ -111,6 +111,8 @@ CLAIMS = [
         lower,
         [(_ROWS["coatt_lstm"], plan.NO_POSITION_BIAS)],
     ),
-    Claim("b^p does nothing", "With − without", level, [(plan.MATCH_SHORT, plan.NO_B_P)]),
+    Claim(
+        "b^p does nothing", "With − without", level, [(_ROWS["match_lstm_ans_ptr"], plan.NO_B_P)]
+    ),
     Claim("1e-4 beats 1e-3", "1e-4 − 1e-3", higher, [(plan.COATT_SHORT, plan.HIGHER_RATE)]),
 ]

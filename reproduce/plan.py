@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 VECTORS = "embedding=glove_6b_50d"
-LONG = ("trainer.max_epochs=1",)
+ONE_EPOCH = ("trainer.max_epochs=1",)
 SHORT = ("trainer.max_steps=700",)
 HALF_EPOCH = ("trainer.max_steps=1370",)
 NARROW = ("hidden_size=64", "optimizer.lr=3e-3")
@@ -25,6 +25,7 @@ class Run(Entry):
     changes: tuple[str, ...] = ()  # to the preset
     budget: tuple[str, ...] = ()
     start: tuple[str, ...] = ()  # what the runs of one ablation share
+    repeatable: bool = True  # False: it needs an option or a file that the project does not have
 
     def overrides(self, full: bool) -> list[str]:
         """`full` leaves the preset its own vectors and epochs."""
@@ -43,12 +44,20 @@ class Rescored(Entry):
     search: str = "global"
 
 
-COATT, MATCH = Run("coatt_ans_ptr", budget=LONG), Run("match_lstm_boundary", budget=LONG)
+COATT = Run("coatt_ans_ptr", budget=("trainer.max_epochs=9",))  # three hours on one core
+MATCH = Run("match_lstm_boundary", budget=ONE_EPOCH)
 COATT_GLOBAL = Rescored(COATT.preset, "global", (COATT,))
 MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
 BOTH = Rescored(COATT.preset, "with_match_lstm", (COATT, MATCH))
 
-DEFAULT = Run("default", budget=("trainer.max_epochs=1",))
+STAND_IN = ("embedding=file", "embedding.path=spacy_300d.txt")
+GAP = [
+    Run(COATT.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False),
+    Run(MATCH.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False),
+    Run(MATCH.preset, "no_embedding_dropout", ("embedding.dropout=0",), ONE_EPOCH),
+]
+
+DEFAULT = Run("default", budget=ONE_EPOCH)
 DEFAULT_MATCH = DEFAULT.changed("match_lstm", "encoder=match_lstm")
 FAST, BEST = Run("fast"), Run("best")
 HEADLINE = {
@@ -75,7 +84,9 @@ ENSEMBLE = Rescored("match_lstm_ensemble", "", (MATCH_SHORT, *MEMBERS))
 MATCH_SHORT_GREEDY = Rescored(MATCH_GREEDY.preset, "short", (MATCH_SHORT,), "greedy")
 COATT_SHORT = Run(COATT.preset, "short", budget=SHORT)
 HIGHER_RATE = COATT_SHORT.changed("lr_1e-3", "optimizer.lr=1e-3")
-NO_B_P = MATCH_SHORT.changed("no_attention_bias", "encoder.attention_bias=false")
+NO_B_P = OTHER_ROWS["match_lstm_ans_ptr"].changed(
+    "no_attention_bias", "encoder.attention_bias=false"
+)
 NO_POSITION_BIAS = OTHER_ROWS["coatt_lstm"].changed(
     "no_position_bias", "decoder.position_bias=false"
 )
@@ -83,8 +94,10 @@ DROPOUT = [
     COATT_SHORT.changed(f"dropout_{p}", "optimizer.lr=1e-3", f"dropout={p}") for p in (0, 0.4)
 ]
 ABLATIONS = [
-    *(MATCH_SHORT, OTHER_ROWS["match_lstm_boundary_300"], NO_B_P),
-    *(COATT_SHORT, HIGHER_RATE, *DROPOUT, OTHER_ROWS["coatt_lstm"], NO_POSITION_BIAS),
+    *(MATCH_SHORT, OTHER_ROWS["match_lstm_boundary_300"]),
+    *(COATT_SHORT, HIGHER_RATE, *DROPOUT),
+    COATT_SHORT.changed("hidden_75", "optimizer.lr=1e-3", "hidden_size=75"),
+    *(OTHER_ROWS["match_lstm_ans_ptr"], NO_B_P, OTHER_ROWS["coatt_lstm"], NO_POSITION_BIAS),
 ]
 
 FAST_HALF = Run("fast", "half_epoch", budget=HALF_EPOCH, start=("embedding.aligned=true",))
@@ -112,7 +125,7 @@ PARTS = [
 ]
 
 _ALL = (
-    *(COATT, MATCH, DEFAULT, FAST, BEST, *OTHER_ROWS.values(), *MEMBERS),
+    *(COATT, MATCH, *GAP, DEFAULT, FAST, BEST, *OTHER_ROWS.values(), *MEMBERS),
     *(*ABLATIONS, *FAST_ABLATIONS, DEFAULT_MATCH, *PARTS),
 )
 RUNS = list(dict.fromkeys(_ALL))

@@ -44,6 +44,11 @@ class Record:
         rows = read_rows(self.folder / "curve.csv")
         return [float(r["train_seconds"]) / 60 for r in rows], [float(r["dev/f1"]) for r in rows]
 
+    def f1_after(self, epochs: float) -> float | None:
+        """None if the run was not scored then."""
+        rows = read_rows(self.folder / "curve.csv")
+        return {float(row["epoch"]): float(row["dev/f1"]) for row in rows}.get(epochs)
+
 
 @dataclass
 class Records:

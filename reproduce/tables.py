@@ -28,6 +28,7 @@ def tables(records: Records) -> dict[str, Table]:
         "wang_and_jiang": _published(records, WANG_AND_JIANG),
         "hong_et_al": _published(records, HONG_ET_AL),
         "search": _search(records),
+        "gap": _gap(records),
         "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
         "ablations": _changes(records, plan.ABLATIONS),
         "fast": _changes(records, plan.FAST_ABLATIONS, plan.FAST_HALF),
@@ -79,6 +80,20 @@ def _search(records: Records) -> Table:
         ["Both, as an ensemble", "", scores(plan.BOTH)],
     ]
     return Table(["Checkpoint", "Greedy", "Global"], rows)
+
+
+def _gap(records: Records) -> Table:
+    """Each change against its preset's long run, when that had had as many epochs."""
+    rows = []
+    for run in plan.GAP:
+        figures = [NOT_RUN, "", "", ""]
+        if record := records.get(run):
+            f1, preset = record.result.f1, records.get(Entry(run.preset))
+            plain = preset.f1_after(record.result.epochs) if preset else None
+            against = ["", ""] if plain is None else [f"{plain:.1f}", f"{f1 - plain:+.1f}"]
+            figures = [_epochs(record), f"{f1:.1f}", *against]
+        rows.append([run.preset, " ".join(run.changes), *figures])
+    return Table(["Preset", "Change", "Epochs", "F1", "F1 without it", "Difference"], rows)
 
 
 def _changes(records: Records, runs: Sequence[Run], base: Run | None = None) -> Table:

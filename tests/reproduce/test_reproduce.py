@@ -73,7 +73,7 @@ def test_the_plan_has_every_preset_and_every_committed_result():
 
 def test_a_run_is_its_preset_but_for_vectors_budget_and_changes():
     for run in plan.RUNS:
-        if run.changes:  # each preset by itself is tested with the configs
+        if run.changes and run.repeatable:  # each preset by itself is tested with the configs
             assert configure(*run.overrides(full=False)).embedding.name == "glove_6b_50d"
     assert configure(*plan.HIGHER_RATE.overrides(full=True)) == configure(
         "experiment=coatt_ans_ptr", "optimizer.lr=1e-3"
@@ -135,6 +135,24 @@ def test_hardest_means_below_every_other_group_in_both_models():
     assert verdict('"Why"') == ["-10.0, +5.0", "contradicted"]
     put(plan.MATCH, 60)
     assert verdict("Long") == verdict('"Why"') == ["", "the dev set lacks such questions"]
+
+
+def test_a_change_is_set_against_the_long_run_at_the_same_epoch():
+    def figures():
+        return tables.tables(Records(Path("results")))["gap"].rows[0][2:]
+
+    put(plan.GAP[0], 45, epochs=2)
+    assert figures() == ["2", "45.0", "", ""]
+    put(plan.COATT, 60)
+    Path("results", plan.COATT.path, "curve.csv").write_text("epoch,dev/f1\n1,30\n2,40\n10,60\n")
+    assert figures() == ["2", "45.0", "40.0", "+5.0"]
+
+
+def test_a_run_that_cannot_be_repeated_is_left_out(project, capsys):
+    with patch.object(program, "train", return_value=[]) as train:
+        reproduce("--only", "match_lstm_boundary/*")
+    assert [run.variant for run in train.call_args[0][0]] == ["no_embedding_dropout", "short"]
+    assert "is a record only" in refusal(capsys, reproduce, "--only", "*/300d")
 
 
 def test_bad_input_gets_one_line(project, capsys):
