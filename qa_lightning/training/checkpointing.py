@@ -61,6 +61,15 @@ class Checkpointing(Checkpoint):
         self._signal = 0
         self._best_f1 = -math.inf
 
+    def on_load_checkpoint(self, trainer: Trainer, module: Any, contents: dict[str, Any]) -> None:
+        """Set Lightning's counters to say "inside an epoch", as `last.ckpt` always is.
+
+        It never counts as started an epoch that follows a resume at the last one's end. The next
+        resume would take that for a stop between epochs, and repeat the epoch's batches.
+        """
+        for epochs in contents["loops"]["fit_loop"]["epoch_progress"].values():
+            epochs["ready"] = epochs["started"] = epochs["processed"] + 1
+
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self._saved = time.monotonic()
         if trainer.is_global_zero and self.folder.best.exists():

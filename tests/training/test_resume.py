@@ -105,6 +105,24 @@ def test_a_finished_run_continues_with_a_larger_budget(sample, unbroken, limit):
     assert same_weights(weights("run"), weights(unbroken[0]))
 
 
+@pytest.mark.parametrize(
+    "stops", [(EPOCH, EPOCH + 3, 2 * EPOCH + 2), (2, 4, EPOCH, 2 * EPOCH, 2 * EPOCH + 1)], ids=str
+)
+def test_after_several_stops(sample, unbroken, stops):
+    def terminate():
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    arguments = sample.arguments("run_dir=run", *unbroken[1])
+    for step in stops:
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
+            interrupt(patch, "on_train_batch_start", step - 1, terminate)
+            qa_train(*arguments)
+        assert checkpoint.read(Path("run/checkpoints/last.ckpt"))["global_step"] == step
+        arguments = ["resume=run"]
+    qa_train(*arguments)
+    assert_same_run("run", unbroken[0])
+
+
 @pytest.mark.parametrize("limit", ["max_epochs=1", "max_steps=4"])
 def test_resuming_a_finished_run_changes_nothing(sample, limit, capsys):
     before = train(sample, "run", *SETTINGS, f"trainer.{limit}")
