@@ -39,6 +39,7 @@ EXPECTED_WARNINGS = (
     ".*your dataloader is not resumable",  # TrainingBatches asks the trainer where it stands
     ".*smaller than the logging interval",  # Monitor also logs before each evaluation
     ".*overriding `LightningModule.optimizer_",  # the average should follow only real steps
+    ".*callbacks used to create the checkpoint",  # the Timer, once `max_time` is lifted
     ".*GPU available but not used",
     ".*LeafSpec",  # Lightning's use of torch's pytree
 )

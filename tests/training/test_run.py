@@ -96,9 +96,13 @@ def test_progress_gives_the_time_left(sample, capsys, monkeypatch, terminal):
     assert out.endswith("Run folder: run\nNext: qa report run\n")
 
 
-def test_a_time_budget_ends_with_a_score(sample):
+def test_a_time_budget_ends_with_a_score_and_can_be_lifted(sample, recwarn):
     result = train(sample, "run", "trainer.max_time=00:00:00:01", "trainer.max_epochs=9999")
     assert 0 < result["epochs"] < 9999 and "dev/f1" in metrics("run")[-1]
+    steps = result["steps"] + 2
+    qa_train("resume=run", "trainer.max_time=null", f"trainer.max_steps={steps}")
+    assert read_json("run/result.json")["steps"] == steps
+    assert not [warning for warning in recwarn if "Timer" in str(warning.message)]
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_at_its_last_good_checkpoint(
