@@ -23,9 +23,8 @@ resume: null # a run folder to continue
 init_from: null # a model to fine-tune
 experiment_name: ${hydra:runtime.choices.experiment} # for the record
 
-# Beyond the papers, as are the last three keys of embedding and of optimizer.
-self_attention: false # a residual layer after the encoder
-extra_layers: 0 # residual BiLSTMs after that
+# Beyond the papers, as are the last two keys of embedding and three of optimizer.
+extra_layers: 0 # residual BiLSTMs after the encoder
 question_start: false # a recurrent decoder starts from a summary of the question
 variational_dropout: false # one mask for all of a text's tokens
 
@@ -46,7 +45,6 @@ embedding:
   min_count: 1 # a training word seen less often gets no vector
   dropout: 0.0
   features: false # match with the other text, capitals, number shape, term frequency
-  aligned: false # each word also gets an average of the other text's most similar words
   characters: 0 # filters of a convolution over each word's spelling
 
 optimizer:

@@ -21,7 +21,7 @@ from qa_lightning.errors import QAError, one_line
 from qa_lightning.files import atomic_write
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.embedding import Embedding
-from qa_lightning.model.extras import QuestionSummary, ResidualLayer, SelfAttention
+from qa_lightning.model.extras import QuestionSummary, ResidualLayer
 from qa_lightning.model.network import Network
 from qa_lightning.model.registry import decoders, encoders
 
@@ -38,15 +38,15 @@ def build_network(config: Config, table: Tensor) -> Network:
         trainable_null=options.trainable_null,
         dropout=options.dropout,
         features=options.features,
-        aligned=options.aligned,
         characters=options.characters,
     )
     encoder = encoders.build(
         config.encoder, embedding.output_size, config.hidden_size, config.dropout
     )
     decoder = decoders.build(config.decoder, encoder.output_size, config.hidden_size)
-    kinds = [SelfAttention] * config.self_attention + [ResidualLayer] * config.extra_layers
-    layers = [kind(encoder.output_size, config.dropout) for kind in kinds]
+    layers = [
+        ResidualLayer(encoder.output_size, config.dropout) for _ in range(config.extra_layers)
+    ]
     summary = None
     if config.question_start and decoder.recurrent:
         if encoder.question_size is None:

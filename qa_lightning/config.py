@@ -45,7 +45,6 @@ class Embedding(Section):
     member: str | None = None
     size: Positive = 50
     features: bool = False
-    aligned: bool = False
     characters: Annotated[int, Meta(ge=0, le=8192)] = 0
 
     @property
@@ -106,7 +105,6 @@ class Config(Section):
     logger: Logger
     experiment_name: str | None = None
     extra_layers: Annotated[int, Meta(ge=0)] = 0
-    self_attention: bool = False
     question_start: bool = False
     variational_dropout: bool = False
 

@@ -100,7 +100,8 @@ ABLATIONS = [
     *(OTHER_ROWS["match_lstm_ans_ptr"], NO_B_P, OTHER_ROWS["coatt_lstm"], NO_POSITION_BIAS),
 ]
 
-FAST_HALF = Run("fast", "half_epoch", budget=HALF_EPOCH, start=("embedding.aligned=true",))
+# These name the two options that they ruled out.
+FAST_HALF = Run("fast", "half_epoch", (), HALF_EPOCH, ("embedding.aligned=true",), repeatable=False)
 FAST_ABLATIONS = [
     FAST_HALF,
     FAST_HALF.changed("seed_1", "seed=1"),
@@ -114,6 +115,8 @@ FAST_ABLATIONS = [
     FAST_HALF.changed("self_attention", "embedding.characters=0", "self_attention=true"),
     FAST_HALF.changed("averaged", "optimizer.average=0.995"),
 ]
+FIRST_BEST = ("embedding.aligned=true", "dropout=0.12", "trainer.max_epochs=6")
+BEST_TRIES = [BEST, Run("best", "aligned", FIRST_BEST, repeatable=False)]
 
 PARTS = [
     Run("default", f"{group}_{name}", (f"{group}={name}",), ("trainer.max_steps=600",), NARROW)
@@ -126,7 +129,7 @@ PARTS = [
 
 _ALL = (
     *(COATT, MATCH, *GAP, DEFAULT, FAST, BEST, *OTHER_ROWS.values(), *MEMBERS),
-    *(*ABLATIONS, *FAST_ABLATIONS, DEFAULT_MATCH, *PARTS),
+    *(*ABLATIONS, *FAST_ABLATIONS, *BEST_TRIES, DEFAULT_MATCH, *PARTS),
 )
 RUNS = list(dict.fromkeys(_ALL))
 RESCORED = [COATT_GLOBAL, MATCH_GREEDY, BOTH, ENSEMBLE, MATCH_SHORT_GREEDY]

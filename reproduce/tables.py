@@ -32,6 +32,7 @@ def tables(records: Records) -> dict[str, Table]:
         "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
         "ablations": _changes(records, plan.ABLATIONS),
         "fast": _changes(records, plan.FAST_ABLATIONS, plan.FAST_HALF),
+        "best": _changes(records, plan.BEST_TRIES, plan.BEST),
         "parts": _changes(records, plan.PARTS),
     }
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from qa_lightning.batch import Tokens, Words
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.dropout import Dropout
-from qa_lightning.model.extras import FEATURES, Alignment, Characters, token_features
+from qa_lightning.model.extras import FEATURES, Characters, token_features
 
 
 class Embedding(nn.Module):
@@ -18,17 +18,15 @@ class Embedding(nn.Module):
         trainable_null: bool,
         dropout: float,
         features: bool = False,
-        aligned: bool = False,
         characters: int = 0,
     ) -> None:
         super().__init__()
         E = table.shape[1]
-        self.output_size = E + E * aligned + FEATURES * features + characters
+        self.output_size = E + FEATURES * features + characters
         self.table = nn.Parameter(table, requires_grad=tune)
         self.null = nn.Parameter(0.1 * torch.randn(E)) if trainable_null else None
         self.dropout = Dropout(dropout)
         self.features = features
-        self.alignment = Alignment(E) if aligned else None
         self.characters = Characters(characters) if characters else None
 
     def forward(self, words: Words, context: Tokens, question: Tokens) -> list[Sequences]:
@@ -37,8 +35,6 @@ class Embedding(nn.Module):
         if self.null is not None:
             vectors = torch.where(words.unknown[:, None], self.null, vectors)  # (U, E)
         texts = [self._embed(context, vectors), self._embed(question, vectors)]
-        if self.alignment is not None:
-            texts = list(map(_widen, texts, self.alignment(*texts)))
         if self.characters is not None:
             spelt = self.characters(words)
             spellings = [

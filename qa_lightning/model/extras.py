@@ -1,10 +1,7 @@
 """Parts that go beyond the papers. All are off in the papers' presets."""
 
-import math
-
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
 from qa_lightning.batch import Tokens, Words
 from qa_lightning.model.contracts import Sequences
@@ -39,43 +36,6 @@ class Characters(nn.Module):
     def forward(self, words: Words) -> Tensor:
         letters = self.letters(words.traits[:, -LETTERS:])  # (U, LETTERS, width)
         return self.filters(letters.unfold(1, self.span, 1).flatten(2)).max(1).values.tanh()
-
-
-class Alignment(nn.Module):
-    """For each word, an average of the other text's vectors, weighted by their likeness to it."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.W = nn.Linear(width, width)
-        nn.init.eye_(self.W.weight)
-
-    def forward(self, context: Sequences, question: Sequences) -> tuple[Tensor, Tensor]:
-        likeness = self.W(question.states).relu() @ self.W(context.states).relu().mT  # (B, Q, P)
-        return (
-            masked_softmax(likeness, question.mask[:, :, None], dim=1).mT @ question.states,
-            masked_softmax(likeness, context.mask[:, None, :], dim=2) @ context.states,
-        )
-
-
-class SelfAttention(nn.Module):
-    """Scaled dot-product attention of H over itself, through a gate, added to H."""
-
-    def __init__(self, width: int, dropout: float, heads: int = 2) -> None:
-        super().__init__()
-        self.heads, inner = heads, heads * math.ceil(width / 2 / heads)
-        self.norm = nn.LayerNorm(width)
-        self.project = nn.Linear(width, 4 * inner, bias=False)
-        self.merge = nn.Linear(inner, width, bias=False)
-        nn.init.normal_(self.merge.weight, std=0.01)  # so that the layer starts by changing little
-        self.dropout = Dropout(dropout)
-
-    def forward(self, H: Sequences) -> Tensor:
-        parts = self.project(self.norm(H.states)).unflatten(2, (4, self.heads, -1))
-        query, key, value, gate = parts.permute(2, 0, 3, 1, 4)  # (B, heads, P, inner / heads)
-        found = scaled_dot_product_attention(query, key, value, H.mask[:, None, None])
-        return H.states + self.dropout(
-            self.merge((found * gate.sigmoid()).transpose(1, 2).flatten(2))
-        )
 
 
 class ResidualLayer(nn.Module):

@@ -11,10 +11,7 @@ from qa_lightning.training.run_folder import RunFolder
 
 MAY_CHANGE_ON_RESUME = {"trainer", "logger", "threads", "checkpoint_minutes"}
 LOCATION = {"run_dir", "resume"}
-ARCHITECTURE = (
-    *("hidden_size", "embedding", "encoder", "decoder"),
-    *("self_attention", "extra_layers", "question_start"),
-)
+ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
 MAY_CHANGE_ON_FINE_TUNING = {
     *("embedding.tune", "embedding.dropout", "embedding.min_count", "embedding.path"),
     "encoder.cuda_graphs",

@@ -32,9 +32,8 @@ SWITCHES = [
     ("decoder=affine", "decoder.position_bias=true"),
 ]
 EXTRAS = (
-    *("embedding.features=true", "embedding.aligned=true", "extra_layers=1"),
+    *("embedding.features=true", "embedding.characters=8", "extra_layers=1"),
     *("question_start=true", "variational_dropout=true"),
-    *("embedding.characters=8", "self_attention=true"),
 )
 SWITCHES += [
     (f"encoder={encoder}", f"decoder={decoder}", *EXTRAS)

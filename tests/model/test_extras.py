@@ -11,14 +11,7 @@ from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.inference.reader import one_question
 from qa_lightning.model import Sequences
-from qa_lightning.model.extras import (
-    Alignment,
-    Characters,
-    QuestionSummary,
-    ResidualLayer,
-    SelfAttention,
-    token_features,
-)
+from qa_lightning.model.extras import Characters, QuestionSummary, ResidualLayer, token_features
 from tests.model import equations
 from tests.support import configure
 
@@ -55,35 +48,12 @@ def test_characters_against_a_plain_loop():
     assert_close(layer(batch.words)[batch.context.words[0]], torch.stack(expected))
 
 
-def test_self_attention_against_a_plain_loop():
-    H, layer = Sequences(torch.randn(1, 6, 8).double(), torch.tensor([5])), SelfAttention(8, 0)
-    states = H.states[0, :-1]
-    parts = layer.double().project(layer.norm(states)).view(5, 4, 2, 2)
-    for t, ours in enumerate(layer(H)[0, :-1]):
-        heads = []
-        for query, key, value, gate in parts.permute(2, 1, 0, 3):
-            weights = equations.softmax([query[t] @ each / math.sqrt(2) for each in key])
-            heads.append(equations.weighted(weights, list(value)) * gate[t].sigmoid())
-        assert_close(ours, states[t] + layer.merge(torch.cat(heads)))
-
-
 def test_layers_against_plain_loops():
     context, question = (
         Sequences(torch.randn(1, T, 4).double(), torch.tensor([T - 1])) for T in (6, 4)
     )
     C, Q = list(context.states[0, :-1]), list(question.states[0, :-1])
-    align, layer, summary = (
-        Alignment(4).double(),
-        ResidualLayer(4, 0).double(),
-        QuestionSummary(4, 3).double(),
-    )
-
-    def aligned(x, others):
-        likeness = [align.W(x).relu() @ align.W(other).relu() for other in others]
-        return equations.weighted(equations.softmax(likeness), others)
-
-    for ours, text, others in zip(align(context, question), (C, Q), (Q, C), strict=True):
-        assert_close(ours[0, :-1], torch.stack([aligned(x, others) for x in text]))
+    layer, summary = ResidualLayer(4, 0).double(), QuestionSummary(4, 3).double()
     assert_close(
         layer(context)[0, :-1], torch.stack(C) + torch.stack(equations.lstm(layer.lstm, C))
     )
