@@ -55,7 +55,7 @@ class QAModule(LightningModule):
         """The rate is a function of the step alone, so a resumed run has no schedule to restore."""
         options, total = self.config.optimizer, self.trainer.estimated_stepping_batches
         rising = (self.global_step + 1) / max(1, options.warmup * total)
-        falling = (total - self.global_step) / max(1, options.decay * total)
+        falling = max(1, total - self.global_step) / max(1, options.decay * total)
         for group in optimizer.param_groups:
             group["lr"] = options.lr * min(1, rising, falling)
 

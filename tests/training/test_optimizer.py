@@ -15,6 +15,15 @@ def test_the_rate_rises_holds_and_falls(sample):
     assert rates == pytest.approx([0.5, 1, 1, 1, 1, 0.75, 0.5, 0.25])
 
 
+@pytest.mark.parametrize(("decay", "last"), [(0, 1), (1, 0.5)])
+def test_steps_past_the_estimate_keep_the_last_rate(sample, monkeypatch, decay, last):
+    monkeypatch.setattr("lightning.Trainer.estimated_stepping_batches", 2)
+    schedule = "optimizer.lr=0.01", f"optimizer.decay={decay}"
+    train(sample, "run", *schedule, "trainer.max_steps=4", "trainer.log_every_n_steps=1")
+    rates = [100 * float(row["train/lr"]) for row in metrics("run")]
+    assert rates == pytest.approx([1, last, last, last])
+
+
 @torch.no_grad()
 def test_the_average_warms_up_and_skips_frozen_weights():
     layer = nn.Linear(1, 1)
