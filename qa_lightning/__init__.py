@@ -1,6 +1,7 @@
 """Extractive question answering with Match-LSTM, coattention and answer pointers."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.errors import QAError
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
     from qa_lightning.inference.reader import Answer, Reader
 
 __all__ = ["Answer", "QAError", "Reader"]
+
+# A wheel holds conf/ as qa_lightning.conf. In a checkout it lies beside this package.
+if not Path(__path__[0], "conf").is_dir():
+    __path__.append(str(Path(__path__[0]).parent))
 
 
 def __getattr__(name: str) -> Any:

@@ -28,7 +28,7 @@ def train(runs: Sequence[Run], root: Path, jobs: int, full: bool, typed: list[st
     threads = [f"threads={max(1, joblib.cpu_count() // jobs)}"] if jobs > 1 else []
 
     def fails(run: Run) -> bool:
-        print(f"== {run.path}", flush=True)
+        print(f"== {run.path}\n", end="", flush=True)  # one write, as threads share the stream
         overrides = last_of_each([*run.overrides(full), *threads, *typed])
         where = f"run_dir={folder_of(run, root).path.parent}"
         status = subprocess.call([sys.executable, TRAIN, "--multirun", *overrides, where])

@@ -66,3 +66,12 @@ def test_a_wheel_trains_outside_the_checkout(sample):
     arguments = sample.arguments("experiment=coatt_lstm", "run_dir=run")
     finish(start("site/bin/qa-train", *arguments, PYTHONPATH=os.fspath(Path("site").resolve())))
     assert read_json("run/result.json")["git_commit"] is None  # so it was not the checkout's code
+
+
+def test_a_checkout_reads_its_own_configs_however_the_package_is_installed():
+    for name in ("qa_lightning", "conf"):
+        shutil.copytree(ROOT / name, name)
+    shutil.copy(ROOT / "train.py", ".")
+    Path("conf/experiment/mine.yaml").write_text("# @package _global_\nhidden_size: 77\n")
+    out, _ = finish(start("train.py", "experiment=mine", "--cfg", "job"))
+    assert "hidden_size: 77" in out
