@@ -44,7 +44,7 @@ class Rescored(Entry):
     search: str = "global"
 
 
-COATT = Run("coatt_ans_ptr", budget=("trainer.max_epochs=9",))  # three hours on one core
+COATT = Run("coatt_ans_ptr", budget=("trainer.max_epochs=9",))  # as many as fit three hours
 MATCH = Run("match_lstm_boundary", budget=ONE_EPOCH)
 COATT_GLOBAL = Rescored(COATT.preset, "global", (COATT,))
 MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
