@@ -19,7 +19,7 @@ PROJECT = Path(__file__).parents[1]
 def main() -> None:
     parser = argparse.ArgumentParser("python -m reproduce", description="Train, then tabulate.")
     parser.add_argument("overrides", nargs="*", help="key=value, for every run")
-    parser.add_argument("--only", action="append", metavar="NAME", help="such as fast or 'fast/*'")
+    parser.add_argument("--only", action="append", metavar="NAME", help="such as fast or 'lstm_*'")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, sharing the cores")
     parser.add_argument("--full", action="store_true", help="the presets' own vectors and epochs")
     parser.add_argument("--runs", type=Path, help="default: runs/reproduce or runs/reproduce_full")
