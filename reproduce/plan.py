@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-VECTORS = "embedding=glove_6b_50d"
+# Wang and Jiang's embedding dropout is for 300 dimensions; `GAP` measures its cost with 50.
+VECTORS = ("embedding=glove_6b_50d", "embedding.dropout=0")
 ONE_EPOCH = ("trainer.max_epochs=1",)
-SHORT = ("trainer.max_steps=700",)
+SHORT = ("trainer.max_steps=250",)
 HALF_EPOCH = ("trainer.max_steps=1370",)
 NARROW = ("hidden_size=64", "optimizer.lr=3e-3")
 
@@ -30,7 +31,7 @@ class Run(Entry):
     def overrides(self, full: bool) -> list[str]:
         """`full` leaves the preset its own vectors and epochs."""
         preset = [] if self.preset == "default" else [f"experiment={self.preset}"]
-        return [*preset, *([] if full else [VECTORS, *self.budget]), *self.start, *self.changes]
+        return [*preset, *([] if full else [*VECTORS, *self.budget]), *self.start, *self.changes]
 
     def changed(self, variant: str, *changes: str) -> "Run":
         return replace(self, variant=variant, changes=changes)
@@ -45,17 +46,15 @@ class Rescored(Entry):
 
 
 COATT = Run("coatt_ans_ptr", budget=("trainer.max_epochs=9",))  # as many as fit three hours
-MATCH = Run("match_lstm_boundary", budget=ONE_EPOCH)
+MATCH = Run("match_lstm_boundary")
 COATT_GLOBAL = Rescored(COATT.preset, "global", (COATT,))
 MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
-BOTH = Rescored(COATT.preset, "with_match_lstm", (COATT, MATCH))
 
 STAND_IN = ("embedding=file", "embedding.path=spacy_300d.txt")
-GAP = [
-    Run(COATT.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False),
-    Run(MATCH.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False),
-    Run(MATCH.preset, "no_embedding_dropout", ("embedding.dropout=0",), ONE_EPOCH),
-]
+COATT_300D = Run(COATT.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False)
+MATCH_300D = Run(MATCH.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False)
+MATCH_DROPPED = Run(MATCH.preset, "embedding_dropout", ("embedding.dropout=0.4",), ONE_EPOCH)
+GAP = [COATT_300D, MATCH_300D, MATCH_DROPPED]
 
 DEFAULT = Run("default", budget=ONE_EPOCH)
 DEFAULT_MATCH = DEFAULT.changed("match_lstm", "encoder=match_lstm")
@@ -79,7 +78,12 @@ OTHER_ROWS = {
 }
 MATCH_SHORT = Run(MATCH.preset, "short", budget=SHORT)  # and the ensemble's first member
 MEMBERS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), SHORT) for n in range(1, 5)]
-ENSEMBLE = Rescored("match_lstm_ensemble", "", (MATCH_SHORT, *MEMBERS))
+ENSEMBLES = [
+    Rescored(COATT.preset, "with_match_lstm", (COATT, MATCH)),
+    Rescored(COATT.preset, "with_a_weak_member", (COATT, MATCH_DROPPED)),
+    Rescored(MATCH.preset, "with_300d", (MATCH, MATCH_300D)),
+    Rescored("match_lstm_ensemble", "", (MATCH_SHORT, *MEMBERS)),
+]
 
 MATCH_SHORT_GREEDY = Rescored(MATCH_GREEDY.preset, "short", (MATCH_SHORT,), "greedy")
 COATT_SHORT = Run(COATT.preset, "short", budget=SHORT)
@@ -132,4 +136,4 @@ _ALL = (
     *(*ABLATIONS, *FAST_ABLATIONS, *BEST_TRIES, DEFAULT_MATCH, *PARTS),
 )
 RUNS = list(dict.fromkeys(_ALL))
-RESCORED = [COATT_GLOBAL, MATCH_GREEDY, BOTH, ENSEMBLE, MATCH_SHORT_GREEDY]
+RESCORED = [COATT_GLOBAL, MATCH_GREEDY, MATCH_SHORT_GREEDY, *ENSEMBLES]

@@ -28,6 +28,7 @@ def tables(records: Records) -> dict[str, Table]:
         "wang_and_jiang": _published(records, WANG_AND_JIANG),
         "hong_et_al": _published(records, HONG_ET_AL),
         "search": _search(records),
+        "ensembles": _ensembles(records),
         "gap": _gap(records),
         "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
         "ablations": _changes(records, plan.ABLATIONS),
@@ -78,9 +79,25 @@ def _search(records: Records) -> Table:
     rows = [
         ["coatt_ans_ptr", scores(plan.COATT), scores(plan.COATT_GLOBAL)],
         ["match_lstm_boundary", scores(plan.MATCH_GREEDY), scores(plan.MATCH)],
-        ["Both, as an ensemble", "", scores(plan.BOTH)],
     ]
     return Table(["Checkpoint", "Greedy", "Global"], rows)
+
+
+def _ensembles(records: Records) -> Table:
+    """Each against its members alone, all under the global search."""
+    rows = []
+    for ensemble in plan.ENSEMBLES:
+        alone = [plan.COATT_GLOBAL if run == plan.COATT else run for run in ensemble.members]
+        members = [member for entry in alone if (member := records.get(entry))]
+        figures = ["", NOT_RUN, ""]
+        if (record := records.get(ensemble)) and len(members) == len(alone):
+            figures = [
+                ", ".join(f"{member.result.f1:.1f}" for member in members),
+                f"{record.result.f1:.1f}",
+                f"{min(f1_gain(record, member) for member in members):+.1f}",
+            ]
+        rows.append([", ".join(run.path.as_posix() for run in ensemble.members), *figures])
+    return Table(["Members", "F1 alone", "F1 together", "Against the best member"], rows)
 
 
 def _gap(records: Records) -> Table:

@@ -9,4 +9,4 @@ data:
   batch_size: 30
 embedding:
   trainable_null: false
-  dropout: 0.4
+  dropout: 0.4 # for 300 dimensions; with 50, embedding.dropout=0 learns far faster

@@ -78,6 +78,8 @@ def test_a_run_is_its_preset_but_for_vectors_budget_and_changes():
     assert configure(*plan.HIGHER_RATE.overrides(full=True)) == configure(
         "experiment=coatt_ans_ptr", "optimizer.lr=1e-3"
     )
+    for full, dropout in ((False, 0), (True, 0.4)):
+        assert configure(*plan.MATCH.overrides(full)).embedding.dropout == dropout
     # These two borrow another preset's runs.
     boundary = configure("experiment=match_lstm_boundary")
     assert configure("experiment=match_lstm_ensemble") == boundary
@@ -148,10 +150,21 @@ def test_a_change_is_set_against_the_long_run_at_the_same_epoch():
     assert figures() == ["2", "45.0", "40.0", "+5.0"]
 
 
+def test_an_ensemble_is_set_against_its_best_member_under_the_same_search():
+    def figures():
+        return tables.tables(Records(Path("results")))["ensembles"].rows[0][1:]
+
+    for entry, f1 in ((plan.COATT, 60), (plan.COATT_GLOBAL, 64), (plan.MATCH, 62)):
+        put(entry, f1)
+    assert figures() == ["", "not run", ""]
+    put(plan.ENSEMBLES[0], 67)
+    assert figures() == ["64.0, 62.0", "67.0", "+3.0"]
+
+
 def test_a_run_that_cannot_be_repeated_is_left_out(project, capsys):
     with patch.object(program, "train", return_value=[]) as train:
         reproduce("--only", "match_lstm_boundary/*")
-    assert [run.variant for run in train.call_args[0][0]] == ["no_embedding_dropout", "short"]
+    assert [run.variant for run in train.call_args[0][0]] == ["embedding_dropout", "short"]
     assert "is a record only" in refusal(capsys, reproduce, "--only", "*/300d")
 
 
