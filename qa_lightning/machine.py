@@ -30,5 +30,6 @@ def hardware(device: torch.device) -> str:
     name = named[1] if named else platform.processor() or platform.machine()
     if device.type != "cpu":
         return f"{name}, {device.type}"
-    threads = torch.get_num_threads()
-    return f"{name}, {threads} thread{'s' * (threads > 1)}"
+    # A virtual machine may give one name to CPUs whose speeds differ by half.
+    instructions, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+    return f"{name} ({instructions}), {threads} thread{'s' * (threads > 1)}"

@@ -37,7 +37,7 @@ def test_the_run_folder(run, sample, capsys):
     assert result["f1"] > 30 and result["epochs"] == 8 and result["train_seconds"] > 0
     assert (
         torch.__version__.startswith(result["versions"]["torch"])
-        and "1 thread" in result["hardware"]
+        and f"({torch.backends.cpu.get_cpu_capability()}), 1 thread" in result["hardware"]
     )
     curve = [float(row["dev/f1"]) for row in metrics(run) if "dev/f1" in row]
     assert len(curve) == 8 and max(curve) == pytest.approx(result["f1"], abs=1e-3)
