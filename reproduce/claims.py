@@ -114,5 +114,5 @@ CLAIMS = [
     Claim(
         "b^p does nothing", "With − without", level, [(_ROWS["match_lstm_ans_ptr"], plan.NO_B_P)]
     ),
-    Claim("1e-4 beats 1e-3", "1e-4 − 1e-3", higher, [(plan.COATT_SHORT, plan.HIGHER_RATE)]),
+    Claim("1e-4 beats 1e-3", "1e-4 − 1e-3", higher, [(plan.COATT, plan.COATT_1E3)]),
 ]

@@ -54,7 +54,9 @@ STAND_IN = ("embedding=file", "embedding.path=spacy_300d.txt")
 COATT_300D = Run(COATT.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False)
 MATCH_300D = Run(MATCH.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False)
 MATCH_DROPPED = Run(MATCH.preset, "embedding_dropout", ("embedding.dropout=0.4",), ONE_EPOCH)
-GAP = [COATT_300D, MATCH_300D, MATCH_DROPPED]
+COATT_1E3 = Run(COATT.preset, "lr_1e-3_long", ("optimizer.lr=1e-3",), ("trainer.max_epochs=5",))
+COATT_1E3_GLOBAL = Rescored(COATT.preset, "lr_1e-3_global", (COATT_1E3,))
+GAP = [COATT_300D, COATT_1E3, MATCH_300D, MATCH_DROPPED]
 
 DEFAULT = Run("default", budget=ONE_EPOCH)
 DEFAULT_MATCH = DEFAULT.changed("match_lstm", "encoder=match_lstm")
@@ -79,9 +81,8 @@ OTHER_ROWS = {
 MATCH_SHORT = Run(MATCH.preset, "short", budget=SHORT)  # and the ensemble's first member
 MEMBERS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), SHORT) for n in range(1, 5)]
 ENSEMBLES = [
-    Rescored(COATT.preset, "with_match_lstm", (COATT, MATCH)),
+    Rescored(COATT.preset, "with_match_lstm", (COATT_1E3, MATCH)),
     Rescored(COATT.preset, "with_a_weak_member", (COATT, MATCH_DROPPED)),
-    Rescored(MATCH.preset, "with_300d", (MATCH, MATCH_300D)),
     Rescored("match_lstm_ensemble", "", (MATCH_SHORT, *MEMBERS)),
 ]
 
@@ -136,4 +137,4 @@ _ALL = (
     *(*ABLATIONS, *FAST_ABLATIONS, *BEST_TRIES, DEFAULT_MATCH, *PARTS),
 )
 RUNS = list(dict.fromkeys(_ALL))
-RESCORED = [COATT_GLOBAL, MATCH_GREEDY, MATCH_SHORT_GREEDY, *ENSEMBLES]
+RESCORED = [COATT_GLOBAL, COATT_1E3_GLOBAL, MATCH_GREEDY, MATCH_SHORT_GREEDY, *ENSEMBLES]

@@ -85,9 +85,10 @@ def _search(records: Records) -> Table:
 
 def _ensembles(records: Records) -> Table:
     """Each against its members alone, all under the global search."""
+    searched = {entry.members: entry for entry in plan.RESCORED if entry.search == "global"}
     rows = []
     for ensemble in plan.ENSEMBLES:
-        alone = [plan.COATT_GLOBAL if run == plan.COATT else run for run in ensemble.members]
+        alone = [searched.get((run,), run) for run in ensemble.members]
         members = [member for entry in alone if (member := records.get(entry))]
         figures = ["", NOT_RUN, ""]
         if (record := records.get(ensemble)) and len(members) == len(alone):

@@ -31,11 +31,11 @@ def project(monkeypatch):
     return Path.cwd()
 
 
-def put(entry, f1, epochs=10, **details):
+def put(entry, f1, epochs=10, hardware="x", **details):
     folder = Path("results", entry.path)
     folder.mkdir(parents=True, exist_ok=True)
-    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "train_seconds": 60, "hardware": "x"}
-    write_json(folder / "result.json", result)
+    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "train_seconds": 60}
+    write_json(folder / "result.json", result | {"hardware": hardware})
     blank = {"f1_by_question_type": {}, "f1_by_answer_length": {}}
     settings = {"vectors": "v", "seeds": [0], "search": "global"}
     write_json(folder / "details.json", settings | blank | details)
@@ -122,9 +122,9 @@ def test_from_training_to_the_table(project, sample, capsys):
     ],
 )
 def test_a_verdict_needs_a_margin_and_enough_training(f1, epochs, expected):
-    put(plan.HIGHER_RATE, 60)
+    put(plan.COATT_1E3, 60)
     assert verdict("1e-4") == ["", "not run"]
-    put(plan.COATT_SHORT, f1, epochs)
+    put(plan.COATT, f1, epochs)
     assert verdict("1e-4") == expected
 
 
@@ -154,11 +154,19 @@ def test_an_ensemble_is_set_against_its_best_member_under_the_same_search():
     def figures():
         return tables.tables(Records(Path("results")))["ensembles"].rows[0][1:]
 
-    for entry, f1 in ((plan.COATT, 60), (plan.COATT_GLOBAL, 64), (plan.MATCH, 62)):
+    for entry, f1 in ((plan.COATT_1E3, 60), (plan.COATT_1E3_GLOBAL, 64), (plan.MATCH, 62)):
         put(entry, f1)
     assert figures() == ["", "not run", ""]
     put(plan.ENSEMBLES[0], 67)
     assert figures() == ["64.0, 62.0", "67.0", "+3.0"]
+
+
+def test_a_time_is_in_default_epochs_only_on_the_same_hardware():
+    put(plan.DEFAULT, 60, epochs=2)
+    put(plan.FAST, 70)
+    put(plan.BEST, 75, hardware="y")
+    rows = tables.tables(Records(Path("results")))["headline"].rows
+    assert [row[-1] for row in rows] == ["", "2.0", "2.0"]
 
 
 def test_a_run_that_cannot_be_repeated_is_left_out(project, capsys):
