@@ -81,7 +81,7 @@ OTHER_ROWS = {
 MATCH_SHORT = Run(MATCH.preset, "short", budget=SHORT)  # and the ensemble's first member
 MEMBERS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), SHORT) for n in range(1, 5)]
 ENSEMBLES = [
-    Rescored(COATT.preset, "with_match_lstm", (COATT_1E3, MATCH)),
+    Rescored(COATT.preset, "with_match_lstm", (COATT_1E3, MATCH_300D)),
     Rescored(COATT.preset, "with_a_weak_member", (COATT, MATCH_DROPPED)),
     Rescored("match_lstm_ensemble", "", (MATCH_SHORT, *MEMBERS)),
 ]

@@ -154,7 +154,7 @@ def test_an_ensemble_is_set_against_its_best_member_under_the_same_search():
     def figures():
         return tables.tables(Records(Path("results")))["ensembles"].rows[0][1:]
 
-    for entry, f1 in ((plan.COATT_1E3, 60), (plan.COATT_1E3_GLOBAL, 64), (plan.MATCH, 62)):
+    for entry, f1 in ((plan.COATT_1E3, 60), (plan.COATT_1E3_GLOBAL, 64), (plan.MATCH_300D, 62)):
         put(entry, f1)
     assert figures() == ["", "not run", ""]
     put(plan.ENSEMBLES[0], 67)
