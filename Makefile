@@ -5,21 +5,25 @@ ARGS ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo train test lint bench reproduce install
+.PHONY: demo train test lint bench reproduce install install-dev
 
 install: $(VENV)/.installed
+install-dev: $(VENV)/.installed-dev
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed-torch: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	sh scripts/install-torch.sh $(BIN)/python
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.installed-torch
 	$(PIP) --editable .
 	touch $@
 
 # W&B's sweep schema goes apart: its package pins an old numpy and shares a name with sweeps/.
-$(VENV)/.installed-dev: $(VENV)/.installed
+$(VENV)/.installed-dev: $(VENV)/.installed-torch
 	$(PIP) --editable ".[dev]"
 	$(PIP) --no-deps --upgrade --target $(VENV)/share/wandb-sweeps sweeps
-	touch $@
+	touch $(VENV)/.installed $@
 
 demo: install
 	@run=runs/demo_$$(date +%Y-%m-%d_%H-%M-%S)_$$$$ && \

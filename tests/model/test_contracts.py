@@ -149,7 +149,8 @@ def test_trains_saves_loads_and_answers(overrides, sample):
             assert search != "global" or answer.text == stored[example.id]
 
 
-@pytest.mark.parametrize("length, size", itertools.product([1, 7, 8, 9, 20, 101], [1, 2, 8]))
+@pytest.mark.parametrize("length", [1, 7, 8, 9, 20, 101])
+@pytest.mark.parametrize("size", [1, 2, 8])
 def test_windows_give_each_token_one_state_with_context_around_it(length, size):
     pieces = windows(length, size)
     assert [t for piece in pieces for t in range(length)[piece.keep]] == list(range(length))
