@@ -52,7 +52,7 @@ MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
 
 STAND_IN = ("embedding=file", "embedding.path=spacy_300d.txt")
 COATT_300D = Run(COATT.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False)
-MATCH_300D = Run(MATCH.preset, "300d", STAND_IN, ONE_EPOCH, repeatable=False)
+MATCH_300D = Run(MATCH.preset, "300d", STAND_IN, ("trainer.max_epochs=2",), repeatable=False)
 MATCH_DROPPED = Run(MATCH.preset, "embedding_dropout", ("embedding.dropout=0.4",), ONE_EPOCH)
 COATT_1E3 = Run(COATT.preset, "lr_1e-3_long", ("optimizer.lr=1e-3",), ("trainer.max_epochs=5",))
 COATT_1E3_GLOBAL = Rescored(COATT.preset, "lr_1e-3_global", (COATT_1E3,))
