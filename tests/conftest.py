@@ -2,9 +2,10 @@ import os
 
 import pytest
 import torch
+from hydra._internal.hydra import Hydra
 from hypothesis import settings
 
-from tests.support import SHARED, Sample, train
+from tests.support import ROOT, SHARED, Sample, train
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -23,7 +24,22 @@ def isolated(tmp_path_factory):
         patch.setenv("NETRC", str(home / "netrc"))
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setenv("PYTHONPATH", str(ROOT / "tests" / "startup"), prepend=os.pathsep)
         torch.set_num_threads(1)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def composed_once():
+    """Hydra composes each config an extra time to read `hydra.mode`, which no file of ours sets."""
+    get_mode = Hydra.get_mode
+
+    def only_if_typed(self, config_name, overrides):
+        typed = any("hydra.mode" in override for override in overrides)
+        return get_mode(self, config_name, overrides) if typed else None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Hydra, "get_mode", only_if_typed)
         yield
 
 

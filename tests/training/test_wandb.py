@@ -37,7 +37,7 @@ def offline_runs(folder):
 
 def test_a_normal_run_is_quiet_and_logs_everything_offline(sample):
     arguments = sample.arguments("logger=wandb", "logger.log_model=true", "run_dir=run")
-    out, err = finish(start(ROOT / "train.py", *arguments))
+    out, err = finish(start(ROOT / "train.py", *arguments, PYTHONPATH=""))  # as users start it
     assert err == "" and "warn" not in out.lower() and out.count("wandb sync") == 1
 
     (folder,) = offline_runs("run")
