@@ -34,6 +34,7 @@ def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     monkeypatch.syspath_prepend(Path("site").resolve())
+    encoders.find("lstm")  # or ours would register in the copy, and be lost with it
     monkeypatch.setattr(encoders, "classes", dict(encoders.classes))
 
     arguments = sample.arguments("encoder=dot", "decoder=hmn", "encoder.scale=1", "run_dir=run")
