@@ -21,7 +21,7 @@ def block(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)[1]
 
 
-def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch):
+def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch, request):
     page = "docs/extending.md"
     ((group, points),) = tomllib.loads(block(page, "toml"))["project"]["entry-points"].items()
     files = {
@@ -34,8 +34,7 @@ def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     monkeypatch.syspath_prepend(Path("site").resolve())
-    encoders.find("lstm")  # or ours would register in the copy, and be lost with it
-    monkeypatch.setattr(encoders, "classes", dict(encoders.classes))
+    request.addfinalizer(lambda: encoders.classes.pop("dot", None))
 
     arguments = sample.arguments("encoder=dot", "decoder=hmn", "encoder.scale=1", "run_dir=run")
     qa_train(*arguments, "--config-dir", "my_conf")
