@@ -1,0 +1,27 @@
+"""Each preset still trains as it did when the records in results/ were made."""
+
+import pytest
+
+from tests.support import ROOT, metrics, options, qa_train, read_json
+
+SETTINGS = (
+    *("data=demo", "embedding=random", "embedding.tune=false", "data.train_sample=1"),
+    *("trainer=cpu", "trainer.max_steps=20", "trainer.log_every_n_steps=1", "logger=csv"),
+)
+
+
+def first_losses(preset, folder):
+    chosen = [] if preset == "default" else [f"experiment={preset}"]
+    qa_train(*chosen, *SETTINGS, f"run_dir={folder}")
+    return [float(row["train/loss"]) for row in metrics(folder)]
+
+
+@pytest.mark.parametrize("preset", ["default", *options("experiment")])
+def test_the_first_twenty_losses(preset):
+    expected = read_json(ROOT / "results/reference_losses.json")["losses"][preset]
+    losses = first_losses(preset, "run")
+    # Rounding differs between CPUs. In `hmn` it soon flips an estimate, which moves single losses
+    # by up to a tenth, so there only the first steps and the sum are held closely.
+    steady = 2 if preset == "coatt_hmn" else 20
+    assert losses[:steady] == pytest.approx(expected[:steady], rel=1e-3)
+    assert len(losses) == 20 and sum(losses) == pytest.approx(sum(expected), rel=0.04)
