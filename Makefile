@@ -2,17 +2,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 ARGS ?=
+# The build of torch: cpu, or a CUDA build such as cu126. Empty goes by whether a GPU is found.
+TORCH ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo train test lint bench reproduce install install-dev
+.PHONY: demo train test lint bench reproduce gpu-check install install-dev always
 
 install: $(VENV)/.installed
 install-dev: $(VENV)/.installed-dev
 
-$(VENV)/.installed-torch: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	sh scripts/install-torch.sh $(BIN)/python
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("error: Python 3.11 to 3.13 is needed, and $(PYTHON) is %d.%d; name another, as in make PYTHON=python3.12" % sys.version_info[:2])'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed-torch: pyproject.toml $(if $(TORCH),always) | $(BIN)/python
+	sh scripts/install-torch.sh $(BIN)/python $(TORCH)
 	touch $@
 
 $(VENV)/.installed: $(VENV)/.installed-torch
@@ -43,6 +48,9 @@ lint: $(VENV)/.installed-dev
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+gpu-check: $(VENV)/.installed-dev
+	@$(BIN)/python scripts/gpu_check.py
 
 reproduce: install
 	$(BIN)/python -m reproduce $(ARGS)

@@ -14,18 +14,18 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from hydra import compose, initialize_config_module
-from lightning.fabric.utilities import move_data_to_device
+from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from qa_lightning.batch import Batch
-from qa_lightning.checkpoint import build_network
-from qa_lightning.cli.overrides import quote
 from qa_lightning.config import Config
 from qa_lightning.data import demo, sources
 from qa_lightning.data.batching import TrainingBatches
-from qa_lightning.data.datamodule import SquadData
+from qa_lightning.launch.overrides import quote
+from qa_lightning.model.build import build_network
 from qa_lightning.model.network import Network
+from qa_lightning.shipped import CONF
+from qa_lightning.training.datamodule import SquadData
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Bench:
         return path
 
     def config(self, *overrides: str) -> Config:
-        with initialize_config_module("qa_lightning.conf", version_base="1.3"):
+        with initialize_config_dir(str(CONF), version_base="1.3"):
             composed = compose("train", [*self.overrides, *overrides, "experiment_name=null"])
         return Config.parse(cast(Any, OmegaConf.to_container(composed)))
 
@@ -92,9 +92,7 @@ class Bench:
     def epoch(self) -> list[np.ndarray]:
         """The batches of the first epoch, as training draws them."""
         sizes = self.config().data
-        return list(
-            TrainingBatches(self.data.train, sizes.batch_size, sizes.max_tokens, 0, lambda: (0, 0))
-        )
+        return TrainingBatches(self.data.train, sizes.batch_size, sizes.max_tokens, 0).epoch(0)
 
     def typical_batches(self, count: int) -> list[Batch]:
         """At evenly spaced quantiles of length, so that a few stand for the epoch."""
@@ -102,7 +100,10 @@ class Bench:
         return [self.batch(ordered[int((n + 0.5) / count * len(ordered))]) for n in range(count)]
 
     def batch(self, positions: np.ndarray) -> Batch:
-        return move_data_to_device(self.data.train[positions], self.device)
+        return self.on_device(self.data.train[positions])
+
+    def on_device(self, batch: Batch) -> Batch:
+        return batch.map(lambda x: torch.tensor(x, device=self.device))
 
     def precision(self) -> torch.autocast:
         """That of `trainer=gpu`, for the baseline too."""

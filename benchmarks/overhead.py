@@ -9,10 +9,10 @@ from unittest.mock import patch
 
 from benchmarks.harness import Bench, Figure
 from benchmarks.steps import trainer
+from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.fit import fit, prepare
-from qa_lightning.training.loggers import wandb_run
+from qa_lightning.training.loggers import build_loggers, wandb_run
 from qa_lightning.training.module import QAModule
-from qa_lightning.training.run_folder import RunFolder
 
 
 def overhead(bench: Bench) -> Iterator[Figure]:
@@ -26,8 +26,8 @@ def overhead(bench: Bench) -> Iterator[Figure]:
     )
     folder = RunFolder(bench.scratch / "overhead")
     folder.path.mkdir()
-    folder.begin(config, {})
-    module = prepare(config, folder)
+    folder.begin(config, {}, None)
+    module = prepare(config)
     module.data.selection = module.data.train_sample  # the closing evaluation is not timed
     current: list[Any] = [None]
     bare_step = trainer(bench, bench.network(), current)
@@ -48,6 +48,6 @@ def overhead(bench: Bench) -> Iterator[Figure]:
         contextlib.redirect_stdout(io.StringIO()),
         wandb_run(config, folder) as run,
     ):
-        fit(module, folder, run)
+        fit(module, folder, build_loggers(config, folder, 0, run))
     share = 100 * (1 - sum(bare[warm_up:-1]) / sum(real[warm_up + 1 :]))
     yield Figure("Lightning, loading and logging", share, "% of a step", at_most=5)

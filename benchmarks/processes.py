@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Bench, Figure
-from qa_lightning import checkpoint
 from qa_lightning.data.examples import read_examples
-from qa_lightning.inference.export import export
 from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
+from qa_lightning.storage import checkpoint
+from qa_lightning.storage.export import export
 
 MEASURE = """
 import json, sys, time
@@ -30,7 +30,7 @@ print(json.dumps([time.perf_counter() - began, megabytes("VmHWM:"), megabytes("V
 """
 PREPARE = """
 from qa_lightning.config import Config
-from qa_lightning.data.datamodule import SquadData
+from qa_lightning.training.datamodule import SquadData
 from qa_lightning.data.batching import TrainingBatches
 config = Config.parse(json.loads(sys.argv[1]))
 """
@@ -65,13 +65,14 @@ def preparation(bench: Bench) -> Iterator[Figure]:
 def scaling(bench: Bench) -> Iterator[Figure]:
     step = """
 import torch
-from qa_lightning.checkpoint import SavedModel
-from qa_lightning.inference.reader import one_question
+from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.inference.engine import one_question
 from qa_lightning.data.dataset import Questions
 saved = SavedModel.load(sys.argv[1])
 def step(length):
     corpus = one_question("Who did it ?", "the " * length)
     batch = Questions(corpus, saved.vocabulary.look_up(corpus.words, None))[[0] * 32]
+    batch = batch.map(torch.tensor)
     saved.network.train()(batch).loss(batch.gold).mean().backward()
 from qa_lightning.machine import tune_process
 tune_process(None)
@@ -84,7 +85,7 @@ step(1)
 
     epoch = """
 data = SquadData(config, 1000)
-for positions in TrainingBatches(data.train, 32, 12800, 0, lambda: (0, 0)): data.train[positions]
+for positions in TrainingBatches(data.train, 32, 12800, 0).epoch(0): data.train[positions]
 """
     examples, sizes = read_examples(bench.data.files["train"])[0], []
     examples = examples[: len(examples) // 10 * 10]
@@ -124,7 +125,8 @@ def answering(bench: Bench) -> Iterator[Figure]:
         at_most=15,
     )
 
-    export(Member(model), exported := bench.scratch / "model.pt", 30_000)
+    member = Member(model)
+    export(member.saved, member.vectors, exported := bench.scratch / "model.pt", 30_000)
     yield Figure("An exported model", exported.stat().st_size / 1e6, "MB", at_most=30)
 
     words = " ".join(dict.fromkeys(example.context for example in examples)).split()

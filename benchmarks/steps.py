@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from lightning.fabric.utilities import move_data_to_device
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
@@ -16,7 +15,8 @@ from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.network import Network
-from qa_lightning.model.search import Search
+from qa_lightning.model.search import find_spans
+from qa_lightning.spans import Search
 
 L = 150
 BATCHES = 4
@@ -173,9 +173,9 @@ def search(bench: Bench) -> Iterator[Figure]:
     network, dev = bench.network().eval(), bench.data.selection
     forward = searching = 0.0
     for positions in evaluation_batches(dev, 32, 12800):
-        batch = move_data_to_device(dev[positions], bench.device)
+        batch = bench.on_device(dev[positions])
         found: list[Any] = []
         forward += bench.seconds(lambda: found.append(network(batch)))  # noqa: B023
-        searching += bench.seconds(lambda: Search()(found))  # noqa: B023
+        searching += bench.seconds(lambda: find_spans(Search(), found))  # noqa: B023
     yield Figure("The forward pass over the dev set", forward, "s")
     yield Figure("  global search", 100 * searching / forward, "% of that", at_most=5)

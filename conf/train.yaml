@@ -8,7 +8,9 @@ defaults:
   - search: global
   - trainer: default
   - logger: wandb
+  - callbacks: null
   - experiment: null
+  - debug: null
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: disabled
 
@@ -21,9 +23,10 @@ checkpoint_minutes: 3
 run_dir: null # null makes a new folder under runs/; with -m, this is the sweep's folder
 resume: null # a run folder to continue
 init_from: null # a model to fine-tune
+plugins: [] # Python files that register parts of your own
 experiment_name: ${hydra:runtime.choices.experiment} # for the record
 
-# Beyond the papers, as are the last two keys of embedding and three of optimizer.
+# Beyond the papers, as are the keys of embedding from features on, and of optimizer from warmup on.
 extra_layers: 0 # residual BiLSTMs after the encoder
 question_start: false # a recurrent decoder starts from a summary of the question
 variational_dropout: false # one mask for all of a text's tokens
@@ -40,19 +43,26 @@ data:
   train_sample: 1000 # training questions that are scored beside the dev set
 
 embedding:
+  path: null # for embedding=file
+  member: null # which file of a zip that holds several
   tune: false
   trainable_null: true
   min_count: 1 # a training word seen less often gets no vector
   dropout: 0.0
   features: false # match with the other text, capitals, number shape, term frequency
   characters: 0 # filters of a convolution over each word's spelling
+  lr: null # a rate of its own for the tuned vectors
 
+# Add any other argument of the optimizer's with +optimizer.NAME=VALUE.
 optimizer:
   betas: [0.9, 0.999]
   weight_decay: 0.0
   clip_norm: 5.0
   warmup: 0.0 # the first share of the steps, in which the rate rises from zero
-  decay: 0.0 # the last share, in which it falls to zero
+  schedule: null # linear or cosine fall to zero; plateau lowers the rate when the F1 stalls
+  decay: 0.0 # the last share of the steps, in which it falls; with a schedule, 0 is all after warmup
+  patience: 0 # plateau: evaluations without a better F1 that are let pass
+  factor: 0.5 # plateau: what the rate is then multiplied by
   average: 0.0 # score and save a moving average of the weights, which decays by this each step
 
 # Arguments of Lightning's Trainer. Add any other with +trainer.NAME=VALUE.
@@ -71,9 +81,10 @@ hydra:
   # The program makes its own run folder, and never reuses one.
   output_subdir: null
   run:
-    dir: .
+    dir: . # any other value serves as run_dir
   sweep:
-    subdir: .
+    dir: "" # likewise
+    subdir: . # names each job's folder by what differs
   job:
     name: qa-train
     chdir: false

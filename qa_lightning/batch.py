@@ -1,34 +1,36 @@
-"""What `data` hands to `model`.
+"""What `data` hands to `model`: NumPy arrays as they are made, and tensors after `Batch.map`.
 
 One legend for every shape comment in the project:
 B examples, P context tokens, Q question tokens, T tokens of either, U distinct words in a batch,
 E a word vector's width, l `hidden_size`, D directions, K the longest span searched.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
-from torch import Tensor
+Array: TypeAlias = Any
+FORMS, SHAPES, LETTERS = 3, 5, 16  # the columns of `Words.traits`
 
 
 class Words(NamedTuple):
     """The distinct words of a batch. Each is in the vocabulary, or outside it, or unknown."""
 
-    rows: Tensor  # (U,) its row of the model's table; row 0 is all zeros
-    outside: Tensor  # (U, E) its vector if only the vector file has it, otherwise zeros
-    unknown: Tensor  # (U,) true if it has no vector
-    traits: Tensor  # (U, 24) see `data.traits`; empty unless the model reads spellings
+    rows: Array  # (U,) its row of the model's table; row 0 is all zeros
+    outside: Array  # (U, E) its vector if only the vector file has it, otherwise zeros
+    unknown: Array  # (U,) true if it has no vector
+    traits: Array  # (U, 24) see `data.traits`; empty unless the model reads spellings
 
 
 class Tokens(NamedTuple):
-    words: Tensor  # (B, T) indices into `Words`
-    lengths: Tensor  # (B,)
+    words: Array  # (B, T) indices into `Words`
+    lengths: Array  # (B,)
 
 
 class Gold(NamedTuple):
     """The answers' first and last tokens."""
 
-    start: Tensor  # (B,)
-    end: Tensor  # (B,)
+    start: Array  # (B,)
+    end: Array  # (B,)
     longest: int  # a plain number, so that a decoder can size a loop without waiting for the GPU
 
 
@@ -37,4 +39,14 @@ class Batch(NamedTuple):
     context: Tokens
     question: Tokens
     gold: Gold
-    examples: Tensor  # (B,) each question's place in its data set
+    examples: Array  # (B,) each question's place in its data set
+
+    def map(self, convert: Callable[[Array], Array]) -> "Batch":
+        """With every array converted, as in `batch.map(torch.tensor)`."""
+        return Batch(
+            Words(*map(convert, self.words)),
+            Tokens(*map(convert, self.context)),
+            Tokens(*map(convert, self.question)),
+            Gold(convert(self.gold.start), convert(self.gold.end), self.gold.longest),
+            convert(self.examples),
+        )

@@ -1,5 +1,6 @@
 """The types and ranges of the keys in `conf/`, where their values and meanings are."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -8,17 +9,25 @@ import msgspec
 from msgspec import Meta, Struct
 
 from qa_lightning.errors import QAError
-from qa_lightning.model.registry import decoders, encoders
-from qa_lightning.model.search import Positive, Search
+from qa_lightning.spans import Positive, Search
 
 BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
+PATHS = ("data.train", "data.dev", "data.test", "embedding.path")  # of the input files
 TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 Amount = Annotated[float, Meta(ge=TINY, le=1e9)]
+Share = Annotated[float, Meta(ge=TINY, le=1)]
 
 
 class Section(Struct, forbid_unknown_fields=True, kw_only=True):
     """A key added after a release needs a default here, so that stored configs still load."""
+
+
+class OpenSection(Section, kw_only=True):
+    """A group whose options may have keys of their own. Those are gathered in `options`."""
+
+    name: str
+    options: dict[str, Any] = {}
 
 
 class Data(Section):
@@ -26,17 +35,15 @@ class Data(Section):
     train: str | None
     dev: str | None
     test: str | None
-    fraction: Annotated[float, Meta(ge=TINY, le=1)]
+    fraction: Share
     holdout: Rate
     batch_size: Positive
     max_tokens: Positive
     train_sample: Positive
+    columns: str | dict[str, str] | None = None
 
 
-class Embedding(Section):
-    name: Literal[
-        "glove_6b_50d", "glove_6b_100d", "glove_6b_300d", "glove_840b_300d", "file", "random"
-    ]
+class Embedding(OpenSection, kw_only=True):
     tune: bool
     trainable_null: bool
     min_count: Positive
@@ -46,14 +53,10 @@ class Embedding(Section):
     size: Positive = 50
     features: bool = False
     characters: Annotated[int, Meta(ge=0, le=8192)] = 0
-
-    @property
-    def reads_spelling(self) -> bool:
-        return self.features or self.characters > 0
+    lr: Amount | None = None
 
 
-class Optimizer(Section):
-    name: Literal["adam", "adamax"]
+class Optimizer(OpenSection, kw_only=True):
     lr: Amount
     betas: tuple[Rate, Rate]
     weight_decay: Annotated[float, Meta(ge=0, le=1)]
@@ -61,10 +64,13 @@ class Optimizer(Section):
     warmup: Rate = 0.0
     decay: Annotated[float, Meta(ge=0, le=1)] = 0.0
     average: Rate = 0.0
+    schedule: Literal["linear", "cosine", "plateau"] | None = None
+    patience: Annotated[int, Meta(ge=0)] = 0
+    factor: Share = 0.5
 
 
 class Logger(Section):
-    name: Literal["wandb", "csv"]
+    name: Literal["wandb", "csv", "tensorboard"]
     project: str = "qa-lightning"
     entity: str | None = None
     group: str | None = None
@@ -72,17 +78,25 @@ class Logger(Section):
     log_model: bool = False
 
 
-class _Trainer(Struct):
-    """The commonest keys of `trainer`. Any other is left for Lightning to check."""
+class _Named(Struct):
+    name: str
 
+
+class _Trainer(Struct):
+    """The keys of `trainer` that we read. Any other is left for Lightning to check."""
+
+    accelerator: str
+    devices: int | str | list[int]
+    precision: int | str
     max_epochs: Positive
     max_steps: Positive | None
     max_time: Annotated[str, Meta(pattern=r"^(?=.*[1-9])\d+:\d\d:\d\d:\d\d$")] | None
-    val_check_interval: Positive | Annotated[float, Meta(ge=TINY, le=1)]
+    val_check_interval: Positive | Share
     log_every_n_steps: Positive
     num_nodes: Positive
     accumulate_grad_batches: Positive = 1
-    limit_train_batches: Positive | Annotated[float, Meta(ge=TINY, le=1)] = 1.0
+    limit_train_batches: Positive | Share = 1.0
+    fast_dev_run: bool | Annotated[int, Meta(ge=0)] = False
 
 
 class Config(Section):
@@ -90,7 +104,7 @@ class Config(Section):
     dropout: Rate
     window: Positive
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
-    threads: Positive | None
+    threads: Annotated[int, Meta(ge=1, le=4096)] | None
     checkpoint_minutes: Annotated[float, Meta(ge=0)]
     run_dir: str | None
     resume: str | None
@@ -104,47 +118,58 @@ class Config(Section):
     trainer: dict[str, Any]
     logger: Logger
     experiment_name: str | None = None
-    extra_layers: Annotated[int, Meta(ge=0)] = 0
+    extra_layers: Annotated[int, Meta(ge=0, le=1000)] = 0
     question_start: bool = False
     variational_dropout: bool = False
+    callbacks: dict[str, dict[str, Any]] = {}
+    plugins: list[str] = []  # only ever from the user: a stored config's are dropped as it is read
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "Config":
-        try:
-            config = msgspec.convert(values, cls)
-        except msgspec.ValidationError as error:
-            raise _explain(error, values, "") from error
-        try:
-            msgspec.convert(config.trainer, _Trainer)
-        except msgspec.ValidationError as error:
-            raise _explain(error, values, "trainer") from error
-        encoders.options(config.encoder)
-        decoders.options(config.decoder)
+        gathered = dict(values)
+        for group, section in _OPEN.items():
+            if isinstance(given := values.get(group), dict):
+                shared = set(section.__struct_fields__) - {"options"}
+                own = {key: value for key, value in given.items() if key not in shared}
+                gathered[group] = {key: given[key] for key in given if key in shared}
+                gathered[group]["options"] = own
+        config = _checked(gathered, cls, "", values)
+        for group, shape in (("trainer", _Trainer), ("encoder", _Named), ("decoder", _Named)):
+            _checked(values[group], shape, group, values)
         return config
 
     def plain(self) -> dict[str, Any]:
         """Only dicts, lists, text and numbers, as `weights_only=True` and YAML need."""
-        return msgspec.json.decode(msgspec.json.encode(self))
+        values = json.loads(json.dumps(msgspec.to_builtins(self)))
+        for group in _OPEN:
+            values[group] |= values[group].pop("options")
+        return values
 
 
-def flatten(values: Mapping[str, Any]) -> dict[str, Any]:
+_OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Keys as they are typed on the command line: `encoder` for its name, `optimizer.lr`."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, Mapping):
-            flat |= {key if k == "name" else f"{key}.{k}": v for k, v in value.items()}
+            flat |= flatten(value, f"{prefix}{key}.")
         else:
-            flat[key] = value
+            flat[prefix[:-1] if prefix and key == "name" else f"{prefix}{key}"] = value
     return flat
 
 
-def _explain(error: Exception, values: Mapping[str, Any], section: str) -> QAError:
-    cause, _, path = str(error).partition(" - at `$")
-    key = re.sub(r"(\[\d+\])?`$", "", section + path).strip(".")
-    if unknown := re.search(r"unknown field `(.*)`", cause):
-        return QAError(f"{key}.{unknown[1]}: there is no such key".lstrip("."))
-    if "matching regex" in cause or key == "trainer.max_time":
-        cause = "expected DD:HH:MM:SS above zero, such as 00:00:30:00"
-    flat = flatten(values)
-    shown = f"{key}={flat[key]}" if key in flat else key or "the config"
-    return QAError(f"{shown}: {cause[0].lower()}{cause[1:].replace('`', '')}")
+def _checked(value: Any, shape: type, section: str, values: Mapping[str, Any]) -> Any:
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        cause, _, path = str(error).partition(" - at `$")
+        key = re.sub(r"(\[(\d+|\.\.\.)\])*`$", "", section + path).strip(".")
+        if unknown := re.search(r"unknown field `(.*)`", cause):
+            raise QAError(f"{key}.{unknown[1]}: there is no such key".lstrip(".")) from error
+        if "matching regex" in cause or key == "trainer.max_time":
+            cause = "expected DD:HH:MM:SS above zero, such as 00:00:30:00"
+        flat, key = flatten(values), key.removesuffix(".name")
+        shown = f"{key}={flat[key]}" if key in flat else key or "the config"
+        raise QAError(f"{shown}: {cause[0].lower()}{cause[1:].replace('`', '')}") from error

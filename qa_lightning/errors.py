@@ -1,4 +1,8 @@
-"""The error for bad input."""
+"""The error for bad input, and how a program reports it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class QAError(Exception):
@@ -9,3 +13,23 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return " ".join(part.strip() for part in str(error).splitlines() if part.strip())
+
+
+def missing_extra(what: str, extra: str) -> QAError:
+    return QAError(f"{what} needs an extra; in the checkout, run: pip install -e '.[{extra}]'")
+
+
+def complain(error: BaseException, where: str = "") -> None:
+    print(f"error: {where}{one_line(error)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """End the process on bad input: one line, and a non-zero exit."""
+    try:
+        yield
+    except (QAError, OSError) as error:
+        complain(error)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

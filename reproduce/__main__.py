@@ -4,8 +4,7 @@ import argparse
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from qa_lightning.cli.failure import one_line_errors
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.machine import tune_process
 from reproduce import plan
 from reproduce.collect import collect_rescored, collect_run

@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.files import read_rows, write_json, write_text
-from qa_lightning.inference.reader import Engine
+from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.analysis import Analysis
 from qa_lightning.reporting.systems import dev_file, scored_questions
-from qa_lightning.training.run_folder import RunFolder
+from qa_lightning.storage.atomic import write_json, write_text
+from qa_lightning.storage.run_folder import RunFolder
 from reproduce.plan import Rescored, Run
 from reproduce.records import Details, Records, Result
 from reproduce.training import folder_of
@@ -31,7 +31,7 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
     if (known := records.get(run)) and known.result == msgspec.convert(folder.result(), Result):
         return  # scoring each question again would take seconds
     details = _details(Analysis(*scored_questions(folder)), [folder], folder.config().search.name)
-    rows = read_rows(folder.metrics)
+    rows = folder.logged()
     curve = io.StringIO()
     writer = csv.DictWriter(curve, CURVE, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()

@@ -8,9 +8,9 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from qa_lightning.errors import QAError
-from qa_lightning.files import write_text
 from qa_lightning.reporting.plots import STYLE
 from qa_lightning.reporting.published import published_rows
+from qa_lightning.storage.atomic import write_text
 from reproduce import plan
 from reproduce.records import Records
 from reproduce.tables import tables

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 
 from qa_lightning.errors import QAError
-from qa_lightning.files import read_rows
+from qa_lightning.storage.run_folder import read_rows
 from reproduce.plan import Entry
 
 
@@ -19,7 +19,7 @@ class Result(msgspec.Struct):
     epochs: float
     train_seconds: float
     hardware: str
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
 
 
 class Details(msgspec.Struct):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import joblib
 
-from qa_lightning.cli.overrides import last_of_each
-from qa_lightning.training.run_folder import RunFolder
+from qa_lightning.launch.overrides import last_of_each
+from qa_lightning.storage.run_folder import RunFolder
 from reproduce.plan import Run
 
 TRAIN = Path(__file__).parents[1] / "train.py"

@@ -1,17 +1,25 @@
 #!/bin/sh
-# Installs torch for the given Python, without gigabytes of CUDA on a machine that has no GPU.
+# install-torch.sh PYTHON [BUILD]. BUILD is cpu, or a CUDA build such as cu126. Without one it is
+# torch's default build where there is a GPU, and otherwise cpu, which spares gigabytes.
 set -eu
-python=$1
+python=$1 build=${2:-}
 install() { "$python" -m pip install --quiet --disable-pip-version-check "$@"; }
 
-if "$python" -m pip show --quiet torch 2>/dev/null; then
-    exit 0
+case $build in
+"" | cpu | cu[0-9]* | rocm[0-9]*) ;;
+*) echo "error: TORCH=$build: expected cpu, or a CUDA build such as cu126" >&2 && exit 1 ;;
+esac
+if have=$("$python" -c 'from importlib.metadata import version; print(version("torch"))' 2>/dev/null); then
+    case $build:$have in :* | *:*+"$build") exit 0 ;; esac
 fi
-echo "Installing torch and the other packages. This happens once."
-if [ "$(uname -s)" != Linux ] || nvidia-smi >/dev/null 2>&1; then
-    install "torch>=2.11"
-    exit 0
+if [ -z "$build" ] && [ "$(uname -s)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then
+    build=cpu
+    echo "No GPU was found here. For a cluster's GPUs, choose a build: make install TORCH=cu126"
 fi
-# A CPU build from wherever pip is set to look, or else from PyTorch's own index.
-install "torch==2.13.0+cpu" 2>/dev/null ||
-    install "torch>=2.11" --index-url https://download.pytorch.org/whl/cpu
+echo "Installing torch (${build:-its default build}) and the other packages. This happens once."
+case $build in
+"") install "torch>=2.11" ;;
+# From wherever pip is set to look, or else from PyTorch's own index.
+*) { [ "$build" = cpu ] && install "torch==2.13.0+cpu" 2>/dev/null; } ||
+    install ${have:+--force-reinstall} "torch>=2.11" --index-url "https://download.pytorch.org/whl/$build" ;;
+esac

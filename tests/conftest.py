@@ -1,11 +1,13 @@
+import copy
 import os
 
 import pytest
 import torch
-from hydra._internal.hydra import Hydra
+from hydra.core.config_store import ConfigStore
 from hypothesis import settings
 
-from tests.support import ROOT, SHARED, Sample, train
+from qa_lightning.model.registry import REGISTRIES
+from tests.support import SHARED, Sample, train
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -16,7 +18,7 @@ def isolated(tmp_path_factory):
     """No test, nor a process it starts, sees the user's data, cache or W&B account."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("WANDB_", "QA_"))]:
+        for name in [name for name in os.environ if name.startswith(("WANDB_", "QA_", "SLURM_"))]:
             patch.delenv(name)
         patch.setenv("QA_CACHE_DIR", str(home / "cache"))
         for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
@@ -24,28 +26,21 @@ def isolated(tmp_path_factory):
         patch.setenv("NETRC", str(home / "netrc"))
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         patch.setenv("OMP_NUM_THREADS", "1")
-        patch.setenv("PYTHONPATH", str(ROOT / "tests" / "startup"), prepend=os.pathsep)
         torch.set_num_threads(1)
-        yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def composed_once():
-    """Hydra composes each config an extra time to read `hydra.mode`, which no file of ours sets."""
-    get_mode = Hydra.get_mode
-
-    def only_if_typed(self, config_name, overrides):
-        typed = any("hydra.mode" in override for override in overrides)
-        return get_mode(self, config_name, overrides) if typed else None
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Hydra, "get_mode", only_if_typed)
         yield
 
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def own_parts(monkeypatch):
+    """Whatever the test registers is gone after it, as it would be in a new process."""
+    for registry in REGISTRIES:
+        monkeypatch.setattr(registry, "classes", dict(registry.everything()))
+    monkeypatch.setattr(ConfigStore.instance(), "repo", copy.deepcopy(ConfigStore.instance().repo))
 
 
 @pytest.fixture(scope="session")

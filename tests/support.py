@@ -3,23 +3,25 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
-from hydra import compose, initialize_config_module
+from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-from qa_lightning import checkpoint
 from qa_lightning.cli import app
 from qa_lightning.cli import train as train_cli
 from qa_lightning.config import Config
 from qa_lightning.data import demo
 from qa_lightning.data.tokenizer import tokenize
+from qa_lightning.launch.composer import Request
+from qa_lightning.launch.program import launch
+from qa_lightning.storage import checkpoint
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -32,7 +34,7 @@ def options(group):
 
 
 def configure(*overrides):
-    with initialize_config_module("qa_lightning.conf", version_base="1.3"):
+    with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
         composed = compose("train", [*overrides, "experiment_name=null"])
     return Config.parse(OmegaConf.to_container(composed, resolve=True))
 
@@ -86,18 +88,16 @@ class Sample:
 
 
 def train(sample, folder, *overrides):
-    train_cli.train(sample.arguments(f"run_dir={folder}", *overrides))
+    launch(Request(sample.arguments(f"run_dir={folder}", *overrides)))
     return read_json(Path(folder, "result.json"))
 
 
 def qa(*arguments):
-    with patch("sys.argv", ["qa", *map(str, arguments)]):
-        app.main()
+    app.main([*map(str, arguments)])
 
 
 def qa_train(*arguments):
-    with patch("sys.argv", ["qa-train", *map(str, arguments)]):
-        train_cli.main()
+    train_cli.main([*map(str, arguments)])
 
 
 def refusal(capsys, program, *arguments):
@@ -151,3 +151,14 @@ def metrics(folder):
     """metrics.csv, less the columns that measure time."""
     rows = csv.DictReader(Path(folder, "metrics.csv").read_text().splitlines())
     return [{k: v for k, v in row.items() if v and "second" not in k} for row in rows]
+
+
+def files_of(folder):
+    return {p: p.read_bytes() for p in Path(folder).rglob("[!.]*") if p.is_file()}
+
+
+def write_parts():
+    """The three files of docs/extending.md."""
+    text = (ROOT / "docs/extending.md").read_text("utf-8")
+    for name, code in re.findall(r"`(\w+\.py)`[^`]*:\n\n```python\n(.*?)```", text, re.S):
+        Path(name).write_text(code)

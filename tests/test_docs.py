@@ -8,10 +8,11 @@ import sys
 import tomllib
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 from qa_lightning import Reader
-from qa_lightning.model.registry import encoders
 from tests.support import CONTEXT, QUESTION, ROOT, finish, qa_train, read_json, start
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -21,7 +22,7 @@ def block(page, language):
     return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)[1]
 
 
-def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch, request):
+def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch, own_parts):
     page = "docs/extending.md"
     ((group, points),) = tomllib.loads(block(page, "toml"))["project"]["entry-points"].items()
     files = {
@@ -34,7 +35,6 @@ def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     monkeypatch.syspath_prepend(Path("site").resolve())
-    request.addfinalizer(lambda: encoders.classes.pop("dot", None))
 
     arguments = sample.arguments("encoder=dot", "decoder=hmn", "encoder.scale=1", "run_dir=run")
     qa_train(*arguments, "--config-dir", "my_conf")
@@ -49,7 +49,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_a_wheel_trains_outside_the_checkout(sample):
-    for name in ("qa_lightning", "conf"):
+    for name in ("qa_lightning", "conf", "sweeps"):
         shutil.copytree(ROOT / name, f"source/{name}")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, "source")
@@ -61,11 +61,17 @@ def test_a_wheel_trains_outside_the_checkout(sample):
         files = (p for p in Path(folder).rglob("*.*") if "__pycache__" not in p.parts)
         return {path.relative_to(folder) for path in files}
 
-    in_conf = {"conf" / path for path in shipped(ROOT / "conf")}
+    in_conf = {name / path for name in ("conf", "sweeps") for path in shipped(ROOT / name)}
     assert shipped("site/qa_lightning") == shipped(ROOT / "qa_lightning") | in_conf
-    arguments = sample.arguments("experiment=coatt_lstm", "run_dir=run")
-    finish(start("site/bin/qa-train", *arguments, PYTHONPATH=os.fspath(Path("site").resolve())))
-    assert read_json("run/result.json")["git_commit"] is None  # so it was not the checkout's code
+    arguments = (
+        "sweep",
+        "dropout",
+        *sample.arguments("experiment=coatt_lstm", "dropout=0", "seed=0"),
+    )
+    finish(start("site/bin/qa", *arguments, PYTHONPATH=os.fspath(Path("site").resolve())))
+    # No commit, so it was not the checkout's code.
+    assert read_json("runs/dropout/trial/result.json")["git_commit"] is None
+    assert Path("site/bin/qa-train").exists()
 
 
 def test_a_checkout_reads_its_own_configs_however_the_package_is_installed():
@@ -75,3 +81,14 @@ def test_a_checkout_reads_its_own_configs_however_the_package_is_installed():
     Path("conf/experiment/mine.yaml").write_text("# @package _global_\nhidden_size: 77\n")
     out, _ = finish(start("train.py", "experiment=mine", "--cfg", "job"))
     assert "hidden_size: 77" in out
+
+
+def test_the_notebook_runs(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("IPYTHONDIR", str(Path("ipython").resolve()))
+    notebook = nbformat.read(ROOT / "notebooks/tour.ipynb", as_version=4)
+    nbclient.execute(notebook)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = [output.data for output in outputs if "data" in output]
+    assert sum("image/png" in data for data in shown) == 2
+    assert float(shown[0]["text/plain"]) > 60 and "Answer(text=" in shown[2]["text/plain"]

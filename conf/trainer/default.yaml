@@ -1,2 +1,2 @@
-# The best device present.
+# A CUDA GPU if there is one, otherwise the CPU.
 accelerator: auto

@@ -1,1 +1,1 @@
-"""The entry points `qa-train` and `qa`."""
+"""The entry points `qa-train` and `qa`. They parse and print, and nothing else."""

@@ -15,12 +15,11 @@ import typer
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.failure import complain
 from qa_lightning.cli.options import check_output, print_json, printable, remark
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, complain
 
 if TYPE_CHECKING:
-    from qa_lightning.inference.reader import Answer
+    from qa_lightning.inference.engine import Answer
 
 
 def ask(
@@ -35,6 +34,7 @@ def ask(
     width: options.Width = None,
     vectors: options.VectorFile = None,
     device: options.Device = "cpu",
+    plugins: options.Plugins = None,
 ) -> None:
     """Answer questions about a text."""
     from qa_lightning.data.examples import decode, read_text
@@ -51,8 +51,9 @@ def ask(
         context = read_text(context_file or Path())
     tokenize(context, f"{context_file}: the context" if context_file else "the context")
 
-    from qa_lightning.inference.reader import Engine, one_question  # after the quick refusals
+    from qa_lightning.inference.engine import Engine, one_question  # after the quick refusals
 
+    options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device)
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
@@ -114,13 +115,15 @@ def predict(
     width: options.Width = None,
     vectors: options.VectorFile = None,
     device: options.Device = "cpu",
+    plugins: options.Plugins = None,
 ) -> None:
     """Answer a file of questions, in SQuAD's official form."""
     from qa_lightning.data.corpus import Corpus
     from qa_lightning.data.examples import NO_ID
-    from qa_lightning.files import write_json
-    from qa_lightning.inference.reader import Engine
+    from qa_lightning.inference.engine import Engine
+    from qa_lightning.storage.atomic import write_json
 
+    options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device)
     check_output(output, [questions, *engine.files])
     corpus = Corpus.read(questions)
@@ -140,15 +143,17 @@ def export(
     output: Annotated[Path, Option(help="The file to write.")] = Path("model.pt"),
     words: Annotated[int, Option(min=0, help="Common words to add to the training ones.")] = 30_000,
     vectors: options.VectorFile = None,
+    plugins: options.Plugins = None,
 ) -> None:
     """Write a model as one file that works on another machine."""
-    from qa_lightning.inference.export import export as write_model
-    from qa_lightning.inference.reader import Engine
+    from qa_lightning.inference.engine import Engine
+    from qa_lightning.storage.export import export as write_model
 
+    options.load_plugins(plugins)
     engine = Engine([run], vectors=vectors)
     (member,) = engine.members
     check_output(output, engine.files)
-    added = write_model(member, output, words)
+    added = write_model(member.saved, member.vectors, output, words)
     if member.lacks_vector_file and not added:
         remark([f"{run}: its vector file is not at hand, so only the training words are included"])
     print(

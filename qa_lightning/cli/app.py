@@ -1,12 +1,12 @@
 """`qa`. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+from collections.abc import Sequence
 
 import typer
 
-from qa_lightning.cli import answering, experiments, scoring
-from qa_lightning.cli.failure import complain, one_line_errors
-from qa_lightning.errors import QAError
+from qa_lightning.cli import answering, experiments, process, scoring
+from qa_lightning.errors import QAError, complain, one_line_errors
 
 app = typer.Typer(
     help="Use and analyse trained readers. To train one, run qa-train.",
@@ -18,15 +18,17 @@ app = typer.Typer(
 for command in (
     *(answering.ask, answering.predict, answering.export),
     *(scoring.evaluate, scoring.score, scoring.check),
-    *(experiments.report, experiments.sweep, experiments.dashboard),
+    *(experiments.report, experiments.sweep, experiments.dashboard, experiments.verify),
 ):
     app.command()(command)
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
+    process.set_up()
+    given = sys.argv[1:] if arguments is None else list(arguments)
     with one_line_errors():
         try:
-            status = app(sys.argv[1:] or ["--help"], prog_name="qa", standalone_mode=False)
+            status = app(given or ["--help"], prog_name="qa", standalone_mode=False)
         except typer.TyperException as error:  # a usage error, which would take four lines
             complain(QAError(error.format_message()))
             status = 2

@@ -1,26 +1,25 @@
-"""`qa report`, `qa sweep` and `qa dashboard`."""
+"""`qa report`, `qa sweep`, `qa verify` and `qa dashboard`."""
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from qa_lightning.cli import options
 from qa_lightning.cli.options import check_output, printable
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import QAError, missing_extra, one_line
 
 
 def report(
     paths: Annotated[list[Path], Argument(help="Runs, models, predictions files or a sweep.")],
     data: Annotated[Path | None, Option(help="Default: the run's own dev set.")] = None,
     output: Annotated[Path | None, Option(help="Default: report.html in the folder.")] = None,
+    plots: Annotated[Literal["svg", "pdf"], Option(help="The format of the plots' files.")] = "svg",
+    plugins: options.Plugins = None,
 ) -> None:
     """Analyse one run, compare two, or tabulate a sweep."""
-    from qa_lightning.files import write_text
-    from qa_lightning.reporting.run_report import run_report
-    from qa_lightning.reporting.sweep_report import sweep_report
-    from qa_lightning.reporting.systems import load_system
-    from qa_lightning.training.run_folder import RunFolder, trials
+    from qa_lightning.reporting.report import build_report, write_report
 
     output = (
         output or (paths[0] if len(paths) == 1 and paths[0].is_dir() else Path()) / "report.html"
@@ -28,40 +27,50 @@ def report(
     if output.suffix != ".html":
         raise QAError(f"{output}: the report is a page, so its name must end in .html")
     check_output(output, [])
-    inside = {path: trials(path) for path in paths}
-    if len(paths) > 2 or any(inside.values()):
-        if data:
-            raise QAError("--data: a table of runs uses the scores that they ended with")
-        folders = [run for path in paths for run in inside[path] or [RunFolder(path)]]
-        for folder in folders:
-            folder.info()
-        text, files = sweep_report(", ".join(map(str, paths)), folders)
-    else:
-        text, files = run_report([load_system(path, data) for path in paths])
-    print(printable(text))
-    # The tables' names are ours, not the user's choice, so they must not land on another's file.
-    names = {suffix: output.with_name(f"{output.stem}.table{suffix}") for suffix in files}
-    names[".html"] = output
-    for suffix, contents in files.items():
-        write_text(names[suffix], contents)
-    print(f"\nWrote {', '.join(map(str, names.values()))}")
+    options.load_plugins(plugins)
+    built = build_report(paths, data)
+    print(printable(built.text))
+    print(f"\nWrote {', '.join(map(str, write_report(built, output, plots)))}")
 
 
 def sweep(
-    file: Annotated[Path, Argument(help="A W&B sweep file whose method is grid.")],
+    file: Annotated[Path, Argument(help="A W&B grid sweep's file, or a stock one's name.")],
     overrides: Annotated[list[str] | None, Argument(help="key=value, for every trial.")] = None,
     jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
+    config_dir: options.ConfigDir = None,
 ) -> None:
     """Run a grid without a W&B account. Run again, it continues."""
-    from qa_lightning.cli.sweep_file import SweepFile
-    from qa_lightning.cli.train import train
+    from qa_lightning.launch.composer import Request
+    from qa_lightning.launch.sweep_file import SweepFile
 
-    arguments = SweepFile.read(file).multirun_overrides(file, overrides or [])
+    grid = SweepFile.read(file).multirun_overrides(overrides or [])
     if jobs > 1:
         if not (find_spec("hydra_plugins") and find_spec("hydra_plugins.hydra_joblib_launcher")):
-            raise QAError("--jobs needs an extra: pip install hydra-joblib-launcher")
-        arguments += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}"]
-    train(["--multirun", *arguments])
+            raise missing_extra("--jobs", "parallel")
+        grid += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}"]
+
+    from qa_lightning.launch.program import launch  # after the quick refusals
+
+    launch(Request(grid, [config_dir] if config_dir else [], multirun=True))
+
+
+def verify(
+    overrides: Annotated[list[str] | None, Argument(help="As for qa-train.")] = None,
+    config_dir: options.ConfigDir = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Check an embedding, an encoder and a decoder against their contracts."""
+    from qa_lightning.launch import verify
+
+    files = [f"plugins=[{','.join(map(str, plugins))}]"] if plugins else []
+    config, failed = verify.small_config([*files, *(overrides or [])], config_dir), []
+    parts = f"{config.embedding.name} + {config.encoder['name']} + {config.decoder['name']}"
+    print(parts)
+    for name, cause in verify.verify(config):
+        print(printable(f"  FAILED {name}: {cause}" if cause else f"  ok     {name}"), flush=True)
+        failed += [name] * bool(cause)
+    if failed:
+        raise QAError(f"{parts}: failed: {', '.join(failed)}")
 
 
 def dashboard(
@@ -73,7 +82,7 @@ def dashboard(
     """Save a W&B workspace for an ablation."""
     import wandb
 
-    from qa_lightning.cli.sweep_file import SweepFile
+    from qa_lightning.launch.sweep_file import SweepFile
     from qa_lightning.reporting.dashboard import build_workspace
 
     keys = key or (SweepFile.read(file).ablated_keys() if file else ["encoder", "decoder"])

@@ -22,12 +22,23 @@ MaxTokens = Annotated[int | None, Option(min=1, help="The longest answer, for be
 Width = Annotated[int | None, Option(min=1, help="How many starts beam search keeps.")]
 VectorFile = Annotated[Path | None, Option(help="The model's vector file, if it has moved.")]
 Device = Annotated[str, Option(help="cpu, cuda, cuda:1, mps.")]
+Plugins = Annotated[
+    list[Path] | None, Option("--plugin", help="A Python file with the model's own parts.")
+]
+ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="Your own Hydra configs.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def load_plugins(files: list[Path] | None) -> None:
+    if files:
+        from qa_lightning.model import plugins
+
+        plugins.load_plugins(files)
 
 
 def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
     """Before the work is done: the file can be written, and is not one that is being read."""
-    from qa_lightning.training.run_folder import belongs_to_a_run
+    from qa_lightning.storage.run_folder import belongs_to_a_run
 
     if belongs_to_a_run(output):
         raise QAError(f"{output}: is one of a run's own files; choose another name")

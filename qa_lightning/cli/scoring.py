@@ -22,15 +22,17 @@ def evaluate(
     width: options.Width = None,
     vectors: options.VectorFile = None,
     device: options.Device = "cpu",
+    plugins: options.Plugins = None,
 ) -> None:
     """Score a model, or an ensemble, on a data file."""
     from qa_lightning.data.corpus import Corpus
-    from qa_lightning.files import write_json
-    from qa_lightning.inference.reader import Engine
+    from qa_lightning.inference.engine import Engine
     from qa_lightning.machine import tune_process
     from qa_lightning.reporting.systems import dev_file, require_answers
+    from qa_lightning.storage.atomic import write_json
 
     tune_process(None)
+    options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device)
     data = data or dev_file(engine.members[0].saved.config, runs[0])
     if predictions:
@@ -51,9 +53,9 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score any system's predictions as SQuAD's official script does."""
-    from qa_lightning.reporting.systems import from_predictions
+    from qa_lightning.reporting.systems import from_predictions, labelled_corpus
 
-    system = from_predictions(predictions, data)
+    system = from_predictions(predictions, labelled_corpus(data).examples, data)
     missing = sum(bool(e.answers) and e.id not in system.predictions for e in system.examples)
     strays = len(system.predictions.keys() - {example.id for example in system.examples})
     if missing:
@@ -64,7 +66,7 @@ def score(
 
 
 def _print_scores(examples: list["Example"], predictions: dict[str, str], as_json: bool) -> None:
-    from qa_lightning.training import metrics
+    from qa_lightning.data import metrics
 
     scores = metrics.score(examples, predictions)
     if as_json:

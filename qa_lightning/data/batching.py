@@ -1,9 +1,6 @@
 """Batches of similar length, so that cost follows real length and not padding."""
 
-from collections.abc import Callable, Iterator
-
 import numpy as np
-from torch.utils.data import Sampler
 
 from qa_lightning.data.dataset import Questions
 
@@ -23,23 +20,23 @@ def _cut(lengths: np.ndarray, batch_size: int, max_tokens: int) -> list[int]:
 def evaluation_batches(
     questions: Questions, batch_size: int, max_tokens: int, rank: int = 0, ranks: int = 1
 ) -> list[np.ndarray]:
-    """By length, with a paragraph's questions side by side.
+    """By length, with a paragraph's questions side by side. Unusable questions are in none.
 
     Every rank gets the same number, so the last may be a repeat: count answers by `Batch.examples`.
     """
     first, lengths = questions.context.T
     order = np.lexsort((first, lengths))
-    batches = np.split(order, _cut(lengths[order], batch_size, max_tokens))
+    order = order[lengths[order] > 0]
+    batches = np.split(order, _cut(lengths[order], batch_size, max_tokens)) if len(order) else []
     return [
         batches[i % len(batches)] for i in range(rank, len(batches) + -len(batches) % ranks, ranks)
     ]
 
 
-class TrainingBatches(Sampler[np.ndarray]):
+class TrainingBatches:
     """An epoch's batches depend on the seed and the epoch alone, and their number on neither.
 
-    `progress` gives the epoch and how many of its batches are done, which is all a resumed run
-    needs. In one step the ranks get neighbouring lengths, so that none waits long for another.
+    In one step the ranks get neighbouring lengths, so that none waits long for another.
     """
 
     def __init__(
@@ -48,24 +45,22 @@ class TrainingBatches(Sampler[np.ndarray]):
         batch_size: int,
         max_tokens: int,
         seed: int,
-        progress: Callable[[], tuple[int, int]],
         rank: int = 0,
         ranks: int = 1,
     ) -> None:
         self.buckets = -(-questions.context[:, 1] // BUCKET) * BUCKET
         self.question_lengths = questions.question[:, 1]
         self.cuts = _cut(np.sort(self.buckets), batch_size, max_tokens)
-        self.seed, self.progress, self.rank, self.ranks = seed, progress, rank, ranks
+        self.seed, self.rank, self.ranks = seed, rank, ranks
 
     def __len__(self) -> int:
         return -(-(len(self.cuts) + 1) // self.ranks)
 
-    def __iter__(self) -> Iterator[np.ndarray]:
-        epoch, done = self.progress()
-        random = np.random.default_rng([self.seed, epoch])
+    def epoch(self, number: int) -> list[np.ndarray]:
+        random = np.random.default_rng([self.seed, number])
         within = self.question_lengths + QUESTION_JITTER * random.random(len(self.buckets))
         # Up one bucket and down the next, so a batch across two has questions of one length.
         within = np.where(self.buckets // BUCKET % 2, within, -within)
         batches = np.split(np.lexsort((within, self.buckets)), self.cuts)
-        for step in random.permutation(len(self))[done:]:
-            yield batches[(step * self.ranks + self.rank) % len(batches)]
+        steps = random.permutation(len(self))
+        return [batches[(step * self.ranks + self.rank) % len(batches)] for step in steps]

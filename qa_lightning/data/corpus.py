@@ -9,11 +9,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.data import tokenizer
 from qa_lightning.data.examples import Example, read_examples
 from qa_lightning.data.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
-from qa_lightning.files import cached, digest, digest_of
 
 CACHE_VERSION = 1
 

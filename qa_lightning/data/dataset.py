@@ -1,10 +1,6 @@
-"""Some of a corpus's questions, as batches of tensors."""
-
-from collections.abc import Sequence
+"""Some of a corpus's questions, as batches of arrays."""
 
 import numpy as np
-import torch
-from torch.utils.data import Dataset
 
 from qa_lightning.batch import Batch, Gold, Tokens, Words
 from qa_lightning.data.corpus import Corpus
@@ -13,7 +9,7 @@ from qa_lightning.data.traits import traits
 from qa_lightning.data.vocabulary import Lookup
 
 
-class Questions(Dataset[Batch]):
+class Questions:
     """Indexed by a whole batch's positions at once, which is far quicker than one at a time."""
 
     def __init__(
@@ -38,10 +34,16 @@ class Questions(Dataset[Batch]):
     def examples(self) -> list[Example]:
         return [self.corpus.examples[i] for i in self.indices]
 
-    def predictions(self, spans: Sequence[Sequence[int]]) -> dict[str, str]:
-        """By id, the answers that each question's first and last token mark."""
-        found = zip(self.indices.tolist(), spans, strict=True)
-        return {self.corpus.examples[i].id: self.corpus.text(i, *span) for i, span in found}
+    @property
+    def usable(self) -> np.ndarray:
+        return self.context[:, 1] > 0
+
+    def answered_by(self, spans: np.ndarray) -> tuple[list[Example], dict[str, str]]:
+        """The questions whose first token is not -1, and by id the answers that `spans` mark."""
+        asked = spans[:, 0] >= 0
+        found = list(zip(self.indices[asked].tolist(), spans[asked].tolist(), strict=True))
+        examples, text = self.corpus.examples, self.corpus.text
+        return [examples[i] for i, _ in found], {examples[i].id: text(i, *s) for i, s in found}
 
     def unknown_tokens(self) -> tuple[int, int]:
         """How many tokens have no vector, and of how many."""
@@ -65,18 +67,18 @@ class Questions(Dataset[Batch]):
         place = place.reshape(len(positions), -1)
         start, end = self.answer[positions].clip(min=0).T
         described = distinct.tolist() if self.spelling else []
-        lookup, tensor = self.lookup, torch.tensor
+        lookup = self.lookup
         return Batch(
             Words(
-                tensor(lookup.rows[distinct]),
-                tensor(lookup.outside_vectors[lookup.outside[distinct]]),
-                tensor(self._unknown[distinct]),
-                tensor(np.array([traits(self.corpus.words[n]) for n in described], np.int64)),
+                lookup.rows[distinct],
+                lookup.outside_vectors[lookup.outside[distinct]],
+                self._unknown[distinct],
+                np.array([traits(self.corpus.words[n]) for n in described], np.int64),
             ),
-            Tokens(tensor(place[:, : context.shape[1]]), tensor(context_runs[:, 1])),
-            Tokens(tensor(place[:, context.shape[1] :]), tensor(question_runs[:, 1])),
-            Gold(tensor(start), tensor(end), int((end - start).max()) + 1),
-            tensor(positions),
+            Tokens(place[:, : context.shape[1]], context_runs[:, 1]),
+            Tokens(place[:, context.shape[1] :], question_runs[:, 1]),
+            Gold(start, end, int((end - start).max()) + 1),
+            np.asarray(positions),
         )
 
     def _padded(self, runs: np.ndarray) -> np.ndarray:

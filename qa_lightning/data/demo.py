@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.files import cached, digest_of
+from qa_lightning.cache import cached, digest_of
 
 ANIMALS = ["fox", "otter", "badger", "heron", "rabbit", "magpie", "beaver", "owl", "mole", "crow"]
 COLOURS = ["red", "grey", "brown", "young", "old", "small"]

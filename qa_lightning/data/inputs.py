@@ -1,11 +1,13 @@
 """The files that a config names."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from qa_lightning.cache import digest, digest_of
 from qa_lightning.config import Config
 from qa_lightning.data import demo, sources
+from qa_lightning.data.vector_files import VectorFile
 from qa_lightning.data.vectors import Vectors, identity
-from qa_lightning.files import digest, digest_of
 
 
 def data_file(config: Config, split: str) -> Path | None:
@@ -23,14 +25,14 @@ def data_files(config: Config) -> dict[str, Path]:
     return {split: path for split, path in found.items() if path}
 
 
-def vector_file(config: Config) -> tuple[Path, str | None] | None:
-    """The file and, if it is a zip, the member."""
+def vector_file(config: Config) -> VectorFile | None:
+    """None if the vectors start random."""
     embedding = config.embedding
-    if embedding.name == "random":
+    if embedding.name in sources.GLOVE:
+        return VectorFile(sources.glove(embedding.name), sources.GLOVE[embedding.name][1])
+    if embedding.name == "random" or not embedding.path:
         return None
-    if embedding.name == "file":
-        return Path(embedding.path or ""), embedding.member
-    return sources.glove(embedding.name), sources.GLOVE[embedding.name][1]
+    return VectorFile(Path(embedding.path), embedding.member)
 
 
 def read_vectors(config: Config) -> Vectors | None:
@@ -38,7 +40,7 @@ def read_vectors(config: Config) -> Vectors | None:
     return Vectors.read(*source) if source else None
 
 
-def fingerprint(config: Config) -> str:
+def fingerprint(config: Config, identify: Callable[[VectorFile], str] = identity) -> str:
     """Changes when the content of any input does."""
     source, files = vector_file(config), sorted(data_files(config).items())
-    return digest_of([digest(path) for _, path in files], identity(*source) if source else None)
+    return digest_of([digest(path) for _, path in files], identify(source) if source else None)

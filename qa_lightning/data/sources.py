@@ -3,12 +3,14 @@
 import os
 import sys
 import zipfile
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
 
+from qa_lightning.cache import cache_dir, digest, intact, seal, seal_of
 from qa_lightning.errors import QAError
-from qa_lightning.files import cache_dir
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/"
 SQUAD = {
@@ -22,7 +24,6 @@ GLOVE = {  # the embedding's name: its archive, and the file in it
     "glove_6b_300d": ("glove.6B.zip", "glove.6B.300d.txt"),
     "glove_840b_300d": ("glove.840B.300d.zip", "glove.840B.300d.txt"),
 }
-TIMEOUT = (4, 30)  # seconds to connect, and to wait for more bytes
 
 
 def squad(split: str) -> Path:
@@ -30,13 +31,18 @@ def squad(split: str) -> Path:
     return find(name, f"{name}.gz") or _download(SQUAD_URL, name, SQUAD[name])
 
 
-def find_glove(name: str) -> Path | None:
+def glove_files(name: str) -> Iterator[Path]:
+    """Every form of it that is at hand."""
     archive, member = GLOVE[name]
-    return find(member, f"{member}.gz", archive)
+    return _at_hand(member, f"{member}.gz", archive)
+
+
+def find_glove(name: str) -> Path | None:
+    return next(glove_files(name), None)
 
 
 def glove(name: str) -> Path:
-    # Its makers publish no checksum. A zip carries its own, which is checked as it is read.
+    # Its makers publish no checksum. A zip carries its own.
     return find_glove(name) or _download(GLOVE_URL, GLOVE[name][0], None)
 
 
@@ -46,28 +52,41 @@ def _folders() -> list[Path]:
 
 
 def find(*names: str) -> Path | None:
+    return next(_at_hand(*names), None)
+
+
+def _at_hand(*names: str) -> Iterator[Path]:
+    """Less any download of ours that has been damaged since."""
     candidates = (folder / name for folder in _folders() for name in names)
-    return next((path for path in candidates if path.is_file()), None)
+    return (p for p in candidates if p.is_file() and (not seal_of(p).exists() or intact(p)))
 
 
 def _download(base: str, name: str, sha256: str | None) -> Path:
-    import pooch  # only a first run needs it
+    from qa_lightning.data.download import fetch  # only a first run needs it
 
-    def fetch(url: str, staged: str, _: object) -> None:
-        print(f"Downloading {url}", file=sys.stderr)
-        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT)(url, staged, None)
-        if name.endswith(".zip") and not zipfile.is_zipfile(staged):
-            raise ValueError("not a zip file")
-
-    folder = _folders()[-1]
-    folder.mkdir(parents=True, exist_ok=True)
-    pooch.get_logger().setLevel("WARNING")
+    path = _folders()[-1] / name
+    partial = path.with_name(f"{name}.unfinished")
     try:
-        with FileLock(folder / f"{name}.lock"):
-            return Path(pooch.retrieve(base + name, sha256, name, folder, downloader=fetch))
-    except (OSError, ValueError) as error:
-        cause = "it arrived damaged" if isinstance(error, ValueError) else type(error).__name__
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            if not intact(path):
+                print(f"Downloading {base}{name}", file=sys.stderr)
+                fetch(base + name, partial)
+                if not (digest(partial) == sha256 if sha256 else _is_sound_zip(partial)):
+                    partial.unlink()
+                    raise ConnectionError("it arrived damaged")
+                seal(partial.replace(path))
+    except OSError as error:
         raise QAError(
-            f"{name}: the download failed ({getattr(error, 'strerror', None) or cause}); "
-            f"fetch {base}{name} and put it in {_folders()[0]}"
+            f"{name}: the download failed ({error.strerror or error}); run the command again to "
+            f"go on with it, or fetch {base}{name} and put it in {_folders()[0]}"
         ) from error
+    return path
+
+
+def _is_sound_zip(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.testzip() is None
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        return False

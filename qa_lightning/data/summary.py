@@ -33,6 +33,7 @@ def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
         lookup = Vocabulary([], [], vectors.table.shape[1]).look_up(corpus.words, vectors)
         unknown, tokens = Questions(corpus, lookup).unknown_tokens()
         coverage, warnings = 100 * (1 - unknown / tokens), coverage_warning(unknown, tokens)
+        warnings += vectors.notes
     return {
         "questions": len(corpus.examples),
         "paragraphs": len(np.unique(corpus.context[:, 0])),

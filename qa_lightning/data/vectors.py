@@ -1,120 +1,100 @@
-"""Word-vector files. Each is parsed once, into a cached table that is read from disk as needed."""
+"""Word vectors. Each file is parsed once, into a cached table that is read from disk as needed."""
 
-import gzip
-import io
 import json
-import unicodedata
-import zipfile
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from qa_lightning.cache import cache_dir, cached, digest, digest_of, intact
+from qa_lightning.data.vector_files import VectorFile
 from qa_lightning.errors import QAError
-from qa_lightning.files import cache_dir, cached, digest, digest_of
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 
 class Vectors:
-    def __init__(self, words: Sequence[str], table: np.ndarray, sha256: str | None = None) -> None:
-        self.words, self.table, self.sha256 = words, table, sha256
+    def __init__(
+        self,
+        words: Sequence[str],
+        table: np.ndarray,
+        sha256: str | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.words, self.table, self.sha256, self.notes = words, table, sha256, notes
         self.rows = dict(zip(words, range(len(words)), strict=True))
 
     @classmethod
     def read(cls, path: Path, member: str | None = None) -> "Vectors":
-        """A text file of `word 0.1 0.2 ...` lines, plain, gzipped or the `member` of a zip."""
-        sha256 = identity(path, member)
-        stored = cached(_cache_name(sha256), lambda file: _convert(path, member, file))
-        return cls._load(stored, sha256)
+        source = VectorFile(path, member)
+        sha256 = identity(source)
+        stored = cached(_cache_name(CACHE_VERSION, sha256), lambda file: _convert(source, file))
+        vectors = cls._load(stored, sha256)
+        vectors.notes = [f"{path.name}: {note}" for note in vectors.notes]
+        return vectors
 
     @classmethod
     def from_cache(cls, sha256: str) -> "Vectors | None":
-        stored = cache_dir() / _cache_name(sha256)
-        return cls._load(stored, sha256) if stored.is_file() else None
+        """What an earlier run parsed, for a model whose vector file is gone."""
+        ours, released = (cache_dir() / _cache_name(n, sha256) for n in (CACHE_VERSION, 1))
+        if intact(ours):
+            return cls._load(ours, sha256)
+        try:
+            return cls._load(released, sha256)  # version 1 has no seal
+        except (OSError, ValueError, KeyError):
+            return None
 
     @classmethod
     def _load(cls, path: Path, sha256: str) -> "Vectors":
         """The file is the float32 table, the words as JSON, then the table's size in 8 bytes."""
         data = np.memmap(path, mode="r")
         size = int.from_bytes(data[-8:].tobytes(), "little")
-        words = json.loads(data[size:-8].tobytes())
-        return cls(words, np.asarray(data[:size]).view("<f4").reshape(len(words), -1), sha256)
+        text = json.loads(data[size:-8].tobytes())
+        words, notes = (text, []) if isinstance(text, list) else (text["words"], text["notes"])
+        table = np.asarray(data[:size]).view("<f4").reshape(len(words), -1)
+        return cls(words, table, sha256, notes)
 
 
-def identity(path: Path, member: str | None) -> str:
-    """The file's SHA-256; for a member of a zip, a hash of that and the member's name."""
-    # Hashing 2 GB takes seconds, so the hash is remembered until the file is touched.
-    if not path.is_file():
-        raise QAError(f"{path}: no such file")
-    stat = path.stat()
-    stamp = digest_of(path.resolve(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
-    sha256 = cached(f"hashes/{stamp}", lambda file: file.write(digest(path).encode())).read_text()
-    return digest_of(sha256, member) if member and path.suffix == ".zip" else sha256
+def identity(source: VectorFile) -> str:
+    """The same for the same text, as `.txt`, `.gz` or `.zip`."""
+    return _remembered(source, "content", source.content_hash)
 
 
-def _cache_name(sha256: str) -> str:
-    return f"vectors/{digest_of(CACHE_VERSION, sha256)}.bin"
+def packed_identity(source: VectorFile) -> str:
+    """What format 1 stored: a hash of the file as it is packed, and of a zip's member's name."""
+    sha256 = _remembered(source, "packed", lambda: digest(source.path))
+    zipped = source.member and source.path.suffix == ".zip"
+    return digest_of(sha256, source.member) if zipped else sha256
 
 
-@contextmanager
-def _open(path: Path, member: str | None) -> Iterator[IO[bytes] | gzip.GzipFile]:
-    if path.suffix != ".zip":
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            yield file
-        return
-    with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        chosen = [name for name in names if member in (None, name)]
-        if len(chosen) != 1:
-            raise QAError(f"{path}: set embedding.member to one of {', '.join(names)}")
-        with archive.open(chosen[0]) as file:
-            yield file
+def is_known_as(source: VectorFile, sha256: str | None) -> bool:
+    return sha256 == identity(source) or sha256 == packed_identity(source)
 
 
-def _convert(path: Path, member: str | None, target: IO[bytes]) -> None:
+def _remembered(source: VectorFile, kind: str, compute: Callable[[], str]) -> str:
+    """Hashing 2 GB takes seconds, so a hash is remembered until its file is touched."""
+    if not source.path.is_file():
+        raise QAError(f"{source.path}: no such file")
+    stat = source.path.stat()
+    stamp = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+    name = f"hashes/{digest_of(kind, source.path.resolve(), source.member, stamp)}"
+    return cached(name, lambda file: file.write(compute().encode())).read_text()
+
+
+def _cache_name(version: int, sha256: str) -> str:
+    return f"vectors/{digest_of(version, sha256)}.bin"
+
+
+def _convert(source: VectorFile, target: IO[bytes]) -> None:
     words: dict[str, None] = {}
-    try:
-        with _open(path, member) as file:
-            for word, vector in _parse(path, io.TextIOWrapper(file, encoding="utf-8-sig")):
-                if word not in words:  # 840B repeats some; the first is the commoner
-                    words[word] = None
-                    target.write(vector.tobytes())
-    except UnicodeDecodeError as error:
-        raise QAError(f"{path}: not UTF-8 text; binary vector files are not read") from error
-    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
-        raise QAError(f"{path}: broken archive: {error}") from error
+    notes: list[str] = []
+    for word, vector in source.rows(notes):
+        if word not in words:  # 840B repeats some; the first is the commoner
+            words[word] = None
+            target.write(vector.tobytes())
     if not words:
-        raise QAError(f"{path}: the file holds no vectors")
+        raise QAError(f"{source.path}: the file holds no vectors")
     size = target.tell()
-    target.write(json.dumps(list(words)).encode() + size.to_bytes(8, "little"))
-
-
-def _parse(path: Path, lines: IO[str]) -> Iterator[tuple[str, np.ndarray]]:
-    width = 0
-    for number, line in enumerate(lines, 1):
-        # Not `split()`: a word of 840B may hold a non-breaking space, or be one.
-        parts = list(filter(None, line.rstrip("\n").replace("\t", " ").split(" ")))
-        if not parts:
-            continue
-        if not width and len(parts) == 2 and all(map(str.isdecimal, parts)):
-            width = int(parts[1])  # word2vec's `count width` header
-            continue
-        width = width or max(1, len(parts) - 1)
-        word = " ".join(parts[:-width])  # 840B has words such as `. . .`
-        try:
-            vector = np.array(parts[-width:], "<f4")
-        except ValueError:
-            word = ""
-        if not word or not np.isfinite(vector).all():
-            raise QAError(f"{path}: line {number}: expected a word and {width} finite numbers")
-        if len(parts) > width + 1 and _is_number(parts[-width - 1]) and not _is_number(parts[0]):
-            raise QAError(f"{path}: line {number}: more numbers than the first line's {width}")
-        yield unicodedata.normalize("NFC", word), vector
-
-
-def _is_number(text: str) -> bool:
-    return "." in text and text.lstrip("-").replace(".", "", 1).isdecimal()
+    target.write(json.dumps({"words": list(words), "notes": notes}).encode())
+    target.write(size.to_bytes(8, "little"))

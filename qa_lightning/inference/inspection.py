@@ -21,7 +21,7 @@ def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
     P, Q = corpus.context[0, 1], corpus.question[0, 1]
     if min(LONGEST, network.window) < P:
         return None
-    batch = member.questions(corpus)[np.array([0])]
+    batch = member.questions(corpus)[np.array([0])].map(torch.tensor)
     words = [corpus.words[token] for token in corpus.tokens]
 
     def rows(names: list[str], values: torch.Tensor) -> list[tuple[str, list[int]]]:

@@ -1,17 +1,24 @@
-"""The networks, in plain torch. The names below are what a new encoder needs."""
+"""The networks, in plain torch. The names below are what a part of your own needs."""
 
-from qa_lightning.model.contracts import Encoder, Encoding, Sequences
+from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.dropout import Dropout
-from qa_lightning.model.masking import masked_softmax
+from qa_lightning.model.masking import masked_log_softmax, masked_softmax
+from qa_lightning.model.pointers import Boundary
 from qa_lightning.model.recurrent.lstm import LSTM
-from qa_lightning.model.registry import register_encoder
+from qa_lightning.model.registry import register_decoder, register_embedding, register_encoder
 
 __all__ = [
     "LSTM",
+    "Boundary",
+    "Decoder",
     "Dropout",
+    "Embedding",
     "Encoder",
     "Encoding",
     "Sequences",
+    "masked_log_softmax",
     "masked_softmax",
+    "register_decoder",
+    "register_embedding",
     "register_encoder",
 ]

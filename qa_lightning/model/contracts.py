@@ -1,10 +1,12 @@
-"""What lets any encoder work with any decoder."""
+"""What lets any embedding, encoder and decoder work together."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from qa_lightning.batch import Tokens, Words
 from qa_lightning.model.pointers import Pointers
 
 
@@ -34,8 +36,24 @@ class Encoding(NamedTuple):
     attention: Tensor | None = None  # (B, P, Q): each context token's weights over the question
 
 
+class Embedding(nn.Module):
+    """Built as `cls(table, **options)`, where `table`, (words, E), has the vocabulary's vectors."""
+
+    output_size: int
+    reads_spelling = False  # whether it needs `Words.traits`
+    table: Tensor
+
+    def forward(self, words: Words, context: Tokens, question: Tokens) -> Sequence[Sequences]:
+        """One state for each word of the context, and of the question. More may follow those."""
+        raise NotImplementedError
+
+    def own_group(self) -> Iterable[Tensor]:
+        """The parameters that form an optimizer group of their own, at `embedding.lr`."""
+        return self.parameters()
+
+
 class Encoder(nn.Module):
-    """Built as `cls(input_size, hidden_size, dropout, **options)`, with its YAML file's options."""
+    """Built as `cls(input_size, hidden_size, dropout, **options)`."""
 
     output_size: int
     question_size: int | None = None  # the width of its question states, for `question_start`

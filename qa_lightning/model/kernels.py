@@ -13,8 +13,8 @@ from typing import IO, Any
 import torch
 from torch import Tensor
 
+from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.errors import QAError
-from qa_lightning.files import cached, digest, digest_of
 
 SOURCES = sorted(Path(__file__).with_name("csrc").glob("*.c"))
 # On Linux, torch has already loaded the OpenMP runtime, so the kernel shares its threads.

@@ -3,9 +3,7 @@
 import torch
 from torch import Tensor
 
-# The log-probability of padding. It is finite, so that no gradient becomes NaN, and small
-# enough in size that a sum of many stays within float32.
-IMPOSSIBLE = -1e30
+from qa_lightning.spans import IMPOSSIBLE
 
 
 def masked_softmax(scores: Tensor, mask: Tensor, dim: int = -1) -> Tensor:

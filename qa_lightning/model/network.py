@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_lightning.batch import Batch, Tokens, Words
-from qa_lightning.model.contracts import Decoder, Encoder, Encoding, Sequences
-from qa_lightning.model.embedding import Embedding
-from qa_lightning.model.extras import QuestionSummary
+from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.pointers import Pointers
+from qa_lightning.model.question_summary import QuestionSummary
 from qa_lightning.model.windows import windows
 
 TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
@@ -58,7 +57,7 @@ class Network(nn.Module):
         The question's states are the mean over its windows.
         """
         context, question = batch.context, batch.question
-        H = self.embedding.table.new_zeros(*context.words.shape, self.encoder.output_size)
+        H = next(self.parameters()).new_zeros(*context.words.shape, self.encoder.output_size)
         positions = torch.zeros_like(context.words)
         pieces = [
             (row, window)

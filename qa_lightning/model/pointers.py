@@ -3,24 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_lightning.batch import Gold
-from qa_lightning.model.masking import IMPOSSIBLE
+from qa_lightning.spans import IMPOSSIBLE, Spans
 
 LONGEST_SEQUENCE = 30  # the sequence decoder trains on, and greedily emits, at most these tokens
-
-
-class Spans(NamedTuple):
-    """Each example's answers, best first. An end before its start is the empty answer."""
-
-    start: Tensor  # (B, top)
-    end: Tensor  # (B, top), inclusive
-    score: Tensor  # (B, top), a log-probability
 
 
 class Pointers(ABC):

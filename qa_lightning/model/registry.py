@@ -1,4 +1,4 @@
-"""Encoders and decoders by name. A config or checkpoint holds the name, never a path to code."""
+"""Parts by name. A config or checkpoint holds the name, never a path to code."""
 
 import inspect
 import pkgutil
@@ -10,46 +10,66 @@ from typing import Any, Generic, TypeVar, get_type_hints
 import msgspec
 
 from qa_lightning.errors import QAError
-from qa_lightning.model.contracts import Decoder, Encoder
+from qa_lightning.model.contracts import Decoder, Embedding, Encoder
 
-Part = TypeVar("Part", Encoder, Decoder)
-SIZES = ("self", "input_size", "hidden_size", "dropout")  # arguments that are not options
+Part = TypeVar("Part", Embedding, Encoder, Decoder)
 
 
 class Registry(Generic[Part]):
-    def __init__(self, group: str) -> None:
-        self.group = group
+    def __init__(self, group: str, contract: type[Part], sizes: int) -> None:
+        """A constructor's first `sizes` arguments are given by us, and the rest are its options."""
+        self.group, self.sizes, self.package = group, sizes, f"qa_lightning.model.{group}s"
+        self.contract: type[Part] = contract
         self.classes: dict[str, type[Part]] = {}
 
-    def register(self, name: str) -> Callable[[type[Part]], type[Part]]:
+    def register(self, name: str, *, replace: bool = False) -> Callable[[type[Part]], type[Part]]:
+        """A class decorator. `replace` lets a notebook's cell be run again."""
+
         def add(cls: type[Part]) -> type[Part]:
+            if not cls.__module__.startswith(self.package):
+                self._import_stock()
+            if name in self.classes and not replace:
+                owner = self.classes[name].__qualname__
+                raise QAError(f"{self.group}={name}: is registered twice; {owner} has that name")
             self.classes[name] = cls
             return cls
 
         return add
 
+    def everything(self) -> dict[str, type[Part]]:
+        """The stock parts and those registered so far."""
+        self._import_stock()
+        return self.classes
+
+    def installed(self) -> set[str]:
+        """The names that packages declare as entry points. Each is imported when it is named."""
+        return entry_points(group=f"qa_lightning.{self.group}s").names
+
     def find(self, name: str) -> type[Part]:
-        if name not in self.classes:
-            package = import_module(f"qa_lightning.model.{self.group}s")
-            for module in pkgutil.iter_modules(package.__path__):
-                import_module(f"{package.__name__}.{module.name}")
-        if name not in self.classes:
+        if name not in self.classes and name not in self.everything():
             for plugin in entry_points(group=f"qa_lightning.{self.group}s", name=name):
                 plugin.load()
         if name not in self.classes:
             raise QAError(
-                f"{self.group}: no installed package registers {name!r}; "
-                f"choose from {', '.join(sorted(self.classes))}"
+                f"{self.group}: no installed package registers {name!r}; give its file with "
+                f"plugins=[FILE] or --plugin FILE, or choose from {', '.join(sorted(self.classes))}"
             )
         return self.classes[name]
+
+    def parameters(self, name: str) -> dict[str, inspect.Parameter]:
+        """The options that a part's constructor takes."""
+        found = list(inspect.signature(self.find(name).__init__).parameters.values())
+        named = (
+            p for p in found[1 + self.sizes :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        )
+        return {parameter.name: parameter for parameter in named}
 
     def options(self, config: Mapping[str, Any]) -> dict[str, Any]:
         """The group's keys other than `name`, checked against the constructor's annotations."""
         options = dict(config)
-        name = options.pop("name", "")
-        constructor = self.find(name).__init__
-        hints = get_type_hints(constructor, include_extras=True)
-        accepted = [name for name in inspect.signature(constructor).parameters if name not in SIZES]
+        name = options.pop("name")
+        accepted = self.parameters(name)
+        hints = get_type_hints(self.classes[name].__init__, include_extras=True)
         for key, value in options.items():
             if key not in accepted:
                 raise QAError(f"{self.group}.{key}: {self.group}={name} has no such option")
@@ -57,14 +77,27 @@ class Registry(Generic[Part]):
                 options[key] = msgspec.convert(value, hints.get(key, Any))
             except msgspec.ValidationError as error:
                 raise QAError(f"{self.group}.{key}={value}: {error}") from error
+        for key, parameter in accepted.items():
+            if key not in options and parameter.default is parameter.empty:
+                raise QAError(f"{self.group}.{key}: {self.group}={name} needs a value for it")
         return options
 
-    def build(self, config: Mapping[str, Any], *sizes: float) -> Part:
+    def build(self, config: Mapping[str, Any], *sizes: Any) -> Part:
         options = self.options(config)
-        return self.classes[config["name"]](*sizes, **options)
+        part = self.classes[config["name"]](*sizes, **options)
+        if self.contract is not Decoder and not isinstance(getattr(part, "output_size", None), int):
+            raise QAError(f"{self.group}={config['name']}: its constructor must set output_size")
+        return part
+
+    def _import_stock(self) -> None:
+        for module in pkgutil.iter_modules(import_module(self.package).__path__):
+            import_module(f"{self.package}.{module.name}")
 
 
-encoders = Registry[Encoder]("encoder")
-decoders = Registry[Decoder]("decoder")
+embeddings = Registry("embedding", Embedding, sizes=1)
+encoders = Registry("encoder", Encoder, sizes=3)
+decoders = Registry("decoder", Decoder, sizes=2)
+REGISTRIES: list[Registry[Any]] = [embeddings, encoders, decoders]
+register_embedding = embeddings.register
 register_encoder = encoders.register
 register_decoder = decoders.register

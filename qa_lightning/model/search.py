@@ -1,40 +1,27 @@
-"""From pointer distributions to spans. A search knows nothing of the decoder."""
+"""From a decoder's pointers to spans."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
 
-import msgspec
+import numpy as np
 import torch
+from torch import Tensor
 
-from qa_lightning.model.masking import IMPOSSIBLE
-from qa_lightning.model.pointers import Pointers, Spans
-
-Positive = Annotated[int, msgspec.Meta(ge=1)]
+from qa_lightning.model.pointers import Pointers
+from qa_lightning.spans import Search, Spans
 
 
-class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    name: Literal["greedy", "beam", "global"] = "global"
-    max_tokens: Positive = 15  # beam and global
-    width: Positive = 5  # beam
+@torch.no_grad()
+def find_spans(
+    search: Search, members: Sequence[Pointers], top: int = 1, distinct: bool = False
+) -> Spans:
+    """Of one model or an ensemble, as NumPy arrays. `greedy` gives one span of one model."""
+    if search.name == "greedy":
+        (pointers,) = members
+        return Spans(*map(_array, pointers.greedy()))
+    starts = [_array(pointers.steps(1)[:, 0]) for pointers in members]
+    K = search.longest_span(starts[0].shape[1])
+    return search.best([_array(each.span_scores(K)) for each in members], starts, top, distinct)
 
-    def __call__(self, members: Sequence[Pointers], top: int = 1) -> Spans:
-        """The best spans of one model, or of an ensemble by the product of its probabilities.
 
-        An ensemble's score is their geometric mean. `greedy` gives one span of one model.
-        """
-        if self.name == "greedy":
-            (pointers,) = members
-            return pointers.greedy()
-        scores = members[0].span_scores(self.max_tokens)  # (B, P, K)
-        for other in members[1:]:
-            scores = scores + other.span_scores(self.max_tokens)
-        _, P, K = scores.shape
-        if self.name == "beam":
-            start = torch.cat([pointers.steps(1) for pointers in members], 1).sum(1)  # (B, P)
-            best = start.topk(min(self.width, P)).indices
-            dropped = torch.ones_like(start, dtype=torch.bool).scatter(1, best, False)
-            scores = scores.masked_fill(dropped[:, :, None], IMPOSSIBLE)
-        flat = scores.flatten(1)
-        # Unlike topk, max breaks ties the same way whatever the padding.
-        score, at = flat.max(1, keepdim=True) if top == 1 else flat.topk(min(top, P * K))
-        return Spans(at // K, at // K + at % K, score / len(members))
+def _array(x: Tensor) -> np.ndarray:
+    return x.numpy(force=True)

@@ -1,24 +1,25 @@
 """A sweep's runs as the rows of a table: one row for each setting, over its seeds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qa_lightning.config import flatten
+from qa_lightning.data.metrics import score_each
 from qa_lightning.errors import QAError
 from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.published import nearest_published
 from qa_lightning.reporting.systems import scored_questions
 from qa_lightning.reporting.tables import Table
-from qa_lightning.training.metrics import score_each
-from qa_lightning.training.run_folder import RunFolder
+from qa_lightning.storage.run_folder import RunFolder
 
 # Runs that differ only in these are repeats of one setting.
 INCIDENTAL = (
-    *("seed", "run_dir", "resume", "threads", "checkpoint_minutes", "logger"),
+    *("seed", "run_dir", "resume", "threads", "checkpoint_minutes", "logger", "plugins"),
     *("trainer.devices", "trainer.accelerator", "trainer.log_every_n_steps"),
 )
 
@@ -36,17 +37,26 @@ class Setting:
 
 class Ablation:
     def __init__(self, folders: Sequence[RunFolder]) -> None:
-        runs = [folder for folder in folders if folder.finished]
-        self.left_out = {each.path: "it has not finished" for each in folders if each not in runs}
-        if not runs:
-            raise QAError(f"{folders[0].path.parent}: no run has finished yet")
+        self.left_out: dict[Path, str] = {}
+        answers, damage = {}, None
+        for folder in folders:
+            try:
+                if not folder.finished:
+                    self.left_out[folder.path] = "it has not finished"
+                    continue
+                folder.result(), folder.logged()
+                answers[folder] = scored_questions(folder)
+            except QAError as error:
+                self.left_out[folder.path], damage = f"it cannot be read ({error})", error
+        if not (runs := list(answers)):
+            raise damage or QAError(f"{folders[0].path.parent}: no run has finished yet")
         configs = [_settings(run) for run in runs]
-        self.keys = _ablated_keys(configs, [key for run in runs for key in run.info()["varied"]])
+        self.keys = _ablated_keys(configs, [key for run in runs for key in run.info().varied])
 
         groups: dict[tuple[str, ...], list[tuple[RunFolder, np.ndarray]]] = defaultdict(list)
         ids = None
         for run, config in zip(runs, configs, strict=True):
-            examples, predictions = scored_questions(run)
+            examples, predictions = answers[run]
             examples = [example for example in examples if example.answers]
             if (ids := ids or [e.id for e in examples]) != [e.id for e in examples]:
                 raise QAError(f"{run.path}: was scored on other questions than {runs[0].path}")
@@ -87,6 +97,17 @@ class Ablation:
             )
         columns = ["seeds", "EM", "F1", "F1 − best [95%]", "epochs", "seconds", "published F1"]
         return Table([*self.keys, *columns], rows)
+
+
+def seeds_table(runs: Mapping[RunFolder, Mapping[str, str]]) -> Table:
+    """A row of plain numbers for each run, after the values of its ablated keys."""
+    figures = ("exact_match", "f1", "epochs", "steps", "train_seconds", "parameters")
+    rows = []
+    for run, values in runs.items():
+        result = run.result()
+        numbers = [run.config().seed, *(result.get(key, "") for key in figures)]
+        rows.append([*values.values(), *map(str, numbers), str(run.path)])
+    return Table([*next(iter(runs.values())), "seed", *figures, "run"], rows)
 
 
 def _settings(run: RunFolder) -> dict[str, str]:

@@ -1,38 +1,43 @@
-"""The papers' scores, read from the line that opens each preset."""
+"""The papers' scores, and the settings of the preset for each."""
 
 import functools
-import re
 from importlib.resources import files
 from typing import Any, NamedTuple, cast
 
-from hydra import compose, initialize_config_module
+import yaml
+from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from qa_lightning.config import Config, flatten
-
-HEADER = r'# Published: (?:(\S+) EM, (\S+) F1\.|no score).*?"(.*)"'
+from qa_lightning.shipped import CONF
 
 
 class Published(NamedTuple):
+    paper: str
     preset: str
     row: str  # its name in the paper's table
     exact_match: float | None
     f1: float | None
-    settings: dict[str, Any]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return _settings(self.preset)
 
 
 @functools.cache
 def published_rows() -> list[Published]:
-    rows = []
-    presets = (files("qa_lightning.conf") / "experiment").iterdir()
-    with initialize_config_module("qa_lightning.conf", version_base="1.3"):
-        for preset in sorted(presets, key=lambda file: file.name):
-            if found := re.search(HEADER, preset.read_text("utf-8")):
-                name = preset.name.removesuffix(".yaml")
-                values = cast(Any, OmegaConf.to_container(compose("train", [f"experiment={name}"])))
-                exact_match, f1 = (float(score) if score else None for score in found.group(1, 2))
-                rows.append(Published(name, found[3], exact_match, f1, flatten(values)))
-    return rows
+    papers = yaml.safe_load((files("qa_lightning.reporting") / "published.yaml").read_bytes())
+    return [
+        Published(p, preset, **row) for p, rows in papers.items() for preset, row in rows.items()
+    ]
+
+
+@functools.cache
+def _settings(preset: str) -> dict[str, Any]:
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return flatten(
+            cast(Any, OmegaConf.to_container(compose("train", [f"experiment={preset}"])))
+        )
 
 
 def nearest_published(config: Config) -> Published | None:

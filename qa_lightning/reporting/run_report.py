@@ -9,18 +9,19 @@ import numpy as np
 from qa_lightning.errors import QAError
 from qa_lightning.inference.inspection import heat_maps
 from qa_lightning.reporting import plots
+from qa_lightning.reporting.ablation import seeds_table
 from qa_lightning.reporting.analysis import Analysis, Group
 from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.errors import RULES, locate
-from qa_lightning.reporting.pages import render
+from qa_lightning.reporting.pages import Report, render
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
+from qa_lightning.storage.run_folder import RunFolder
 
 HEAT_MAPS_A_CLASS = 12
 
 
-def run_report(systems: Sequence[System]) -> tuple[str, dict[str, str]]:
-    """The text for the terminal, and each file's contents by its suffix."""
+def run_report(systems: Sequence[System]) -> Report:
     analyses = [Analysis(system.examples, system.predictions) for system in systems]
     first = analyses[0]
     if any(other.examples != first.examples for other in analyses[1:]):
@@ -44,23 +45,35 @@ def run_report(systems: Sequence[System]) -> tuple[str, dict[str, str]]:
         "lengths": _breakdown("answer words", lengths, tags),
         "classes": _classes(analyses, tags),
     }
+    figures = {}
+    for tag, by_type, by_length in zip(tags, types, lengths, strict=True):
+        prefix = tag.replace(" ", ".")
+        figures[f"{prefix}types"] = plots.breakdown(by_type, f"{tag}first word")
+        figures[f"{prefix}lengths"] = plots.breakdown(by_length, f"{tag}words in the answer")
+    images = [plots.embedded(figure) for figure in figures.values()]
+    runs = {
+        tag + each.name: [each.folder]
+        for tag, each in zip(tags, systems, strict=True)
+        if each.folder
+    }
+    if runs:
+        figures["curves"] = plots.training_curves(runs)
     page = render(
         "run.html",
         title=" against ".join(system.name for system in systems),
         headlines=headlines,
         tables=tables,
         rules=RULES,
-        figures=[
-            (
-                plots.breakdown(t, f"{tag}first word"),
-                plots.breakdown(n, f"{tag}words in the answer"),
-            )
-            for tag, t, n in zip(tags, types, lengths, strict=True)
-        ],
+        figures=list(zip(images[::2], images[1::2], strict=True)),
+        curves=plots.embedded(figures["curves"]) if runs else None,
         browser=_browser(systems[0], analyses),
     )
     text = "\n\n".join(["\n".join(headlines), *(table.plain() for table in tables.values())])
-    return text, {".html": page, ".csv": _answers(analyses, tags).csv()}
+    files = {"table.csv": _answers(analyses, tags).csv()}
+    finished: dict[RunFolder, dict[str, str]] = {f: {} for (f,) in runs.values() if f.finished}
+    if finished:
+        files["seeds.csv"] = seeds_table(finished).csv(numbers=True)
+    return Report(text, page, files, figures)
 
 
 def _comparison(a: Analysis, b: Analysis) -> list[str]:

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from qa_lightning.reporting import plots
-from qa_lightning.reporting.ablation import Ablation
-from qa_lightning.reporting.pages import render
-from qa_lightning.training.run_folder import RunFolder
+from qa_lightning.reporting.ablation import Ablation, seeds_table
+from qa_lightning.reporting.pages import Report, render
+from qa_lightning.storage.run_folder import RunFolder
 
 
-def sweep_report(title: str, folders: Sequence[RunFolder]) -> tuple[str, dict[str, str]]:
-    """The text for the terminal, and each file's contents by its suffix."""
+def sweep_report(title: str, folders: Sequence[RunFolder]) -> Report:
     ablation = Ablation(folders)
     table = ablation.table()
     notes = [f"Left out, as {why}: {path}" for path, why in ablation.left_out.items()]
+    curves = plots.training_curves({each.label: each.runs for each in ablation.settings})
     page = render(
         "sweep.html",
         title=title,
@@ -20,7 +20,9 @@ def sweep_report(title: str, folders: Sequence[RunFolder]) -> tuple[str, dict[st
         notes=notes,
         questions=ablation.settings[0].scores.shape[1],
         vectors=sorted({each.runs[0].config().embedding.name for each in ablation.settings}),
-        curves=plots.training_curves({each.label: each.runs for each in ablation.settings}),
+        curves=plots.embedded(curves),
     )
-    files = {".html": page, ".md": table.markdown(), ".tex": table.latex(), ".csv": table.csv()}
-    return "\n".join([table.plain(), *notes]), files
+    seeds = seeds_table({run: each.values for each in ablation.settings for run in each.runs})
+    files = {"table.md": table.markdown(), "table.tex": table.latex(), "table.csv": table.csv()}
+    files["seeds.csv"] = seeds.csv(numbers=True)
+    return Report("\n".join([table.plain(), *notes]), page, files, {"curves": curves})

@@ -1,16 +1,17 @@
 """What can be reported on: a run, a model file, or any system's predictions file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from qa_lightning.config import Config
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example, read_examples, read_predictions
+from qa_lightning.data.examples import Example, read_predictions
 from qa_lightning.data.inputs import data_file
 from qa_lightning.errors import QAError
+from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.member import Member
-from qa_lightning.inference.reader import Engine
-from qa_lightning.training.run_folder import RunFolder
+from qa_lightning.storage.run_folder import RunFolder
 
 
 @dataclass
@@ -19,6 +20,7 @@ class System:
     examples: list[Example]
     predictions: dict[str, str]
     member: Member | None = None
+    folder: RunFolder | None = None  # for its training curves
 
 
 def dev_file(config: Config, run: Path) -> Path:
@@ -43,24 +45,37 @@ def scored_questions(folder: RunFolder) -> tuple[list[Example], dict[str, str]]:
     return [e for e in examples if e.id in predictions or (dev and not e.answers)], predictions
 
 
-def from_predictions(path: Path, data: Path) -> System:
-    examples, predictions = read_examples(data)[0], read_predictions(path)
-    require_answers(data, examples)
+def from_predictions(path: Path, examples: list[Example], source: object) -> System:
+    predictions = read_predictions(path)
     if not any(example.id in predictions for example in examples):
-        raise QAError(f"{path}: none of its ids is a question of {data}")
+        raise QAError(f"{path}: none of its ids is a question of {source}")
     return System(str(path), examples, predictions)
 
 
-def load_system(path: Path, data: Path | None) -> System:
-    if path.name.endswith((".json", ".json.gz")):
-        if data is None:
-            raise QAError(f"{path}: a predictions file needs its questions; name them with --data")
-        return from_predictions(path, data)
+def labelled_corpus(data: Path) -> Corpus:
+    corpus = Corpus.read(data)
+    require_answers(data, corpus.examples)
+    return corpus
+
+
+def load_systems(paths: Sequence[Path], data: Path | None) -> list[System]:
+    """Without `data`, a predictions file is scored on the questions of the model beside it."""
+    suffixes = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
+    models = {p: _from_model(p, data) for p in paths if not p.name.endswith(suffixes)}
+    if data:
+        source, examples = data, labelled_corpus(data).examples
+    elif models:
+        source, examples = next((path, each.examples) for path, each in models.items())
+    else:
+        raise QAError(f"{paths[0]}: a predictions file needs its questions; name them with --data")
+    return [models.get(path) or from_predictions(path, examples, source) for path in paths]
+
+
+def _from_model(path: Path, data: Path | None) -> System:
     engine, folder = Engine([path]), RunFolder(path)
     (member,) = engine.members
     if data is None and folder.finished:
-        return System(str(path), *scored_questions(folder), member)
-    data = data or dev_file(member.saved.config, path)
-    corpus = Corpus.read(data)
-    require_answers(data, corpus.examples)
-    return System(str(path), corpus.examples, engine.predictions(corpus), member)
+        return System(str(path), *scored_questions(folder), member, folder)
+    corpus = labelled_corpus(data or dev_file(member.saved.config, path))
+    curves = folder if folder.holds_run else None
+    return System(str(path), corpus.examples, engine.predictions(corpus), member, curves)

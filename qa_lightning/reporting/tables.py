@@ -44,11 +44,17 @@ class Table(NamedTuple):
         begin = rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}"
         return "\n".join([begin, r"\hline", head, r"\hline", *body, r"\hline", "\\end{tabular}\n"])
 
-    def csv(self) -> str:
-        """With a byte-order mark for Excel, and an apostrophe before what could be a formula."""
+    def csv(self, delimiter: str = ",", numbers: bool = False) -> str:
+        """With a byte-order mark for Excel, and an apostrophe before what could be a formula.
+
+        With `numbers`, a plain negative number stays one.
+        """
+
+        def cell(text: str) -> str:
+            plain = numbers and re.fullmatch(r"-\d+([.,]\d+)?(e-?\d+)?", text)
+            return "'" + text if re.match(r"\s*[=+\-@]|[\t\r]", text) and not plain else text
+
         text = io.StringIO()
-        csv.writer(text).writerows(
-            ["'" + cell if re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell for cell in line]
-            for line in (self.columns, *self.rows)
-        )
+        writer = csv.writer(text, delimiter=delimiter)
+        writer.writerows(map(cell, line) for line in (self.columns, *self.rows))
         return "\ufeff" + text.getvalue()

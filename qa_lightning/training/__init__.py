@@ -1,1 +1,1 @@
-"""The LightningModule, its callbacks, the metrics and the run folder."""
+"""The LightningModule and DataModule, and what surrounds a fit: callbacks and loggers."""

@@ -1,69 +1,144 @@
 """Builds the data and the model for a config, and trains."""
 
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
-from lightning.pytorch.loggers import Logger, WandbLogger
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import ProgressBar, Timer
+from lightning.pytorch.loggers import Logger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from qa_lightning import checkpoint
-from qa_lightning.checkpoint import SavedModel, build_network
 from qa_lightning.config import BUDGET, Config
-from qa_lightning.data.datamodule import SquadData
-from qa_lightning.errors import QAError
-from qa_lightning.machine import hardware
-from qa_lightning.training.checkpointing import Checkpointing, handlers_restored
-from qa_lightning.training.loggers import MetricsCSV
+from qa_lightning.data.inputs import vector_file
+from qa_lightning.data.vectors import is_known_as
+from qa_lightning.errors import QAError, one_line
+from qa_lightning.machine import hardware, unusable_gpu
+from qa_lightning.model.build import build_network, outline, too_large
+from qa_lightning.storage.checkpoint import KEY, SavedModel
+from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.callbacks import build_callbacks
+from qa_lightning.training.checkpointing import AtomicIO, Checkpointing
+from qa_lightning.training.datamodule import SquadData
 from qa_lightning.training.module import QAModule
-from qa_lightning.training.monitor import Monitor
-from qa_lightning.training.run_folder import RunFolder
-from qa_lightning.training.trainer import build_trainer
-
-if TYPE_CHECKING:
-    from wandb import Run
+from qa_lightning.training.progress import Progress
+from qa_lightning.training.stopping import handlers_restored
+from qa_lightning.training.trainer import build_trainer, quiet_lightning
 
 
-def prepare(config: Config, folder: RunFolder) -> QAModule:
-    """The data and a model for it: new, or continuing from `last.ckpt` or `init_from`."""
-    source = folder.last if folder.last.exists() else config.init_from
-    base = SavedModel.load(source) if source else None
-    window = build_network(config, torch.zeros(1, 1)).window
-    data = SquadData(config, window, base.vocabulary if base else None)
-    if base and base.header["vectors_sha256"] != data.vectors_sha256:
-        raise QAError(f"init_from={source}: it was trained with another vector file")
+def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
+    """The data and a model for it: new, or continuing from `base`."""
+    shape = outline(config)
+    spelling = shape.embedding.reads_spelling
+    data = SquadData(config, shape.window, spelling, base.vocabulary if base else None)
+    if base:
+        source, began = vector_file(config), base.header["vectors_sha256"]
+        if not (is_known_as(source, began) if source else began is None):
+            raise QAError(f"init_from={base.path}: it was trained with another vector file")
 
     known = base.network.embedding.table.data if base else torch.zeros(1, data.vocabulary.width)
     table = torch.cat([known, torch.from_numpy(data.new_rows)])
     torch.manual_seed(config.seed)
     network = build_network(config, table)
+    if "embedding.table" not in network.state_dict():
+        raise QAError(f"embedding={config.embedding.name}: must keep its `table` as a parameter")
     if base:
         network.load_state_dict(base.network.state_dict() | {"embedding.table": table})
     return QAModule(config, network, data)
 
 
-def fit(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[str, Any]:
-    """Train to the end of the budget, and return what `result.json` says of the training."""
-    config = module.config
-    last = checkpoint.read(folder.last) if folder.last.exists() else None
-    loggers: list[Logger] = [MetricsCSV(folder.metrics, last["global_step"] if last else 0)]
-    if run is not None:
-        loggers.append(WandbLogger(experiment=run))
-    monitor = Monitor()
-    callbacks = [monitor, Checkpointing(folder, config.checkpoint_minutes, monitor)]
-    trainer = build_trainer(config, logger=loggers, callbacks=callbacks)
-
-    with handlers_restored(), closing(monitor.progress):
-        trainer.fit(module, datamodule=module.data, ckpt_path=folder.last if last else None)
-    if last and last["global_step"] == trainer.global_step and trainer.is_global_zero:
+def fit(
+    module: QAModule,
+    folder: RunFolder,
+    loggers: Sequence[Logger],
+    callbacks: Sequence[Callback] = (),
+    last: dict[str, Any] | None = None,
+    after_first_batch: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
+    """Train from the start or the checkpoint `last`, and return what `result.json` says of it."""
+    config, began_at = module.config, last["global_step"] if last else 0
+    others = [*build_callbacks(config), *callbacks]
+    timer = Timer(config.trainer["max_time"]) if config.trainer["max_time"] else None
+    own_bar, progress = any(isinstance(c, ProgressBar) for c in others), Progress(timer)
+    io = AtomicIO(last)
+    ours = [timer, None if own_bar else progress, _RateChange(last) if last else None]
+    with quiet_lightning(), handlers_restored(), closing(progress):
+        trainer = build_trainer(
+            config,
+            io,
+            logger=list(loggers),
+            callbacks=[
+                *others,
+                *filter(None, ours),
+                Checkpointing(folder, io, others, after_first_batch),
+            ],
+            default_root_dir=folder.path,  # or Lightning looks for checkpoints where we were run
+            enable_progress_bar=own_bar,
+            max_time=None,
+        )
+        if config.trainer.get("profiler"):
+            profiler = trainer.profiler  # type: ignore[attr-defined]
+            profiler.dirpath, profiler.filename = folder.path, "profile"
+        device = hardware(trainer.strategy.root_device)
+        device = device if trainer.world_size == 1 else f"{trainer.world_size} × {device}"
+        if trainer.is_global_zero:
+            _introduce_device(trainer, device, config)
+        _run(trainer, module, folder if last else None)
+    if last and began_at == trainer.global_step and trainer.is_global_zero:
         limits = (f"trainer.{key}={config.trainer[key]}" for key in BUDGET if config.trainer[key])
         print(f"Nothing was left to train within {' and '.join(limits)}.")
-    device = hardware(trainer.strategy.root_device)
-    steps_an_epoch = trainer.num_training_batches / trainer.accumulate_grad_batches
     return {
         "parameters": sum(p.numel() for p in module.parameters() if p.requires_grad),
         "train_questions": len(module.data.train),
-        "train_seconds": round(monitor.train_seconds, 2),
+        "train_seconds": round(module.monitor.train_seconds, 2),
         "steps": trainer.global_step,
-        "epochs": round(trainer.global_step / steps_an_epoch, 3),
-        "hardware": device if trainer.world_size == 1 else f"{trainer.world_size} × {device}",
+        "epochs": round(module.epochs, 3),
+        "hardware": device,
     }
+
+
+def _run(trainer: Trainer, module: QAModule, resumed: RunFolder | None) -> None:
+    try:
+        trainer.fit(module, datamodule=module.data, ckpt_path=resumed.last if resumed else None)
+    except MisconfigurationException as error:
+        raise QAError(f"trainer: {one_line(error)}") from error
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error):
+            batches = "data.batch_size", "data.max_tokens"
+            raise too_large(module.config, "a step ran out of it", *batches) from error
+        if str(error).startswith("Early stopping"):
+            raise QAError(f"callbacks: {one_line(error)}") from error
+        raise
+    except SystemExit as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # Lightning exits on an early Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
+
+
+def _introduce_device(trainer: Trainer, device: str, config: Config) -> None:
+    kind = trainer.strategy.root_device.type
+    threads = "" if kind == "cpu" else f", {torch.get_num_threads()} CPU threads"
+    print(f"  device {kind}: {device}{threads}; precision {trainer.precision}", flush=True)
+    if config.trainer["accelerator"] == "auto" and (warning := unusable_gpu()):
+        print(f"  {warning}", flush=True)
+
+
+class _RateChange(Callback):
+    """Says so if a new budget moves a decaying rate."""
+
+    def __init__(self, last: dict[str, Any]) -> None:
+        self.trainer_keys = last[KEY]["config"]["trainer"]
+        self.rate = last["optimizer_states"][0]["param_groups"][0]["lr"]
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        options, budget = module.config.optimizer, module.config.trainer
+        decays = options.decay or options.schedule in ("linear", "cosine")
+        changed = any(budget[key] != self.trainer_keys[key] for key in ("max_epochs", "max_steps"))
+        if changed and (decays or options.warmup) and trainer.is_global_zero:
+            print(
+                f"  The learning rate follows the new budget: it was {self.rate:.3g}, and goes on "
+                f"from {options.lr * module.next_rate_share():.3g}. So this run will differ from "
+                "one that had this budget from its start.",
+                flush=True,
+            )

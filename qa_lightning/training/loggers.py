@@ -1,23 +1,43 @@
-"""metrics.csv, and the W&B run."""
+"""metrics.csv, TensorBoard and the W&B run."""
 
 import csv
 import io
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from lightning.pytorch.loggers import Logger
+from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 
 from qa_lightning.config import Config, flatten
-from qa_lightning.errors import QAError, one_line
-from qa_lightning.files import read_rows, write_text
-from qa_lightning.training.run_folder import RunFolder
+from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.storage.atomic import write_text
+from qa_lightning.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from wandb import Run
+
+
+def check_logger(config: Config) -> None:
+    if config.logger.name == "tensorboard" and not find_spec("tensorboard"):
+        raise missing_extra("logger=tensorboard", "tensorboard")
+
+
+def build_loggers(config: Config, folder: RunFolder, step: int, run: "Run | None") -> list[Logger]:
+    """For training that goes on from `step`."""
+    loggers: list[Logger] = [MetricsCSV(folder, step)]
+    if run is not None:
+        loggers.append(WandbLogger(experiment=run))
+    if config.logger.name == "tensorboard":
+        where = folder.path.resolve()
+        purge: dict[str, Any] = {"purge_step": step + 1} if step else {}
+        loggers.append(
+            TensorBoardLogger(where, "tensorboard", "", default_hp_metric=False, **purge)
+        )
+    return loggers
 
 
 class MetricsCSV(Logger):
@@ -28,10 +48,10 @@ class MetricsCSV(Logger):
 
     name = version = ""
 
-    def __init__(self, path: Path, resumed_at: int) -> None:
+    def __init__(self, folder: RunFolder, resumed_at: int) -> None:
         super().__init__()
-        self.path = path
-        earlier = {int(row["step"]): row for row in read_rows(path)} if path.exists() else {}
+        self.folder = folder
+        earlier = {int(row["step"]): row for row in folder.logged()}
         self.rows: dict[int, dict[str, Any]] = {
             step: row for step, row in earlier.items() if step <= resumed_at
         }
@@ -49,12 +69,31 @@ class MetricsCSV(Logger):
         writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
         writer.writerows(self.rows.values())
-        write_text(self.path, text.getvalue())
+        self._write(text.getvalue())
+
+    def _write(self, text: str) -> None:
+        """On Windows a file that is open in a spreadsheet cannot be replaced."""
+        path, spare = self.folder.metrics, self.folder.spare_metrics
+        try:
+            write_text(path, text)
+        except QAError as error:
+            if not isinstance(error.__cause__, PermissionError):
+                raise
+            if not spare.exists():
+                print(f"{path} is locked; until it is free, see {spare.name}", file=sys.stderr)
+            write_text(spare, text)
+        else:
+            spare.unlink(missing_ok=True)
 
 
 def wandb_key(key: str) -> str:
     """`optimizer.lr` is `optimizer/lr` in W&B, whose panels read a dot as nesting."""
     return key.replace(".", "/")
+
+
+def _utf8(value: Any) -> Any:
+    """A file's name may hold bytes that are not UTF-8, which W&B cannot send."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 @contextmanager
@@ -70,27 +109,36 @@ def wandb_run(config: Config, folder: RunFolder) -> Iterator["Run | None"]:
     wandb.setup(quiet)
     mode: Any = "offline" if options.offline else os.environ.get("WANDB_MODE")
     mode = mode or ("online" if wandb.login(prompt=False, verify=False) else "offline")
+    known = folder.info().wandb_id
     try:
         run = wandb.init(
             project=options.project,
             entity=options.entity,
             group=options.group,
             name=folder.path.resolve().name,
-            id=folder.info()["wandb_id"],
-            resume="allow" if mode == "online" else None,
-            config={wandb_key(key): value for key, value in flatten(config.plain()).items()},
+            id=known,
+            resume="allow" if known or mode == "online" else None,  # or a sync overwrites curves
+            config={wandb_key(key): _utf8(value) for key, value in flatten(config.plain()).items()},
             dir=folder.path.resolve(),
             mode=mode,
             settings=quiet,
         )
+    except UnicodeEncodeError:
+        print("W&B is left out, as it cannot send a path that is not UTF-8.", file=sys.stderr)
+        yield None
+        return
     except wandb.Error as error:
         raise QAError(f"logger=wandb: {one_line(error)}; try logger.offline=true") from error
     failed = True
     try:
-        folder.update_info(wandb_id=run.id)  # an agent chooses the id itself
+        if run.id != known:  # an agent chooses the id itself
+            folder.update_info(wandb_id=run.id)
         run.define_metric("trainer/global_step")
         run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
         yield run
         failed = False
+    except SystemExit as ended:
+        failed = bool(ended.code)
+        raise
     finally:
         run.finish(exit_code=int(failed))  # or a multirun's next job would write into this run

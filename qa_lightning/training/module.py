@@ -1,45 +1,60 @@
 """The one LightningModule: embedding, encoder, decoder and search."""
 
+import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import torch
-from lightning import LightningModule
+from lightning import Callback, LightningModule
 from torch import Tensor
 
-from qa_lightning import checkpoint
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
-from qa_lightning.data.datamodule import SquadData
-from qa_lightning.data.dataset import Questions
 from qa_lightning.model.network import Network
+from qa_lightning.model.search import find_spans
+from qa_lightning.storage import checkpoint
 from qa_lightning.training.averaging import Average
-from qa_lightning.training.metrics import score
-
-OPTIMIZERS = {"adam": torch.optim.Adam, "adamax": torch.optim.Adamax}
+from qa_lightning.training.datamodule import SquadData
+from qa_lightning.training.evaluation import Evaluation, answer_rows
+from qa_lightning.training.monitor import Monitor
+from qa_lightning.training.optimizers import Plateau, build_optimizer, scheduled_share
 
 
 class QAModule(LightningModule):
     def __init__(self, config: Config, network: Network, data: SquadData) -> None:
         super().__init__()
         self.config, self.network, self.data = config, network, data
-        self.gradient_norm = torch.zeros(())
+        self.monitor, self.plateau = Monitor(), Plateau()
         self.average = Average(network, config.optimizer.average)
+        self.position = (0, 0)  # the epoch, and how many of its batches are done
+        self.loss = self.gradient_norm = torch.zeros(())  # of the latest batch and step
+        self.rate = config.optimizer.lr  # of the latest step
         self.scores: dict[str, float] = {}  # of the latest evaluation
         self._evaluation: dict[str, Any] = {}
-        self._answers: list[list[Tensor]] = []
+        self._answers: list[list[np.ndarray]] = []
+
+    @property
+    def epochs(self) -> float:
+        """How many are done."""
+        epoch, done = self.position
+        return epoch + (done / self.trainer.num_training_batches if done else 0)
+
+    def configure_callbacks(self) -> Callback:
+        return self.monitor
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        options = self.config.optimizer
+        trained = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        groups: list[dict[str, Any]] = [{"params": trained}]
+        own = set(self.network.embedding.own_group()) & set(trained)
+        if own and self.config.embedding.lr:
+            groups = [
+                {"params": [parameter for parameter in trained if parameter not in own]},
+                {"params": [p for p in trained if p in own], "lr": self.config.embedding.lr},
+            ]
         # A fused optimizer unscales fp16 gradients itself, which is too late for clipping.
-        fused = options.name == "adam" and self.trainer.precision != "16-mixed"
-        return OPTIMIZERS[options.name](
-            [parameter for parameter in self.parameters() if parameter.requires_grad],
-            lr=options.lr,
-            betas=options.betas,
-            weight_decay=options.weight_decay,
-            **({"fused": True} if fused else {}),
-        )
+        fused = self.trainer.precision != "16-mixed" and self.device.type in ("cpu", "cuda")
+        return build_optimizer(self.config.optimizer, groups, fused)
 
     def training_step(self, batch: Batch, batch_index: int) -> Tensor:
         # Dropout is seeded by the step, so a resumed run has no random state to restore.
@@ -49,23 +64,40 @@ class QAModule(LightningModule):
             torch.default_generator.manual_seed(seed)
         else:
             torch.get_device_module(self.device).manual_seed(seed)
-        return self.network(batch).loss(batch.gold).mean()
+        loss = self.network(batch).loss(batch.gold).mean()
+        self.position, self.loss = (self.current_epoch, batch_index + 1), loss.detach()
+        return loss
 
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        """The rate is a function of the step alone, so a resumed run has no schedule to restore."""
-        options, total = self.config.optimizer, self.trainer.estimated_stepping_batches
-        rising = (self.global_step + 1) / max(1, options.warmup * total)
-        falling = max(1, total - self.global_step) / max(1, options.decay * total)
-        for group in optimizer.param_groups:
-            group["lr"] = options.lr * min(1, rising, falling)
-
-    def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
+    def configure_gradient_clipping(
+        self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
+    ) -> None:
+        """A Trainer's own `gradient_clip_val` comes on top of `optimizer.clip_norm`."""
         limit = self.config.optimizer.clip_norm
-        self.gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), limit, foreach=True)
+        self.gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), limit)
+        self.clip_gradients(optimizer, gradient_clip_val, gradient_clip_algorithm)
 
     def optimizer_step(self, *arguments: Any, **named: Any) -> None:
+        self.rate = self.trainer.optimizers[0].param_groups[0]["lr"]
         super().optimizer_step(*arguments, **named)
         self.average.update(self.global_step)
+
+    def on_train_start(self) -> None:
+        self._set_rates()
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        self._set_rates()
+
+    def next_rate_share(self) -> float:
+        options, total = self.config.optimizer, self.trainer.estimated_stepping_batches
+        return self.plateau.share * scheduled_share(options, self.global_step, total)
+
+    def _set_rates(self) -> None:
+        """For the next step. Without a schedule they are left to the Trainer's user."""
+        options = self.config.optimizer
+        if options.schedule or options.warmup or options.decay:
+            full = options.lr, self.config.embedding.lr or math.nan
+            for group, rate in zip(self.trainer.optimizers[0].param_groups, full, strict=False):
+                group["lr"] = rate * self.next_rate_share()
 
     def on_validation_start(self) -> None:
         self.average.swap()
@@ -78,43 +110,44 @@ class QAModule(LightningModule):
 
     def validation_step(self, batch: Batch, batch_index: int, dataloader_idx: int) -> None:
         pointers = self.network(batch)
-        start, end, _ = self.config.search([pointers])
-        columns = [batch.examples, start[:, 0], end[:, 0], pointers.loss(batch.gold)]
-        self._answers[dataloader_idx].append(torch.stack([c.float() for c in columns], 1))
+        spans = find_spans(self.config.search, [pointers])
+        self._answers[dataloader_idx].append(answer_rows(batch, spans, pointers.loss(batch.gold)))
 
     def on_validation_epoch_end(self) -> None:
+        if self.trainer.sanity_checking:
+            return
         self.scores = {}
         for (name, questions), rows in zip(self.data.evaluated.items(), self._answers, strict=True):
-            spans, loss = self._gather(torch.cat(rows).cpu(), questions)
-            scores = score(questions.examples, questions.predictions(spans.tolist()))
-            scores = {key: scores[key] for key in ("exact_match", "f1")}
-            self.scores |= {f"{name}/{key}": value for key, value in (scores | loss).items()}
+            found = Evaluation.gathered(questions, rows, self.trainer.world_size)
+            self.scores |= {f"{name}/{key}": value for key, value in found.scores.items()}
             if questions is self.data.selection:
-                self._evaluation = {
-                    "split": name,
-                    "step": self.global_step,
-                    "spans": spans,
-                } | scores
+                self._evaluation = {"split": name, "step": self.global_step} | found.stored()
+        # Lightning would count steps from 0 and epochs in whole numbers.
+        when = {"step": self.global_step} | self.monitor.when(self)
+        self.log_dict({key: float(value) for key, value in (when | self.scores).items()})
+        if self.config.optimizer.schedule == "plateau" and self.trainer.state.fn == "fit":
+            self.plateau.update(self._evaluation["f1"], self.config.optimizer)
+            self._set_rates()
 
-    def _gather(self, rows: Tensor, questions: Questions) -> tuple[Tensor, dict[str, float]]:
-        """All ranks' answers in the questions' order, each once, and their mean loss."""
-        shares: list[Any] = [rows.numpy()] * self.trainer.world_size
-        if len(shares) > 1:
-            torch.distributed.all_gather_object(shares, rows.numpy())
-        joined = np.concatenate(shares)
-        joined = joined[np.unique(joined[:, 0], return_index=True)[1]]
-        losses = joined[questions.answer[:, 0] >= 0, 3]
-        loss = {"loss": float(losses.mean())} if len(losses) else {}
-        return torch.from_numpy(joined[:, 1:3]).int(), loss
+    def after_evaluation(self) -> dict[str, Any]:
+        """The part of the training state that an evaluation changes."""
+        return {"plateau": asdict(self.plateau), "scores": self.scores}
+
+    def header(self) -> dict[str, Any]:
+        """What makes a checkpoint stand alone."""
+        return checkpoint.describe(self.config, self.data.vocabulary, self.data.vectors_sha256)
 
     def on_save_checkpoint(self, contents: dict[str, Any]) -> None:
-        header = checkpoint.describe(self.config, self.data.vocabulary, self.data.vectors_sha256)
+        header = contents[checkpoint.KEY] = self.header()
         header["training"] = {"data": self.data.fingerprint, "ranks": self.trainer.world_size}
         if self._evaluation.get("step") == self.global_step:
             header["evaluation"] = self._evaluation
         if "optimizer_states" in contents:
-            header["training"]["average"] = self.average.weights
-        contents[checkpoint.KEY] = header
+            state = {"average": self.average.weights, "position": list(self.position)}
+            header["training"] |= state | self.after_evaluation()
 
     def on_load_checkpoint(self, contents: dict[str, Any]) -> None:
-        self.average.weights = contents[checkpoint.KEY]["training"].get("average", [])
+        state = contents[checkpoint.KEY]["training"]
+        self.average.weights = state.get("average", [])
+        self.plateau, self.scores = Plateau(**state.get("plateau", {})), state.get("scores", {})
+        self.position = self.data.resume_at = tuple(state.get("position", (0, 0)))

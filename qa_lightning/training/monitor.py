@@ -1,5 +1,6 @@
-"""Measures training, and hands the figures to the loggers and the terminal."""
+"""Measures training, and stops it if it diverges."""
 
+import math
 import time
 from typing import Any
 
@@ -7,83 +8,94 @@ import torch
 from lightning import Callback, Trainer
 
 from qa_lightning.errors import QAError
-from qa_lightning.training.progress import Progress
+
+HOPELESS = 1_000_000  # a loss; saturated units can keep it finite while the weights explode
 
 
 class Monitor(Callback):
-    """Sums stay on the device between log lines, so that a step never waits for a GPU."""
+    """Logs means over the batches since the last log line. Their sums stay on the device, so that
+    a step never waits for a GPU.
+    """
 
     def __init__(self) -> None:
         self.train_seconds = 0.0  # in training steps, without evaluation
-        self.progress = Progress()
+        self.loss: float | None = None  # the mean that was logged last
         self._reset()
 
     def _reset(self) -> None:
         self._sums = torch.zeros(2)  # the loss and the gradient's norm
-        self._steps = self._examples = 0
+        self._batches = self._examples = 0
         self._began = self.train_seconds
 
     def state_dict(self) -> dict[str, Any]:
-        window = [self._sums.cpu(), self._steps, self._examples, self._began]
+        window = [self._sums.cpu(), self._batches, self._examples, self._began]
         return {"train_seconds": self.train_seconds, "window": window}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.train_seconds = state["train_seconds"]
-        self._sums, self._steps, self._examples, self._began = state["window"]
+        self._sums, self._batches, self._examples, self._began = state["window"]
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
-        self._clock = time.perf_counter()
+        self._clock, self._step = time.perf_counter(), trainer.global_step
+        # A run resumed at an epoch's end goes straight to callbacks that monitor its scores.
+        trainer.callback_metrics.update({k: torch.tensor(v) for k, v in module.scores.items()})
 
     def on_train_batch_end(
         self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
     ) -> None:
-        figures = torch.stack([outputs["loss"], module.gradient_norm.to(module.device)]).float()
-        self._sums = self._sums.to(module.device) + trainer.strategy.reduce(figures)
-        self._steps += 1
+        figures = torch.stack([module.loss, module.gradient_norm.to(module.device)]).float()
+        if trainer.world_size > 1:  # Lightning's `reduce` would wait at a barrier first
+            torch.distributed.all_reduce(figures)
+        self._sums = self._sums.to(module.device) + figures / trainer.world_size
+        self._batches += 1
         self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
         self.train_seconds += self._clock - before
-        self._epochs = trainer.current_epoch + (index + 1) / trainer.num_training_batches
-        if trainer.global_step % module.config.trainer["log_every_n_steps"] == 0:
-            self.log_training(trainer)
-        if trainer.is_global_zero:
-            self.progress.step(trainer, index + 1)
+        module.log("train/loss", self._sums[0] / self._batches, logger=False, prog_bar=True)
+        stepped, self._step = trainer.global_step != self._step, trainer.global_step
+        every = trainer.log_every_n_steps  # type: ignore[attr-defined]
+        if stepped and every and trainer.global_step % every == 0:
+            self.log_training(trainer, module)
 
-    def log_training(self, trainer: Trainer) -> None:
-        """Log the means since the last call."""
-        if not self._steps:
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        if trainer.current_epoch + 1 == trainer.max_epochs:
+            self.log_training(trainer, module)
+
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+        self._clock = time.perf_counter()
+
+    def when(self, module: Any) -> dict[str, float]:
+        return {"epoch": module.epochs, "train_seconds": self.train_seconds}
+
+    def log_training(self, trainer: Trainer, module: Any) -> None:
+        if not self._batches:
             return
-        loss, norm = (self._sums / self._steps).tolist()
-        if not torch.tensor(loss).isfinite():
-            raise diverged(trainer)
-        self.progress.loss = loss
+        self.loss, norm = self.checked_means(trainer)
         figures = {
-            "train/loss": loss,
-            "train/lr": trainer.optimizers[0].param_groups[0]["lr"],
+            "train/loss": self.loss,
+            "train/lr": module.rate,
             "train/grad_norm": norm,
             "train/examples_per_second": self._examples / (self.train_seconds - self._began),
         }
-        self._log(trainer, figures)
+        # The loggers get them at once. Lightning would pass them on after this batch's checkpoint,
+        # so a run that stops there would lose the row.
+        trainer.callback_metrics.update({k: torch.tensor(v) for k, v in figures.items()})
+        for logger in trainer.loggers:
+            logger.log_metrics(self.when(module) | figures, trainer.global_step)
         self._reset()
 
-    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
-        if trainer.is_global_zero:
-            self.progress.evaluating()
-
-    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
-        self._log(trainer, module.scores)
-        if trainer.is_global_zero:
-            self.progress.evaluated(self._epochs, module.data.selection_name, module.scores)
-        self._clock = time.perf_counter()
-
-    def _log(self, trainer: Trainer, figures: dict[str, float]) -> None:
-        when = {"epoch": self._epochs, "train_seconds": self.train_seconds}
-        for logger in trainer.loggers:
-            logger.log_metrics(when | figures, trainer.global_step)
+    def checked_means(self, trainer: Trainer) -> tuple[float, float]:
+        """The loss and the gradient's norm. Under fp16 an infinite norm only skips a step."""
+        loss, norm = (self._sums / max(1, self._batches)).tolist()
+        if not loss < HOPELESS:
+            raise diverged(trainer, f"loss is not finite, or past {HOPELESS:,},")
+        if not math.isfinite(norm) and trainer.precision != "16-mixed":
+            raise diverged(trainer, "gradient is not finite")
+        return loss, norm
 
 
-def diverged(trainer: Trainer) -> QAError:
+def diverged(trainer: Trainer, what: str) -> QAError:
     return QAError(
-        f"the loss is not finite by step {trainer.global_step}; training stopped and kept its "
+        f"the {what} by step {trainer.global_step}; training stopped and kept its "
         "last good checkpoint. Try a lower optimizer.lr"
     )

@@ -4,35 +4,41 @@ import sys
 import time
 from typing import Any
 
-from lightning import Trainer
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import Timer
+from lightning.pytorch.utilities import rank_zero_only
 from tqdm import tqdm
 
 SECONDS_BETWEEN_UPDATES = {True: 0.2, False: 30}  # on a terminal, and not
 
 
-class Progress:
-    def __init__(self) -> None:
-        self.loss: float | None = None
+class Progress(Callback):
+    def __init__(self, timer: Timer | None) -> None:
+        self._timer = timer
         self._bar: Any = None
         self._first: tuple[float, int] | None = None  # a time and a step, to measure speed from
         self._shown = time.monotonic()
 
-    def step(self, trainer: Trainer, done: int) -> None:
+    @rank_zero_only
+    def on_train_batch_end(
+        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
+    ) -> None:
+        done, loss = index + 1, module.monitor.loss
         now, step, total = time.monotonic(), trainer.global_step, int(trainer.num_training_batches)
         self._first = self._first or (now, step)
         terminal = sys.stdout.isatty()
         if step == self._first[1] or now - self._shown < SECONDS_BETWEEN_UPDATES[terminal]:
             return
         self._shown = now
-        steps = ((trainer.max_epochs or 0) - trainer.current_epoch) * total - done
+        batches = ((trainer.max_epochs or 0) - trainer.current_epoch) * total - done
+        steps = batches / trainer.accumulate_grad_batches
         if trainer.max_steps > 0:
             steps = min(steps, trainer.max_steps - step)
         left = steps * (now - self._first[0]) / (step - self._first[1])
-        for timer in trainer.callbacks:  # type: ignore[attr-defined]
-            if hasattr(timer, "time_remaining"):
-                left = min(left, max(0, timer.time_remaining()))
+        if self._timer:
+            left = min(left, max(0, self._timer.time_remaining() or 0))
         epoch = f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}"
-        status = "" if self.loss is None else f"loss {self.loss:.3f}, "
+        status = "" if loss is None else f"loss {loss:.3f}, "
         status += f"{tqdm.format_interval(left)} left"
         if not terminal:
             print(f"{epoch}, step {done}/{total}, {status}", flush=True)
@@ -43,15 +49,18 @@ class Progress:
         self._bar.n, self._bar.desc = done, epoch
         self._bar.set_postfix_str(status)
 
-    def evaluating(self) -> None:
+    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str("evaluating")
 
-    def evaluated(self, epochs: float, split: str, scores: dict[str, float]) -> None:
+    @rank_zero_only
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         self.close()
+        split, scores, loss = module.data.selection_name, module.scores, module.monitor.loss
         print(
-            f"epoch {epochs:.3g}: {split} EM {scores[f'{split}/exact_match']:.2f}, "
-            f"F1 {scores[f'{split}/f1']:.2f}; training sample F1 {scores['train_sample/f1']:.2f}",
+            f"epoch {module.epochs:.3g}: {split} EM {scores[f'{split}/exact_match']:.2f}, "
+            f"F1 {scores[f'{split}/f1']:.2f}; training sample F1 {scores['train_sample/f1']:.2f}"
+            + ("" if loss is None else f", training loss {loss:.3f}"),
             flush=True,
         )
 

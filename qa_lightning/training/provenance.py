@@ -7,7 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-PACKAGES = ("qa-lightning", "torch", "lightning", "hydra-core", "torchmetrics", "nltk")
+from qa_lightning import __version__
+
+PACKAGES = ("torch", "lightning", "hydra-core", "torchmetrics", "nltk")
 
 
 def provenance() -> dict[str, Any]:
@@ -16,5 +18,6 @@ def provenance() -> dict[str, Any]:
         with suppress(OSError, subprocess.CalledProcessError):
             command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
             commit = subprocess.check_output(command, cwd=root, text=True, stderr=subprocess.PIPE)
-    versions = {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
+    versions = {"python": platform.python_version(), "qa-lightning": __version__}
+    versions |= {name: version(name) for name in PACKAGES}
     return {"versions": versions, "git_commit": commit and commit.strip()}

@@ -14,7 +14,9 @@ GROUPS = sorted(path.name for path in (ROOT / "conf").glob("[a-z]*/"))
 PRESETS = [name for name in options("experiment") if name != "demo"]
 
 
-@pytest.mark.parametrize("group", [g for g in GROUPS if g not in ("experiment", "trainer")])
+@pytest.mark.parametrize(
+    "group", [g for g in GROUPS if g not in ("experiment", "trainer", "debug", "callbacks")]
+)
 def test_each_option_is_known_by_its_files_name(group):
     for option in options(group):
         assert configure(f"{group}={option}").plain()[group]["name"] == option
@@ -52,6 +54,10 @@ def test_each_published_row_has_its_preset():
         59.57: ("coattention", "lstm", "greedy", 1e-4),
         68.92: ("coattention", "ans_ptr", "greedy", 1e-4),
     }
+    for row in published_rows():  # a preset's first lines repeat its row, for the reader
+        header = (ROOT / f"conf/experiment/{row.preset}.yaml").read_text().splitlines()[1]
+        scores = [float(x) for x in re.findall(r"([\d.]+) (?:EM|F1)", header)] or [None] * 2
+        assert scores == [row.exact_match, row.f1] and f'"{row.row}"' in header
     first = configure("experiment=coatt_affine")
     assert (first.dropout, first.embedding.trainable_null) == (0, False)
     assert (first.encoder["sentinel"], first.decoder["position_bias"]) == (False, True)
@@ -91,6 +97,26 @@ def test_each_published_row_has_its_preset():
         ("+trainer.accumulate_grad_batches=0", "trainer.accumulate_grad_batches=0: expected"),
         ("+trainer.limit_train_batches=0", "trainer.limit_train_batches=0: expected"),
         ("hidden_size=100000000", "hidden_size=100000000: expected int <= 8192"),
+        ("extra_layers=1000000000", "extra_layers=1000000000: expected int <= 1000"),
+        ("hidden_size=8192 extra_layers=999", "hidden_size=8192, .*extra_layers=999.*: too large"),
+        ("decoder=hmn decoder.pool_size=10000000000", ".*decoder.pool_size=10000000000.*too large"),
+        ("decoder=hmn decoder.iterations=1000000", "decoder.iterations=1000000: Expected"),
+        ("optimizer=adamv", "optimizer=adamv: no such option; did you mean adam"),
+        ("optimizer.name=os.system", "optimizer=os.system: not in torch.optim"),
+        ("optimizer=sparseadam", "optimizer=sparseadam: .*dense gradients"),
+        ("+optimizer.momentum=0.9", "optimizer.momentum: optimizer=adam has no such option"),
+        ("optimizer=sgd optimizer.momentum=-1", "optimizer=sgd: Invalid momentum"),
+        ("optimizer.schedule=steps", "optimizer.schedule=steps: invalid"),
+        ("+embedding.extra=1", "embedding.extra: embedding=glove_6b_50d has no such option"),
+        ("embedding.path=v.txt", "embedding.path: .*add embedding=file"),
+        ("+callbacks.lambda_callback.setup=x", "callbacks.lambda_callback: no such callback"),
+        (
+            "callbacks=early_stopping callbacks.early_stopping.monitor=f1",
+            "callbacks.early_stopping.monitor=f1: choose from dev/loss",
+        ),
+        ("plugins=[missing.py]", "plugins: missing.py: no such file"),
+        ("--config-dir nowhere", "--config-dir nowhere: no such folder"),
+        ("--nope", "unrecognized arguments: --nope"),
         ("trainer.num_nodes=2", "trainer.num_nodes=2: launch with torchrun"),
         ("dropout=0,0.2", "dropout=0,0.2: add -m"),
         ("dropout", "dropout: expected key=value"),
@@ -99,7 +125,7 @@ def test_each_published_row_has_its_preset():
     ],
 )
 def test_a_wrong_setting_fails_in_one_line_before_any_work(overrides, message, capsys, monkeypatch):
-    monkeypatch.delattr("qa_lightning.cli.job.prepare")
+    monkeypatch.delattr("qa_lightning.launch.job.prepare")
     assert re.match(f"error: {message}", refusal(capsys, qa_train, *overrides.split()))
     assert "-m" in overrides or not list(Path().iterdir())
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from qa_lightning import QAError
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
-from qa_lightning.data.datamodule import SquadData
+from qa_lightning.training.datamodule import SquadData
 from tests.support import configure, record, write_records
 
 LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=80)
@@ -30,11 +30,9 @@ def test_ranks_take_equal_steps_over_every_question_within_the_bounds(lengths, s
     for epoch in (0, 1, None):
         shards = []
         for rank in range(ranks):
-            sampler = TrainingBatches(
-                questions, size, tokens, 0, lambda e=epoch: (e, 0), rank, ranks
-            )
+            sampler = TrainingBatches(questions, size, tokens, 0, rank, ranks)
             evaluation = evaluation_batches(questions, size, tokens, rank, ranks)
-            shards.append(evaluation if epoch is None else list(sampler))
+            shards.append(evaluation if epoch is None else sampler.epoch(epoch))
             assert epoch is None or len(shards[-1]) == len(sampler)
         assert len({len(shard) for shard in shards}) == 1
         batches = {tuple(batch) for shard in shards for batch in shard}
@@ -45,12 +43,12 @@ def test_ranks_take_equal_steps_over_every_question_within_the_bounds(lengths, s
             assert len(batch) == 1 or len(batch) * max(lengths[i] for i in batch) <= tokens
 
 
-def test_the_order_follows_the_seed_and_epoch_and_can_be_entered_midway():
-    def order(seed, epoch, done=0):
+def test_the_order_follows_the_seed_and_epoch():
+    def order(seed, epoch):
         questions = of_lengths(np.arange(200) % 9 + 1)
-        return [list(b) for b in TrainingBatches(questions, 8, 999, seed, lambda: (epoch, done))]
+        return [list(b) for b in TrainingBatches(questions, 8, 999, seed).epoch(epoch)]
 
-    assert order(0, 0)[7:] == order(0, 0, 7)
+    assert order(0, 0) == order(0, 0)
     assert order(0, 0) not in (order(1, 0), order(0, 1))
 
 
@@ -59,7 +57,7 @@ def test_padding_on_squad_is_under_five_percent(shared):
         configure("embedding=random", f"data.train={shared}/data/train-v1.1.json"), 1000
     )
     sides = data.train.context[:, 1], data.train.question[:, 1]
-    batches = list(TrainingBatches(data.train, 32, 12800, 0, lambda: (0, 0)))
+    batches = TrainingBatches(data.train, 32, 12800, 0).epoch(0)
     padded = sum(len(batch) * side[batch].max() for batch in batches for side in sides)
     assert sum(side.sum() for side in sides) / padded > 0.95
     assert len(data.train) + len(data.selection) == 87_599

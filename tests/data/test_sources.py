@@ -3,12 +3,12 @@
 import hashlib
 import socket
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.data import sources
+from qa_lightning.data import download, sources
 from qa_lightning.data.inputs import read_vectors
 from tests.data.test_vectors import zipped
 from tests.support import configure
@@ -18,11 +18,19 @@ DEV = b'{"data": []}'
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests.append(self.path)
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(self.server.body) + self.server.withheld))
+        """Each of `faults` spoils one request: a status, or a drop or stall after some bytes."""
+        server = self.server
+        server.requests.append(self.path)
+        fault, count = server.faults.pop(0) if server.faults else (None, None)
+        if isinstance(fault, int):
+            return self.send_error(fault)
+        first = int(self.headers.get("Range", "bytes=0-")[6:-1]) * server.ranges
+        self.send_response(206 if first else 200)
+        self.send_header("Content-Length", str(len(server.body) - first))
         self.end_headers()
-        self.wfile.write(self.server.body)
+        server.sent = self.wfile.write(server.body[first:][:count])
+        if fault == "stall":
+            server.over.wait(30)
 
     def log_message(self, *_):
         pass
@@ -30,8 +38,10 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.body, server.withheld = [], DEV, 0
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.requests, server.body, server.faults = [], DEV, []
+        server.ranges, server.over = True, threading.Event()
+        monkeypatch.setattr(download, "PAUSES", (0, 0))
         for name in ("SQUAD_URL", "GLOVE_URL"):
             monkeypatch.setattr(sources, name, f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setitem(sources.SQUAD, "dev-v1.1.json", hashlib.sha256(DEV).hexdigest())
@@ -39,6 +49,7 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
+        server.over.set()
         server.shutdown()
 
 
@@ -63,15 +74,59 @@ def test_the_data_folder_comes_first_and_is_only_read(server, tmp_path, monkeypa
     assert [path.name for path in folder.iterdir()] == ["glove.6B.50d.txt"]
 
 
-@pytest.mark.parametrize("body, withheld", [(DEV[:5], 7), (b"<html>Sign in</html>", 0)])
 @pytest.mark.parametrize(
     "fetch", [lambda: sources.squad("dev"), lambda: sources.glove("glove_6b_50d")]
 )
-def test_a_cut_or_wrong_download_leaves_no_file(server, tmp_path, body, withheld, fetch):
-    server.body, server.withheld = body, withheld
-    with pytest.raises(QAError, match="the download failed"):
+def test_a_wrong_download_leaves_no_file(server, tmp_path, fetch):
+    server.body = b"<html>Sign in</html>"
+    with pytest.raises(QAError, match=r"the download failed \(it arrived damaged"):
         fetch()
     assert [p for p in (tmp_path / "cache/downloads").iterdir() if p.suffix != ".lock"] == []
+
+
+BLOCK = 2**14
+LARGE = zipped(**{"glove.6B.50d.txt": "a 1 2\n" * BLOCK})
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_download_goes_on_after_stalls_drops_and_server_errors(server, monkeypatch, ranges):
+    monkeypatch.setattr(download, "TIMEOUT", (5, 0.5))
+    server.body, server.ranges = LARGE, ranges
+    server.faults = [("drop", BLOCK), (503, 0), ("stall", 2 * BLOCK), ("drop", BLOCK)]
+    assert sources.glove("glove_6b_50d").read_bytes() == LARGE
+    assert server.sent == len(LARGE) - 4 * BLOCK * ranges
+
+
+def test_the_next_run_goes_on_with_a_download_that_was_given_up(server):
+    server.body, server.faults = LARGE, [("drop", BLOCK), ("drop", 0), ("drop", 0)]
+    with pytest.raises(QAError, match=r"the connection dropped.*run the command again"):
+        sources.glove("glove_6b_50d")
+    assert sources.find_glove("glove_6b_50d") is None
+    assert sources.glove("glove_6b_50d").read_bytes() == LARGE
+    assert server.sent == len(LARGE) - BLOCK
+
+
+def test_a_missing_file_is_asked_for_once(server):
+    server.faults = [(404, 0)]
+    with pytest.raises(QAError, match="the server answered 404"):
+        sources.squad("dev")
+    assert len(server.requests) == 1
+
+
+def test_a_download_that_was_cut_since_is_fetched_again(server):
+    sources.squad("dev").write_bytes(DEV[:4])
+    assert sources.squad("dev").read_bytes() == DEV
+
+
+def test_a_socks_proxy_that_is_down_is_named_without_its_password(server, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", f"socks5://me:secret@{address}")
+        with pytest.raises(QAError, match=rf"through the SOCKS proxy {address}\)"):
+            sources.squad("dev")
 
 
 def test_without_a_network_it_says_which_file_to_put_where(server, monkeypatch):

@@ -1,6 +1,8 @@
 import gzip
 import io
+import struct
 import zipfile
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,46 @@ def test_pruning_and_looking_up():
     assert found.outside_vectors[found.outside, 0].tolist() == [0, 0, 1, 5, 0, 0]
     assert found.unknown.tolist() == [False] * 4 + [True] * 2  # pruned stays pruned
     assert vocabulary.look_up(words, None).unknown.tolist() == [False] * 2 + [True] * 4
+
+
+def test_the_same_text_has_one_identity_however_it_is_packed():
+    names = "plain.txt", "packed.txt.gz", "packed.zip"
+    assert {read(name, FORMS[name]).sha256 for name in names} == {sha256(TEXT.encode()).hexdigest()}
+
+
+@pytest.mark.parametrize(
+    "contents, note",
+    [
+        (b"a 1 2\n 0.5 0.5\nb 3 4\n", "not whole UTF-8: 1; the first is line 2"),
+        (b" 0.5 0.5\na 1 2\nb 3 4\n", "the first is line 1"),
+        (b"a 1 2\nna\xc3 5 6\nb 3 4\n\xff 7 8", "UTF-8: 2; the first is line 2"),
+        (b"900 2\na 1 2\nb 3 4\n", "says 900 vectors, but it has 2; the file may be cut short"),
+    ],
+)
+def test_what_is_amiss_is_noted_and_the_good_vectors_are_kept(contents, note):
+    for _ in ("parsed", "from the cache"):
+        vectors = read("v.txt", contents)
+        assert (vectors.words, vectors.table.tolist()) == (["a", "b"], [[1, 2], [3, 4]])
+        assert len(vectors.notes) == 1 and note in vectors.notes[0]
+
+
+@pytest.mark.parametrize("values", [(0.1, -0.2, 0.3), (0, 0, 0), (1, 2, 8), (1e-9, 5, 0.25)])
+def test_word2vecs_binary_form_is_named_with_its_cure(values):
+    with pytest.raises(QAError, match=r"word2vec's binary format.*save_word2vec_format"):
+        read("v.bin", b"1 3\nfox " + struct.pack("<3f", *values) + b"\n")
+
+
+@pytest.mark.parametrize(
+    "text, limit, message",
+    [
+        (b"a 1\n" * 11, "QA_MAX_VECTOR_LINES=10", "more than 10 lines.*QA_MAX_VECTOR_LINES"),
+        (b"a 1\n" * 300_000, "QA_MAX_VECTORS_MB=1", "more than 1 MB.*QA_MAX_VECTORS_MB"),
+        (b" " * 2**21, "QA_MAX_VECTORS_MB=9", "line 1: over 1 MB"),
+        (b"\n" * 20_000, "QA_MAX_VECTORS_MB=9", "nothing but blank lines"),
+    ],
+    ids=range(4),
+)
+def test_an_archive_cannot_unpack_without_limit(monkeypatch, text, limit, message):
+    monkeypatch.setenv(*limit.split("="))
+    with pytest.raises(QAError, match=message):
+        read("v.txt.gz", gzip.compress(text))

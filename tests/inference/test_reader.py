@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from qa_lightning import QAError, Reader, checkpoint
+from qa_lightning import QAError, Reader
 from qa_lightning.data.vectors import Vectors
+from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
     QUESTION,
@@ -127,8 +128,8 @@ def edited(change):
         (lambda path, _: path.write_text("hello"), "another kind of file"),
         (lambda path, _: torch.save({"state_dict": {}}, path), "another program saved it"),
         (lambda path, _: torch.save(Planted(), path), "not a qa-lightning model"),
-        (edited(lambda _, h: h.update(format_version=2)), "format version 2.*upgrade"),
-        (edited(lambda _, h: h["tokenizer"].update(version=2)), "needs the tokenizer"),
+        (edited(lambda _, h: h.update(format_version=99)), "format version 99.*upgrade"),
+        (edited(lambda _, h: h["tokenizer"].update(version=99)), "needs the tokenizer"),
         (edited(lambda _, h: h["config"]["encoder"].update(name="os.system")), "no installed"),
         (edited(lambda _, h: h.pop("vectors_sha256")), "damaged model"),
         (edited(lambda c, _: c["state_dict"].popitem()), "damaged model"),

@@ -4,20 +4,18 @@ import itertools
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
 from qa_lightning import Reader
-from qa_lightning.checkpoint import build_network
-from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.dataset import Questions
-from qa_lightning.data.examples import Example, read_examples
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.examples import read_examples
+from qa_lightning.model.build import build_network
 from qa_lightning.model.decoders import hmn
-from qa_lightning.model.search import Search
+from qa_lightning.model.search import find_spans
 from qa_lightning.model.windows import windows
+from qa_lightning.spans import Search
+from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from tests.support import configure, options, read_json, train
 
 PAIRS = [
@@ -41,51 +39,26 @@ SWITCHES += [
 ]
 every_model = pytest.mark.parametrize("overrides", PAIRS + SWITCHES, ids=" ".join)
 
-TEXTS = [
-    ("a b c d e f g h i j k", "where is d ?", "d e"),
-    ("a b c d e f g h i j k", "and j ?", "j"),
-    ("k b unseen d", "what is it that comes first", "k b"),
-    ("c", "c", "c"),
-    ("f e a a g h", "which", "a g h"),
-]
-EVERYTHING = np.arange(len(TEXTS))
-
 
 def build(overrides, hidden_size=12):
-    examples = [
-        Example(str(n), "", context, question, [a], (context.index(a), context.index(a) + len(a)))
-        for n, (context, question, a) in enumerate(TEXTS)
-    ]
-    corpus = Corpus.of(examples)
-    counts = {word: 1 for word in corpus.words if word != "unseen"}
-    vocabulary, rows = Vocabulary([], [], 10).grow(counts, None, 1, seed=0)
-    table = torch.cat([torch.zeros(1, 10), 2 * torch.from_numpy(rows)])
-    torch.manual_seed(0)
-    network = build_network(configure(*overrides, f"hidden_size={hidden_size}", "dropout=0"), table)
-    return network, Questions(corpus, vocabulary.look_up(corpus.words, None), spelling=True)
+    specimen = Specimen(configure(*overrides, f"hidden_size={hidden_size}", "dropout=0"))
+    return specimen.network.train(), specimen.batch
 
 
 @every_model
-@pytest.mark.parametrize("window", [1000, 4])
-@torch.no_grad()
-def test_alone_equals_batched(overrides, window):
-    network, questions = build((*overrides, f"window={window}"))
-    batch = questions[EVERYTHING]
-    together = network.eval()(batch)
-    for row in EVERYTHING:
-        one = questions[np.array([row])]
-        alone = network(one)
-        scores = alone.span_scores(15)[0].exp()
-        P, K = scores.shape
-        assert_close(together.span_scores(15)[row, :P, :K].exp(), scores)
-        assert not together.span_scores(15)[row, P:].exp().any()
-        assert_close(together.loss(batch.gold)[row], alone.loss(one.gold)[0])
+def test_the_checks_of_qa_verify(overrides):
+    config = configure(*overrides, "hidden_size=24")
+    assert {name: failure(check, config) for name, check in CHECKS.items()} == dict.fromkeys(CHECKS)
+    config.window = 4
+    assert [failure(CHECKS[name], config) for name in ("alone equals batched", "padding")] == [
+        None
+    ] * 2
 
 
 @every_model
 def test_every_parameter_gets_a_gradient(overrides):
-    network, questions = build(overrides)
-    batch = questions[EVERYTHING]
+    network, batch_of = build(overrides)
+    batch = batch_of()
     network(batch).loss(batch.gold).mean().backward()
     trained = {name: p.grad for name, p in network.named_parameters() if p.requires_grad}
     assert all(gradient is not None for gradient in trained.values())  # or DDP would fail
@@ -101,38 +74,17 @@ def test_every_parameter_gets_a_gradient(overrides):
 
 
 @every_model
-def test_overfits_a_handful(overrides):
-    network, questions = build(overrides, hidden_size=24)
-    # A short memory of gradients, to leave the plateau where a pointer ties the start and the end.
-    batch, optimizer = (
-        questions[EVERYTHING],
-        torch.optim.Adam(network.parameters(), 0.005, (0.9, 0.9)),
-    )
-    for _ in range(600):
-        pointers = network(batch)
-        loss = pointers.loss(batch.gold).mean()
-        if loss < 0.1:
-            break
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-    for name in options("search"):
-        start, end, _ = Search(name)([pointers])
-        assert start[:, 0].equal(batch.gold.start) and end[:, 0].equal(batch.gold.end)
-
-
-@every_model
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
-@pytest.mark.parametrize("rows", [EVERYTHING, np.array([3])], ids=["batch", "one token"])
+@pytest.mark.parametrize("rows", [(), (3,)], ids=["batch", "one token"])
 def test_half_precision_stays_finite(overrides, precision, rows, monkeypatch):
     monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # lacks it on most processors
-    network, questions = build(overrides)
-    batch = questions[rows]
+    network, batch_of = build(overrides)
+    batch = batch_of(*rows)
     with torch.autocast("cpu", precision):
         pointers = network(batch)
-        loss, found = pointers.loss(batch.gold).mean(), Search()([pointers])
+        loss, found = pointers.loss(batch.gold).mean(), find_spans(Search(), [pointers])
     loss.backward()
-    assert loss.isfinite() and (found.end[:, 0] < batch.context.lengths).all()
+    assert loss.isfinite() and (found.end[:, 0] < batch.context.lengths.numpy()).all()
     assert all(p.grad.isfinite().all() for p in network.parameters() if p.requires_grad)
 
 
@@ -162,8 +114,8 @@ def test_windows_give_each_token_one_state_with_context_around_it(length, size):
 
 @torch.no_grad()
 def test_windows_share_one_softmax_over_their_joined_states():
-    network, questions = build(["decoder=affine", "window=8"])
-    batch = questions[np.array([0])]  # 11 tokens: windows 0-8 and 3-11, cut at 5
+    network, batch_of = build(["decoder=affine", "window=8"])
+    batch = batch_of(0)  # 11 tokens: windows 0-8 and 3-11, cut at 5
 
     def states(start):
         part = batch.context._replace(words=batch.context.words[:, start : start + 8])
@@ -176,16 +128,16 @@ def test_windows_share_one_softmax_over_their_joined_states():
 
 def test_position_switches_set_the_window():
     assert build(["decoder.max_context=5"])[0].window == 1000
-    network, questions = build(["decoder.max_context=5", "decoder.literal_beta=true"])
+    network, batch_of = build(["decoder.max_context=5", "decoder.literal_beta=true"])
     assert network.window == 5
-    assert_close(network(questions[EVERYTHING]).start.exp().sum(1), torch.ones(5))
+    assert_close(network(batch_of()).start.exp().sum(1), torch.ones(5))
 
 
 def test_hmn_scores_a_long_document_in_pieces(monkeypatch):
-    network, questions = build(["decoder=hmn"])
-    whole = network(questions[EVERYTHING]).steps(2)
+    network, batch_of = build(["decoder=hmn"])
+    whole = network(batch_of()).steps(2)
     monkeypatch.setattr(hmn, "PIECE", 3)
-    assert_close(network(questions[EVERYTHING]).steps(2), whole)
+    assert_close(network(batch_of()).steps(2), whole)
 
 
 def test_parameter_count_is_near_the_papers():

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 from qa_lightning.batch import Gold, Tokens, Words
 from qa_lightning.model import Dropout, Sequences, kernels
-from qa_lightning.model.embedding import Embedding
+from qa_lightning.model.embeddings.word_vectors import WordVectors
 from qa_lightning.model.recurrent import compiled
 from qa_lightning.model.registry import decoders, encoders
 from tests.model import equations
@@ -129,7 +129,7 @@ def test_decoder(config, path):
 @pytest.mark.parametrize("trainable_null", [True, False])
 def test_embedding(trainable_null):
     table = torch.tensor([[0.0, 0.0], [1.0, 2.0]])
-    embedding = Embedding(table, tune=False, trainable_null=trainable_null, dropout=0)
+    embedding = WordVectors(table, tune=False, trainable_null=trainable_null, dropout=0)
     outside = torch.tensor([[0.0, 0.0], [3.0, 4.0], [0.0, 0.0]])
     words = Words(
         torch.tensor([1, 0, 0]), outside, torch.tensor([False, False, True]), torch.empty(0)

@@ -6,12 +6,15 @@ import numpy as np
 import torch
 from torch.testing import assert_close
 
-from qa_lightning.checkpoint import build_network
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vocabulary import Vocabulary
-from qa_lightning.inference.reader import one_question
+from qa_lightning.inference.engine import one_question
 from qa_lightning.model import Sequences
-from qa_lightning.model.extras import Characters, QuestionSummary, ResidualLayer, token_features
+from qa_lightning.model.build import build_network
+from qa_lightning.model.embeddings.characters import Characters
+from qa_lightning.model.embeddings.token_features import token_features
+from qa_lightning.model.question_summary import QuestionSummary
+from qa_lightning.model.residual import ResidualLayer
 from tests.model import equations
 from tests.support import configure
 
@@ -19,7 +22,7 @@ from tests.support import configure
 def test_token_features():
     corpus = one_question("When was NASA founded by Who", "NASA founding who 1958 3.5 B52 who")
     lookup = Vocabulary([], [], 1).look_up(corpus.words, None)
-    batch = Questions(corpus, lookup, spelling=True)[np.array([0])]
+    batch = Questions(corpus, lookup, spelling=True)[np.array([0])].map(torch.tensor)
     twice = math.log(2)
     # in the question: as written, lower, stemmed; capital, all capitals, digit, number, year; count
     expected = [
@@ -39,7 +42,10 @@ def test_token_features():
 def test_characters_against_a_plain_loop():
     corpus = one_question("?", "a café counterrevolutionaries")
     lookup = Vocabulary([], [], 1).look_up(corpus.words, None)
-    batch, layer = Questions(corpus, lookup, spelling=True)[np.array([0])], Characters(5)
+    batch, layer = (
+        Questions(corpus, lookup, spelling=True)[np.array([0])].map(torch.tensor),
+        Characters(5),
+    )
     expected = []
     for kept in (b"a", b"caf\xc3\xa9", b"counterrionaries"):
         letters = layer.letters(torch.tensor([*kept, *[0] * (16 - len(kept))]))

@@ -5,13 +5,13 @@ import copy
 import pytest
 import torch
 from torch.testing import assert_close
-from torch.utils._pytree import tree_map_only
 
 from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
+from qa_lightning.model.recurrent import lstm
 from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch, to_bucket
 from qa_lightning.model.recurrent.match import Terms, in_torch
-from tests.model.test_contracts import EVERYTHING, PAIRS, build
+from tests.model.test_contracts import PAIRS, build
 from tests.model.test_equations import needs_gpu
 from tests.support import train
 
@@ -29,8 +29,8 @@ def test_padding_to_a_bucket_changes_neither_outputs_nor_gradients():
 @pytest.mark.parametrize("overrides", PAIRS, ids=" ".join)
 def test_a_step_reads_no_value_back_from_the_device(overrides):
     """Tensors on torch's `meta` device have no values, so any read raises."""
-    network, questions = build(overrides)
-    batch = tree_map_only(torch.Tensor, lambda x: x.to("meta"), questions[EVERYTHING[2:4]])
+    network, batch_of = build(overrides)
+    batch = batch_of(2, 3).map(lambda x: x.to("meta"))
     network.to("meta")(batch).loss(batch.gold).mean().backward()
     assert network.embedding.null.grad.is_meta
 
@@ -38,8 +38,8 @@ def test_a_step_reads_no_value_back_from_the_device(overrides):
 @needs_gpu
 @pytest.mark.parametrize("overrides", PAIRS, ids=" ".join)
 def test_a_step_does_not_synchronise(overrides):
-    network, questions = build(overrides)
-    batch = tree_map_only(torch.Tensor, torch.Tensor.cuda, questions[EVERYTHING])
+    network, batch_of = build(overrides)
+    batch = batch_of().map(torch.Tensor.cuda)
     network.cuda()
     torch.cuda.set_sync_debug_mode("error")
     try:
@@ -77,3 +77,44 @@ def test_trainer_gpu_trains(overrides, sample):
     )
     result = train(sample, "run", *settings, "hidden_size=24", *overrides)
     assert result["hardware"] == torch.cuda.get_device_name() and result["f1"] > 25
+
+
+def test_graphed_gradients_accumulate_though_the_graph_reuses_its_buffers(monkeypatch):
+    buffers = {}
+
+    class OneBuffer(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, slot):
+            ctx.slot = slot
+            return x.clone()
+
+        @staticmethod
+        def backward(ctx, d):
+            return buffers.setdefault(ctx.slot, torch.empty_like(d)).copy_(d).detach(), None
+
+    def graphed(*terms):
+        return in_torch(*map(OneBuffer.apply, terms[:5], range(5)), *terms[5:])
+
+    monkeypatch.setattr("torch.cuda.make_graphed_callables", lambda *_: graphed)
+    shapes = [(2, 5, 15), (2, 4, 3), (2, 4, 12), (15, 3), (3,)]
+    values, sums = [torch.randn(shape) for shape in shapes], []
+    for recur in (GraphedMatch(), lambda terms: in_torch(*terms)):
+        floats = [x.clone().requires_grad_() for x in values]
+        for scale in (1, 3):
+            terms = Terms(
+                *(x.view_as(x) for x in floats), torch.tensor([5, 2]), torch.tensor([1, 4])
+            )
+            (scale * recur(terms)[0]).sum().backward()
+        sums.append([x.grad for x in floats])
+    assert_close(*sums, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_under_bf16_a_gpus_lstm_never_runs_in_fp16(device, monkeypatch):
+    if device == "cpu":
+        monkeypatch.setattr(lstm, "falls_to_fp16", lambda _: True)
+    layer = lstm.LSTM(3, 4, bidirectional=True).to(device)
+    text = Sequences(torch.randn(2, 5, 3, device=device), torch.tensor([5, 5], device=device))
+    with torch.autocast(device, torch.bfloat16):
+        states = layer(text, initial=torch.zeros(2, 2, 4, device=device).bfloat16())
+    assert_close(states, layer(text), atol=1e-3, rtol=1e-3)

@@ -1,6 +1,7 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
-from qa_lightning.model.search import Search
+from qa_lightning.model.search import find_spans
+from qa_lightning.spans import IMPOSSIBLE, Search
 
 LENGTHS = st.lists(st.integers(1, 9), min_size=1, max_size=4)
 KINDS = st.lists(st.sampled_from(["boundary", "sequence"]), min_size=1, max_size=3)
@@ -33,7 +35,7 @@ def random_pointers(kind, lengths):
 def test_global_equals_brute_force(kinds, lengths, max_tokens, top, seed):
     torch.manual_seed(seed)
     members, scorers = zip(*(random_pointers(kind, lengths) for kind in kinds), strict=True)
-    found = Search("global", max_tokens)(members, top)
+    found = find_spans(Search("global", max_tokens), members, top)
     for b, length in enumerate(lengths):
         spans = itertools.combinations_with_replacement(range(length), 2)
         scored = [(sum(f(b, s, e) for f in scorers), s, e) for s, e in spans if e - s < max_tokens]
@@ -46,8 +48,8 @@ def test_global_equals_brute_force(kinds, lengths, max_tokens, top, seed):
 def test_beam_at_full_width_equals_global(kinds, lengths, max_tokens, seed):
     torch.manual_seed(seed)
     members = [random_pointers(kind, lengths)[0] for kind in kinds]
-    beam = Search("beam", max_tokens, width=max(lengths))(members)
-    assert all(map(torch.equal, beam, Search("global", max_tokens)(members)))
+    beam = find_spans(Search("beam", max_tokens, width=max(lengths)), members)
+    assert all(map(np.array_equal, beam, find_spans(Search("global", max_tokens), members)))
 
 
 def test_the_three_searches_differ():
@@ -56,9 +58,9 @@ def test_the_three_searches_differ():
     )
     expected = {"greedy": (2, 1, 0.4), "beam": (2, 2, 0.05), "global": (0, 1, 0.32)}
     for name, (start, end, probability) in expected.items():
-        found = Search(name, width=1)([pointers])
+        found = find_spans(Search(name, width=1), [pointers])
         assert (found.start.item(), found.end.item()) == (start, end)
-        assert math.exp(found.score) == pytest.approx(probability)
+        assert math.exp(found.score.item()) == pytest.approx(probability)
 
 
 @pytest.mark.parametrize(
@@ -71,3 +73,17 @@ def test_greedy_sequence_runs_from_the_first_position_to_the_last_before_stop(em
     )
     found = TokenSequence(steps).greedy()
     assert (found.start.item(), found.end.item()) == span
+
+
+@given(KINDS, LENGTHS, st.integers(1, 5), st.integers(2, 12), st.integers(0, 999))
+def test_distinct_spans_are_the_best_that_touch_no_better_one(kinds, lengths, longest, top, seed):
+    torch.manual_seed(seed)
+    members, search = [random_pointers(k, lengths)[0] for k in kinds], Search("global", longest)
+    everything, found = find_spans(search, members, 999), find_spans(search, members, top, True)
+    for b in range(len(lengths)):
+        expected = []
+        for s, e, score in zip(*(column[b] for column in everything), strict=True):
+            if score > IMPOSSIBLE and all(e < first or last < s for first, last in expected):
+                expected.append((s, e))
+        kept = found.score[b] > IMPOSSIBLE
+        assert list(zip(found.start[b, kept], found.end[b, kept], strict=True)) == expected[:top]

@@ -138,3 +138,35 @@ def test_tables_escape_their_cells():
     assert r"| 50% \& \<b\>\|\\input{x} [y\](z) |" in table.markdown()
     assert r"a\_b \\" in table.latex() and r"50\% \& \textless{}b" in table.latex()
     assert r"\textbackslash{}input\{x\}" in table.latex()
+
+
+def test_a_predictions_file_beside_a_run_takes_the_runs_questions(run, other_run, capsys):
+    for paths in ((run, other_run / "predictions.json"), (other_run / "predictions.json", run)):
+        qa("report", *paths)
+        f1 = read_json(other_run / "result.json")["f1"]
+        assert "predictions.json: EM" in (out := capsys.readouterr().out) and f"F1 {f1:.2f}" in out
+
+
+def test_plots_and_a_row_for_each_seed_are_written_for_a_paper(sweep, run, open_page):
+    qa("report", sweep, "--output", "sweep.html", "--plots", "pdf")
+    assert Path("sweep.curves.pdf").read_bytes().startswith(b"%PDF")
+    rows = read_csv("sweep.seeds.csv")
+    assert len(rows) == 4
+    for row in rows:
+        result = read_json(
+            sweep / f"optimizer.lr={row['optimizer.lr']},seed={row['seed']}/result.json"
+        )
+        assert (float(row["f1"]), float(row["epochs"])) == (result["f1"], 3)
+    qa("report", run, "--output", "run.html")
+    assert sorted(p.name for p in Path().glob("run.*.svg")) == [
+        *("run.curves.svg", "run.lengths.svg", "run.types.svg")
+    ]
+    assert open_page("run.html").locator("img[alt*='against epochs']").count() == 1
+
+
+def test_a_damaged_trial_is_named_and_the_others_are_tabulated(sweep, capsys):
+    shutil.copytree(sweep, "sweep")
+    Path("sweep/optimizer.lr=0.02,seed=0/config.yaml").write_text("")
+    qa("report", "sweep")
+    assert "seed=0/config.yaml: damaged" in capsys.readouterr().out
+    assert len(read_csv("sweep/report.seeds.csv")) == 3

@@ -19,6 +19,7 @@ from tests.support import (
     refusal,
     same_weights,
     start,
+    train,
     weights,
 )
 
@@ -92,3 +93,24 @@ def test_multirun_with_ddp_inside_joblib_and_fewer_batches_than_ranks(sample, ca
     for seed in (0, 1):
         assert read_json(f"sweep/seed={seed}/result.json")["steps"] == 1
         assert_scored_as_one_process_would(f"sweep/seed={seed}", capsys)
+
+
+def test_ctrl_c_sent_to_the_parent_alone_stops_every_rank(sample):
+    process = start(
+        ROOT / "train.py", *sample.arguments(*DDP, "trainer.max_epochs=999", "run_dir=run")
+    )
+    while process.poll() is None and not Path("run/checkpoints/last.ckpt").exists():
+        time.sleep(0.01)
+    process.send_signal(signal.SIGINT)
+    assert "resume=run" in finish(process, 128 + signal.SIGINT)[1]
+
+
+def test_ranks_meet_at_no_barrier_between_steps(sample):
+    Path("count.py").write_text(
+        "import torch.distributed as d\n"
+        "barrier = d.barrier\n"
+        "d.barrier = lambda *a, **k: (open('barriers', 'a').write('.'), barrier(*a, **k))[1]\n"
+    )
+    settings = "plugins=[count.py]", "data.batch_size=2", "trainer.log_every_n_steps=1"
+    steps = train(sample, "run", *DDP, *settings)["steps"]
+    assert steps > 50 and 0 < len(Path("barriers").read_text()) < steps

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from qa_lightning import checkpoint
+from qa_lightning.storage import checkpoint
 from qa_lightning.training.module import QAModule
 from tests.support import (
     ROOT,

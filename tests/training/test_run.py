@@ -8,15 +8,17 @@ from pathlib import Path
 import pytest
 import torch
 
-from qa_lightning import Reader, checkpoint
+from qa_lightning import Reader
+from qa_lightning.storage import checkpoint
+from qa_lightning.storage.run_folder import RunFolder, new_folder
 from qa_lightning.training import progress
 from qa_lightning.training.module import QAModule
-from qa_lightning.training.run_folder import RunFolder, new_folder
 from tests.support import (
     CONTEXT,
     QUESTION,
     metrics,
     printed_json,
+    qa,
     qa_train,
     read_json,
     record,
@@ -157,11 +159,19 @@ def test_fine_tuning_starts_from_the_model_and_adds_the_new_words(run, sample, c
     assert "cannot change" in refusal(capsys, qa_train, *arguments, "experiment=coatt_lstm")
 
 
-@pytest.mark.parametrize("name", ["my data, v=2 (é)", "it's [new] ${HOME}"])
-def test_awkward_paths(sample, name):
+@pytest.mark.parametrize(
+    "name", ["my data, v=2 (é)", "it's [new] ${HOME}", r"a\${x}\\${y}", "caf\udce9"]
+)
+def test_awkward_paths(sample, name, capsys):
     Path(name).mkdir()
     data = shutil.copy(sample.train, name)
     train(sample, f"{name}/run", f"data.train={data}", "trainer.max_steps=1")
-    qa_train(f"resume={name}/run", "trainer.max_steps=2")
+    qa_train(f"resume={name}/run", "trainer.max_steps=2", "logger=wandb")
+    qa("report", f"{name}/run")
+    qa_train(
+        "-m",
+        *sample.arguments(f"data.train={data}", f"run_dir={name}/sweep", "trainer.max_steps=1"),
+    )
+    qa("report", f"{name}/sweep")
     assert read_json(f"{name}/run/result.json")["steps"] == 2
     assert Reader.load(f"{name}/run").answer(QUESTION, CONTEXT).text in CONTEXT

@@ -1,6 +1,8 @@
 """Real offline W&B runs, read back from their files."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 
 from qa_lightning.reporting.errors import RULES
 from tests.support import ROOT, finish, qa_train, read_json, start, train
+from tests.training.test_resume import interrupt
 
 
 def records(offline_run):
@@ -26,6 +29,8 @@ def read_back(offline_run):
             found["history"].append(record["history"]["item"])
         elif "summary" in record:
             found["summary"] |= record["summary"].get("update", {})
+        elif "exit" in record:
+            found["status"] = record["exit"].get("exit_code", 0)
         elif "artifact" in record:
             found["artifacts"].append(record["artifact"]["type"])
     return found
@@ -37,7 +42,7 @@ def offline_runs(folder):
 
 def test_a_normal_run_is_quiet_and_logs_everything_offline(sample):
     arguments = sample.arguments("logger=wandb", "logger.log_model=true", "run_dir=run")
-    out, err = finish(start(ROOT / "train.py", *arguments, PYTHONPATH=""))  # as users start it
+    out, err = finish(start(ROOT / "train.py", *arguments))
     assert err == "" and "warn" not in out.lower() and out.count("wandb sync") == 1
 
     (folder,) = offline_runs("run")
@@ -73,6 +78,7 @@ def test_a_resumed_run_keeps_its_id_and_logs_its_best_scores_again(sample):
     assert (
         first["run"]["run_id"] == second["run"]["run_id"] == read_json("run/run.json")["wandb_id"]
     )
+    assert second["run"].get("resume") and not first["run"].get("resume")  # or a sync overwrites
     assert second["summary"]["best/f1"] == pytest.approx(read_json("run/result.json")["f1"])
 
 
@@ -84,3 +90,14 @@ def test_each_job_of_a_multirun_has_its_own_run(sample):
     assert [job["config"]["dropout"] for job in jobs] == [0, 0.4]
     assert jobs[0]["run"]["run_id"] != jobs[1]["run"]["run_id"]
     assert len(jobs[0]["history"]) == len(jobs[1]["history"])
+
+
+def test_a_trial_that_an_agent_stops_is_no_failure(sample, monkeypatch):
+    def stop():
+        monkeypatch.setenv("WANDB_SWEEP_ID", "sweep")
+        os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
+        interrupt(patch, "on_train_batch_start", 2, stop)
+        train(sample, "run", "logger=wandb")
+    assert ended.value.code == read_back(*offline_runs("run"))["status"] == 0

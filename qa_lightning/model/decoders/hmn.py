@@ -1,8 +1,10 @@
 """The dynamic pointing decoder of Xiong, Zhong and Socher (2016), with highway maxout networks."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import torch
+from msgspec import Meta
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
@@ -11,7 +13,7 @@ from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.maxout import maxout, maxout_layer
 from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
-from qa_lightning.model.search import Positive
+from qa_lightning.spans import Positive
 
 PIECE = 1000  # tokens of a long document scored at once; each takes pool_size · l floats
 
@@ -77,7 +79,7 @@ class DynamicPointer(Decoder):
         input_size: int,
         hidden_size: int,
         *,
-        iterations: Positive = 4,
+        iterations: Annotated[int, Meta(ge=1, le=100)] = 4,
         pool_size: Positive = 16,
     ) -> None:
         super().__init__()

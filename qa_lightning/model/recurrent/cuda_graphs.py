@@ -1,7 +1,7 @@
 """The Match-LSTM recurrence as CUDA graphs, one for each bucket of shapes.
 
 On a GPU the recurrence waits on thousands of small kernel launches; a graph replays them as one.
-This has not run on a GPU yet, so it is off unless `encoder.cuda_graphs=true`.
+It is off unless `encoder.cuda_graphs=true`.
 """
 
 from collections.abc import Callable
@@ -41,6 +41,10 @@ class GraphedMatch:
     def __call__(self, terms: Terms) -> tuple[Tensor, Tensor]:
         (B, P, _), Q = terms.context.shape, terms.keys.shape[1]
         padded = to_bucket(terms)
+        # A gradient that stayed in the graph's buffer would be overwritten as it accumulates.
+        for x in padded:
+            if x.requires_grad:
+                x.register_hook(torch.clone)
         key = (padded.context.shape, padded.keys.shape, padded.context.dtype)
         # Capture refuses autocast's weight cache, and `to_bucket` has already made the casts.
         with torch.autocast("cuda", enabled=False):

@@ -19,6 +19,21 @@ def widen(input_weights: Tensor) -> None:
     nn.init.normal_(input_weights, std=2 / input_weights.shape[1] ** 0.5)
 
 
+def _run(lstm: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None) -> Tensor:
+    """Autocast gives cuDNN's LSTM fp16 even when bf16 was asked for, and under bf16 nothing
+    scales the loss, so small gradients would vanish. There it runs in float32.
+    """
+    if not falls_to_fp16(x.device.type):
+        return lstm(x, state)[0]
+    with torch.autocast(x.device.type, enabled=False):
+        return lstm(x.float(), state and (state[0].float(), state[1].float()))[0]
+
+
+def falls_to_fp16(device: str) -> bool:
+    mixed = device == "cuda" and torch.is_autocast_enabled(device)
+    return mixed and torch.get_autocast_dtype(device) == torch.bfloat16
+
+
 class LSTM(nn.Module):
     """Its right-to-left direction starts at each row's own last token.
 
@@ -58,7 +73,7 @@ class LSTM(nn.Module):
             if initial is not None:
                 h = initial[None, :, leftward].contiguous()
                 state = (h, torch.zeros_like(h))
-            y = lstm(reverse(x, lengths) if leftward else x, state)[0]
+            y = _run(lstm, reverse(x, lengths) if leftward else x, state)
             outputs.append(reverse(y, lengths) if leftward else y)
         return torch.cat(outputs, 2)
 

@@ -1,0 +1,2 @@
+# Curves in the run folder, under tensorboard/. metrics.csv is written too.
+name: tensorboard

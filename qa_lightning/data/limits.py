@@ -1,0 +1,32 @@
+"""Limits on what a file may unpack to, so that a small archive cannot take all the memory."""
+
+import os
+from typing import NamedTuple
+
+from qa_lightning.errors import QAError
+
+
+class Limit(NamedTuple):
+    variable: str  # of the environment, which replaces `default`
+    default: int
+    what: str
+
+    @property
+    def value(self) -> int:
+        chosen = os.environ.get(self.variable) or str(self.default)
+        if not (chosen.isdecimal() and 0 < int(chosen) < 10**12):
+            raise QAError(f"{self.variable}={chosen}: expected a whole number above 0")
+        return int(chosen)
+
+    def exceeded(self, source: object) -> QAError:
+        return QAError(
+            f"{source}: has more than {self.value:,} {self.what}; if that is as it should be, "
+            f"raise the limit with {self.variable}"
+        )
+
+
+UNPACKED_MB = Limit("QA_MAX_UNPACKED_MB", 2_000, "MB when it is unpacked")
+RECORDS = Limit("QA_MAX_RECORDS", 1_000_000, "records")
+NESTING = Limit("QA_MAX_NESTING", 100, "levels of nesting")
+VECTORS_MB = Limit("QA_MAX_VECTORS_MB", 16_000, "MB when it is unpacked")
+VECTOR_LINES = Limit("QA_MAX_VECTOR_LINES", 10_000_000, "lines")

@@ -1,0 +1,1 @@
+"""From overrides to configs to jobs: Hydra, sweeps and ranks."""

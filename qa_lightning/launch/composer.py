@@ -1,0 +1,181 @@
+"""Hydra, set up with our configs, the user's, and an option for every registered part."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+# Hydra's public `main` reads only `sys.argv`, exits on errors and cannot be nested in a user's own
+# Hydra app, and its `compose` runs neither sweepers nor launchers. Hydra is pinned below 1.4.
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from hydra.version import VersionBase, setbase
+from omegaconf import MISSING, DictConfig
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from qa_lightning.config import Embedding
+from qa_lightning.errors import QAError
+from qa_lightning.launch.overrides import explain, parsed, quote_paths, replayed
+from qa_lightning.shipped import CONF
+from qa_lightning.storage.run_folder import read_values
+
+
+def argument_parser() -> ArgumentParser:
+    return get_args_parser()
+
+
+@dataclass
+class Request:
+    """What the user asked for, on a command line or from Python."""
+
+    overrides: Sequence[str]
+    config_dirs: Sequence[str | Path] = ()  # searched before ours
+    config_name: str = "train"
+    multirun: bool = False
+
+
+@dataclass
+class Composer:
+    hydra: Hydra
+    name: str
+    typed: list[str]
+    folders: list[Path]
+    multirun: bool
+    overrides: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.overrides = quote_paths(self.typed, self.multirun)
+
+    def first_look(self) -> DictConfig:
+        """The config with its `hydra` node and without any swept key. It may turn `multirun` on."""
+        config = self.hydra.compose_config(
+            self.name, self.overrides, RunMode.MULTIRUN, validate_sweep_overrides=False
+        )
+        if config.hydra.mode == RunMode.MULTIRUN and not self.multirun:
+            self.multirun, self.overrides = True, quote_paths(self.typed, True)
+        return config
+
+    def run(self, task: Callable[[DictConfig], Any], set_up_logging: bool = True) -> Any:
+        """One job. Its error is carried past Hydra, which would add a line of its own."""
+
+        def caught(config: DictConfig) -> Any:
+            try:
+                return task(config)
+            except (QAError, OSError) as error:
+                return error
+
+        found = self.hydra.run(self.name, caught, self.overrides, set_up_logging).return_value
+        if isinstance(found, Exception):
+            raise found
+        return found
+
+    def remark_on_twins(self, config: DictConfig) -> None:
+        """Where two folders have a file for one choice, say which is used."""
+        sources = [s.path for s in config.hydra.runtime.config_sources if s.schema == "file"]
+        choices = [f"{group}/{name}" for group, name in config.hydra.runtime.choices.items()]
+        for each in parsed(self.overrides):
+            if each.is_choice_sweep():
+                choices += [f"{each.key_or_group}/{name}" for name in each.sweep_string_iterator()]
+        for choice in dict.fromkeys([self.name, *choices]):
+            files = [Path(source, f"{choice}.yaml") for source in dict.fromkeys(sources)]
+            used, *hidden = [file for file in files if _is_file(file)] or [Path()]
+            for file in hidden:
+                print(f"{used} is used in place of {file}", file=sys.stderr)
+
+
+@contextmanager
+def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
+    """Inside it, Hydra's errors become `QAError`s. Only `with_parts` does it wait for torch."""
+    folders = [Path(folder).expanduser().resolve() for folder in request.config_dirs]
+    for folder, given in zip(folders, request.config_dirs, strict=True):
+        if not folder.is_dir():
+            raise QAError(f"--config-dir {given}: no such folder")
+    version = VersionBase.instance().version_base
+    setbase("1.3")
+    try:
+        name, typed = request.config_name.removesuffix(".yaml"), list(request.overrides)
+        primary = _find(f"{name}.yaml", [*folders, CONF])
+        if name != "train" and primary and "defaults" not in (values := read_values(primary)):
+            name, typed = "train", replayed(values, typed)  # a run's resolved config.yaml
+        search_path = create_config_search_path(f"file://{CONF}")
+        for folder in folders:
+            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("main"))
+        hydra = Hydra("qa-train", ConfigLoaderImpl(search_path))
+        opened = Composer(hydra, name, typed, [*folders, CONF], request.multirun)
+        if with_parts:
+            _offer_parts(opened)
+        yield opened
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise explain(error) from error
+    finally:
+        VersionBase.instance().version_base = version
+
+
+def _offer_parts(opened: Composer) -> None:
+    """A part needs no YAML file: its constructor's defaults serve as one."""
+    from qa_lightning.model.plugins import load_plugins
+    from qa_lightning.model.registry import REGISTRIES
+    from qa_lightning.training.optimizers import OPTIMIZERS
+
+    def offer(group: str, name: str, defaults: dict[str, Any]) -> None:
+        if not _find(f"{group}/{name}.yaml", opened.folders):
+            ConfigStore.instance().store(name, {"name": name} | defaults, group)
+
+    load_plugins(_plugin_files(opened))
+    for registry in REGISTRIES:
+        named = {name for name in registry.installed() if name in " ".join(opened.typed)}
+        for name in registry.installed() - named:
+            offer(registry.group, name, {})
+        shared = Embedding.__struct_fields__ if registry.group == "embedding" else ()
+        for name in [*registry.everything(), *named]:
+            defaults = {
+                key: MISSING if each.default is each.empty else each.default
+                for key, each in registry.parameters(name).items()
+                if key not in shared and (each.default is each.empty or _is_plain(each.default))
+            }
+            offer(registry.group, name, defaults)
+    for name, cls in OPTIMIZERS.items():
+        spelt = cls.__name__ if f"optimizer={cls.__name__}" in opened.typed else name
+        offer("optimizer", spelt, {"name": name, "lr": 1e-3})
+
+
+def _plugin_files(opened: Composer) -> list[str]:
+    """Needed before Hydra composes, since they add the options that it chooses among."""
+    typed = {each.key_or_group: each for each in parsed(opened.overrides)}
+    files: Any = []
+    if "plugins" in typed:
+        files = typed["plugins"].value()
+    else:
+        chosen = typed["experiment"].value() if "experiment" in typed else None
+        for name in (opened.name, f"experiment/{chosen}"):
+            with suppress(QAError):  # Hydra reads the file next, and says what is wrong with it
+                found = _find(f"{name}.yaml", opened.folders)
+                files = read_values(found).get("plugins", files) if found else files
+    if not isinstance(files, list) or not all(isinstance(file, str) for file in files):
+        raise QAError("plugins: expected one list of files, as in plugins=[dot.py]")
+    return files
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return value is None or type(value) in (bool, int, float, str)
+
+
+def _find(name: str, folders: Sequence[Path]) -> Path | None:
+    return next(filter(_is_file, (folder / name for folder in folders)), None)
+
+
+def _is_file(path: Path) -> bool:
+    with suppress(OSError):  # a swept value can be too long for a name
+        return path.is_file()
+    return False

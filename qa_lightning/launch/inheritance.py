@@ -1,0 +1,120 @@
+"""What a run takes over, and may not change, when it resumes or fine-tunes another."""
+
+from collections.abc import Collection
+from typing import Any
+
+from qa_lightning.config import PATHS, Config, flatten
+from qa_lightning.data.inputs import fingerprint
+from qa_lightning.data.vectors import packed_identity
+from qa_lightning.errors import QAError
+from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
+from qa_lightning.storage import checkpoint
+from qa_lightning.storage.run_folder import RunFolder
+
+MAY_CHANGE_ON_RESUME = {
+    "trainer",
+    "logger",
+    "threads",
+    "checkpoint_minutes",
+    "callbacks",
+    "plugins",
+}
+LOCATION = {"run_dir", "resume"}
+ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
+MAY_CHANGE_ON_FINE_TUNING = {
+    *("embedding.tune", "embedding.dropout", "embedding.min_count", "embedding.path"),
+    *("embedding.member", "embedding.lr", "encoder.cuda_graphs"),
+}
+
+
+def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Config:
+    """`stored` with the keys that the user `typed` taken from `asked`; None takes them all."""
+    if typed is not None and "debug" in typed:
+        raise QAError("debug: is for a new run, not for resuming one")
+    if typed is not None and "experiment" in typed:
+        typed = [*typed, "experiment_name"]
+    values = _overlay(stored.plain(), asked.plain(), typed) | {"plugins": asked.plugins}
+    for key, (old, new) in _differences(stored.plain(), values).items():
+        moved = (key in PATHS and old and new) or key == "embedding.member"  # content is checked
+        if key.partition(".")[0] not in MAY_CHANGE_ON_RESUME | LOCATION and not moved:
+            raise QAError(f"{key}={new}: the run began with {old}, and resuming cannot change that")
+    return Config.parse(values | {key: getattr(stored, key) for key in LOCATION})
+
+
+def same_trial(a: Config, b: Config, swept: Collection[str]) -> bool:
+    """Whether one could be resumed as the other, and they agree on every swept key."""
+    free = MAY_CHANGE_ON_RESUME | LOCATION
+    differing = _differences(a.plain(), b.plain())
+    return all(
+        key.partition(".")[0] in free and {key, key.partition(".")[0]}.isdisjoint(swept)
+        for key in differing
+    )
+
+
+def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[str, Any] | None:
+    """`last.ckpt`, checked before anything is touched. None if the run never reached one."""
+    if folder.has_lost_its_checkpoint:
+        raise QAError(
+            f"{folder.last}: is missing, so the run cannot go on; init_from= starts a new one "
+            "from its best.ckpt"
+        )
+    if not folder.last.exists():
+        return None
+    last = checkpoint.read(folder.last)
+    began = last[checkpoint.KEY].get("training")
+    if not began or "optimizer_states" not in last:
+        raise QAError(f"{folder.last}: holds no training state")
+    if not folder.best.exists() and (folder.finished or began.get("scores")):
+        raise QAError(f"{folder.best}: is missing, so the run's best score is lost; put it back")
+    _check_unedited(folder, last[checkpoint.KEY]["config"])
+    if began["ranks"] != ranks:
+        raise QAError(
+            f"trainer.devices: {folder.path} must be resumed on {began['ranks']}, as it began"
+        )
+    if began["data"] != fingerprint(config) and began["data"] != fingerprint(
+        config, packed_identity
+    ):
+        raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
+    for key, reached in (("max_epochs", last["epoch"] + 1), ("max_steps", last["global_step"])):
+        if (limit := config.trainer[key]) and limit < reached:
+            raise QAError(f"trainer.{key}={limit}: {folder.path} has already reached {reached}")
+    return last
+
+
+def _check_unedited(folder: RunFolder, trained: dict[str, Any]) -> None:
+    try:
+        resumed(Config.parse(trained), folder.config(), None)
+    except QAError as error:
+        raise QAError(f"{folder.path / 'config.yaml'}: {error}") from error
+
+
+def fine_tuning(base: Config, asked: Config, typed: Collection[str]) -> Config:
+    """`asked`, with the architecture of `base`."""
+    inherited = asked.plain() | {key: base.plain()[key] for key in ARCHITECTURE}
+    values = _overlay(inherited, asked.plain(), None if "experiment" in typed else typed)
+    for key, (old, new) in _differences(inherited, values).items():
+        if key not in MAY_CHANGE_ON_FINE_TUNING:
+            raise QAError(f"{key}={new}: the model of init_from has {old}, which cannot change")
+    return Config.parse(values)
+
+
+def _overlay(base: dict[str, Any], asked: dict[str, Any], typed: Collection[str] | None) -> Any:
+    if typed is None:
+        return asked
+    values = dict(base)
+    for key in sorted(typed):
+        group, _, option = key.partition(".")
+        if group not in asked:
+            continue
+        # Naming a group must not put its other keys, such as the budget, back to their defaults.
+        if option or group == "trainer":
+            chosen = [option.partition(".")[0]] if option else SET_BY_TRAINER_GROUP
+            values[group] = values[group] | {k: v for k, v in asked[group].items() if k in chosen}
+        elif group not in GROUPS or asked[group]["name"] != base[group]["name"]:
+            values[group] = asked[group]
+    return values
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    old, new = flatten(old), flatten(new)
+    return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}

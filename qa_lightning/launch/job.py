@@ -1,0 +1,112 @@
+"""`train`, which every way of launching calls, and what each of its ranks does."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback
+
+from qa_lightning.config import PATHS, Config, flatten
+from qa_lightning.data import sources
+from qa_lightning.errors import QAError
+from qa_lightning.launch import inheritance
+from qa_lightning.launch.ranks import spawn
+from qa_lightning.launch.summary import introduce, score_best, sum_up
+from qa_lightning.machine import tune_process
+from qa_lightning.model.build import outline
+from qa_lightning.model.plugins import load_plugins
+from qa_lightning.storage import checkpoint
+from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.callbacks import build_callbacks
+from qa_lightning.training.fit import fit, prepare
+from qa_lightning.training.loggers import build_loggers, check_logger, wandb_run
+from qa_lightning.training.optimizers import check_optimizer
+from qa_lightning.training.provenance import provenance
+from qa_lightning.training.ranks import launched_externally, rank
+from qa_lightning.training.stopping import Interrupted
+from qa_lightning.training.trainer import count_ranks
+
+
+def train(
+    config: Config,
+    folder: RunFolder,
+    *,
+    resume: bool = False,
+    varied: dict[str, Any] | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> None:
+    """Train `config` in `folder` to the end of its budget, and score it."""
+    check(config, resume)
+    ranks = count_ranks(config)
+    with folder.claimed(fresh=not resume) if rank() == 0 else nullcontext():
+        last = inheritance.resumable_checkpoint(config, folder, ranks) if resume else None
+        if ranks > 1 and not launched_externally():
+            spawn(ranks, _run_rank, config, folder, varied or {}, callbacks)
+        else:
+            _run_rank(config, folder, varied or {}, callbacks, last)
+
+
+def check(config: Config, resume: bool = False) -> None:
+    """All that can be refused before any data is prepared."""
+    embedding = config.embedding
+    if embedding.name == "file" and not embedding.path:
+        raise QAError("embedding.path: embedding=file needs the path of a vector file")
+    if embedding.path and embedding.name in (*sources.GLOVE, "random") and not resume:
+        raise QAError(f"embedding.path: embedding={embedding.name} reads none; add embedding=file")
+    for key, path in flatten(config.plain()).items():
+        if key in PATHS and path and not Path(path).is_file():
+            hint = f"; if it has moved, add {key}=FILE" * resume
+            raise QAError(f"{key}={path}: no such file{hint}")
+    outline(config)
+    check_optimizer(config.optimizer)
+    build_callbacks(config)
+    check_logger(config)
+
+
+def _run_rank(
+    config: Config,
+    folder: RunFolder,
+    varied: dict[str, Any],
+    callbacks: Sequence[Callback],
+    last: dict[str, Any] | None = None,
+) -> None:
+    tune_process(config.threads)
+    load_plugins(config.plugins)
+    first, origin = rank() == 0, provenance()
+    last = last or (checkpoint.read(folder.last) if folder.last.exists() else None)
+    base = SavedModel.of(folder.last, last) if last else None
+    module = prepare(
+        config, base or (SavedModel.load(config.init_from) if config.init_from else None)
+    )
+    step = last["global_step"] if last else 0
+
+    def begin() -> None:
+        folder.begin(config, varied, origin["git_commit"])
+
+    if first:
+        introduce(config, module.data, folder, resuming=bool(last))
+        if not last:  # a resumed run's folder stays as it is until a step has succeeded
+            begin()
+    try:
+        with wandb_run(config, folder) if first else nullcontext() as run:
+            loggers = build_loggers(config, folder, step, run)
+            training = fit(module, folder, loggers, callbacks, last, begin)
+            if not first:
+                return
+            if training["steps"] == step and folder.finished:  # its makers are still the earlier
+                origin = {k: v for k, v in folder.result().items() if k in (*origin, "hardware")}
+            result = score_best(config, module.data, folder, run) | training | origin
+            if training["steps"] == step:
+                begin()
+            folder.write_result(result)
+            sum_up(config, result, folder, run)
+    except (Interrupted, KeyboardInterrupt):
+        if first:
+            plugins = [f"plugins=[{','.join(config.plugins)}]"] * bool(config.plugins)
+            command = shlex.join(["qa-train", f"resume={folder.path}", *plugins])
+            print(f"Stopped. Continue with: {command}", file=sys.stderr)
+        raise

@@ -1,0 +1,109 @@
+"""Smooths Hydra's overrides: paths need no quoting, and its errors take one line."""
+
+import difflib
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import MissingConfigException
+
+from qa_lightning.config import PATHS, flatten
+from qa_lightning.errors import QAError, one_line
+
+PATH_KEYS = ("run_dir", "resume", "init_from", *PATHS)
+HYDRA_PATH_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # where `${...}` is Hydra's to fill in
+GROUPS = ("data", "embedding", "encoder", "decoder", "optimizer", "search", "logger")
+SET_BY_TRAINER_GROUP = ("accelerator", "devices", "precision")
+
+
+def parsed(overrides: Sequence[str]) -> list[Override]:
+    return OverridesParser.create().parse_overrides(list(overrides))
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def quote(text: str) -> str:
+    """So that neither Hydra's grammar nor OmegaConf's `${...}` reads anything into it."""
+    literal = re.sub(r"(\\*)\$\{", lambda found: 2 * found[1] + r"\${", text)
+    return QuotedString(literal, Quote.single).with_quotes()
+
+
+def written(value: Any) -> str:
+    """A plain value as the right side of an override."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(written, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{written(each)}' for key, each in value.items())}}}"
+    return quote(value) if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def quote_paths(arguments: Sequence[str], multirun: bool) -> list[str]:
+    """In a multirun, commas separate the values to try, unless the whole names a path."""
+    quoted = []
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if equals and value not in ("", "null") and value[0] not in "'\"":
+            if key in PATH_KEYS:
+                several = multirun and key != "run_dir" and not os.path.exists(value)  # noqa: PTH110
+                value = ",".join(map(quote, value.split(",") if several else [value]))
+            elif key in HYDRA_PATH_KEYS:
+                value = QuotedString(value, Quote.single).with_quotes()
+            elif key == "plugins" and not set("'\"") & set(value):
+                value = written([each.strip() for each in value.strip("[]").split(",") if each])
+            elif key == "data.columns" and value[0] != "{":
+                value = quote(value)
+        quoted.append(key + equals + value)
+    return quoted
+
+
+def last_of_each(overrides: Sequence[str]) -> list[str]:
+    """Where a key is given twice, only its later value."""
+    return list({key_of(each): each for each in overrides}.values())
+
+
+def replayed(stored: Mapping[str, Any], typed: Sequence[str]) -> list[str]:
+    """The overrides that give a resolved config again, but for what is `typed` and its folder.
+
+    Its plugins are left out: only the user names code to run.
+    """
+    replaced = {*map(key_of, typed), "run_dir", "resume", "plugins"}
+    if "trainer" in replaced:
+        replaced = replaced - {"trainer"} | {f"trainer.{key}" for key in SET_BY_TRAINER_GROUP}
+    overrides = [
+        f"{key}={value}" if key in GROUPS else f"++{key}={written(value)}"
+        for key, value in flatten(stored).items()
+        if replaced.isdisjoint({key, key.partition(".")[0], key.rpartition(".")[0]})
+    ]
+    return [*overrides, *typed]
+
+
+def explain(error: Exception) -> QAError:
+    message = str(error)
+    missing = re.search(r"Could not find '(.*)/(.*)'", message)
+    if isinstance(error, MissingConfigException) and missing and error.options:
+        close = difflib.get_close_matches(missing[2], error.options, n=1)
+        hint = f"did you mean {close[0]}? " if close else ""
+        choices = ", ".join(error.options)
+        own = ", or give your own with plugins=[FILE]" * (missing[1] in GROUPS[1:4])
+        return QAError(
+            f"{missing[1]}={missing[2]}: no such option; {hint}Choose from {choices}{own}"
+        )
+    if unknown := re.search(r"Could not override '(.*?)'", message):
+        passed = {"trainer": "Lightning", "optimizer": "torch", "callbacks": "Lightning"}
+        to = passed.get(unknown[1].partition(".")[0])
+        hint = f"to pass it to {to}, put + before it" if to else "see --help"
+        return QAError(f"{unknown[1]}: there is no such key; {hint}")
+    if ambiguous := re.search(r"Ambiguous value for argument '(.*)'", message):
+        return QAError(f"{ambiguous[1]}: add -m to try each value, or quote it: key=\"'a,b'\"")
+    if typed := getattr(error, "override", None):
+        return QAError(f"{typed}: expected key=value; quote special characters: key=\"'a b'\"")
+    if key := getattr(error, "full_key", None):
+        return QAError(f"{key}: {message.splitlines()[0]}")
+    cause = f": {one_line(error.__cause__)}" if error.__cause__ and "\n" not in message else ""
+    return QAError((one_line(error) + cause).partition(" Config search path")[0])

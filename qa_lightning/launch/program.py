@@ -1,0 +1,96 @@
+"""A request becomes one run, or the jobs of a multirun."""
+
+import shlex
+import sys
+import traceback
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig
+
+from qa_lightning.errors import QAError, complain
+from qa_lightning.launch import runs
+from qa_lightning.launch.composer import Composer, Request, composer
+from qa_lightning.launch.overrides import key_of, last_of_each, parsed, quote
+from qa_lightning.storage.run_folder import RunFolder, new_folder, read_values
+from qa_lightning.training.ranks import launched_externally, rank
+
+REQUEUES = 20  # of a SLURM job that runs out of time; submitit's default is none
+
+
+class TrialFailed(Exception):
+    """A job of a multirun failed, and has said why. Hydra goes on to the next."""
+
+
+def launch(request: Request) -> None:
+    with composer(request) as opened:
+        config = opened.first_look()
+        opened.remark_on_twins(config)
+        if opened.multirun:
+            _multirun(opened, config)
+        else:
+            opened.run(runs.single)
+
+
+def _multirun(opened: Composer, config: DictConfig) -> None:
+    hydra, sweep = config.hydra, _sweep_folder(opened.overrides, config)
+    grid = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
+    swept = parsed(last_of_each([*grid, *opened.overrides]))
+    keys = [each.key_or_group for each in swept if each.is_sweep_override()]
+    defaults = []
+    if optimising := "optuna" in hydra.sweeper._target_:
+        defaults.append("hydra.sweeper.direction=maximize")
+    if hydra.launcher.get("max_num_timeout") == 0:
+        defaults.append(f"hydra.launcher.max_num_timeout={REQUEUES}")
+    fixed = f"hydra.sweep.dir={quote(str(sweep))}", "hydra.mode=MULTIRUN"
+    try:
+        overrides = last_of_each([*defaults, *opened.overrides, *fixed])
+        opened.hydra.multirun(
+            opened.name,
+            partial(_job, sweep.absolute() if hydra.job.chdir else sweep, keys),
+            overrides,
+        )
+    except TrialFailed as error:
+        raise QAError(f"{sweep}: the trials named above failed") from error
+    if rank() == 0:
+        if optimising:
+            found = read_values(sweep / "optimization_results.yaml")
+            best = " ".join(f"{key}={value}" for key, value in found["best_params"].items())
+            print(f"Best: F1 {found['best_value']:.2f} with {best}")
+        print(f"Sweep folder: {sweep}\nNext: qa report {shlex.quote(str(sweep))}")
+
+
+def _sweep_folder(overrides: Sequence[str], config: DictConfig) -> Path:
+    """`run_dir` and `hydra.sweep.dir` are the same thing. The one typed last counts."""
+    if any(o.key_or_group == "run_dir" and o.is_sweep_override() for o in parsed(overrides)):
+        raise QAError("run_dir: a multirun has one folder, with a subfolder for each job")
+    given = {"hydra.sweep.dir": config.hydra.sweep.dir, "run_dir": config.run_dir}
+    keys = [key for key in (*given, *map(key_of, overrides)) if given.get(key)]
+    if keys:
+        folder = Path(str(given[keys[-1]])).expanduser()
+        if RunFolder(folder).holds_run:
+            raise QAError(f"{keys[-1]}={folder}: already holds a run; a sweep needs its own folder")
+        return folder
+    if launched_externally():
+        raise QAError(
+            "run_dir: a multirun under torchrun or srun needs one, for its ranks to share"
+        )
+    return new_folder("sweep")
+
+
+def _job(sweep: Path, keys: Sequence[str], composed: DictConfig) -> float | None:
+    """Returns the F1, for Hydra's optimising sweepers."""
+    varied: dict[str, Any] = {k: v for k, v in runs.typed_values().items() if k in keys}
+    name = runs.trial_name(varied)
+    try:
+        folder = runs.trial(composed, sweep, varied)
+        return folder.result()["f1"] if rank() == 0 else None
+    except (QAError, OSError) as error:
+        complain(error, f"trial {name}: " if varied else "")
+    except Exception:
+        traceback.print_exc()
+    if launched_externally():
+        sys.exit(1)  # the other ranks may not have failed, and would fall out of step
+    raise TrialFailed(name)

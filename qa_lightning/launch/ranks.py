@@ -1,0 +1,101 @@
+"""Shares a machine out: among the ranks of one job, and among the jobs of one sweep."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import joblib
+import torch
+from filelock import FileLock, Timeout
+from lightning.fabric.plugins.environments.lightning import find_free_network_port
+
+from qa_lightning.config import Config
+from qa_lightning.errors import QAError, one_line
+from qa_lightning.training.stopping import Interrupted, handle_stop_signals, handlers_restored
+
+
+def spawn(ranks: int, work: Callable[..., None], *arguments: Any) -> None:
+    """Start the ranks as torchrun would, so that there is one way for a rank to run.
+
+    Lightning's `ddp` would make each rank repeat the whole of a multirun.
+    """
+    if multiprocessing.get_start_method(allow_none=True) == "loky":  # inside a joblib job
+        multiprocessing.set_start_method("spawn", force=True)
+    endings = multiprocessing.get_context("spawn").SimpleQueue()
+    shared = (ranks, find_free_network_port(), max(1, torch.get_num_threads() // ranks), endings)
+    group = torch.multiprocessing.spawn(
+        _rank, (*shared, work, *arguments), nprocs=ranks, join=False
+    )
+    received: list[int] = []
+
+    def forward(number: int, _: object) -> None:
+        """As SIGTERM: a terminal sends Ctrl-C to every rank too, and a second stops at once."""
+        for process in group.processes:
+            (
+                process.kill
+                if number == signal.SIGINT and number in received
+                else process.terminate
+            )()
+        received.append(number)
+
+    crash = None
+    try:
+        with handlers_restored():
+            handle_stop_signals(forward)
+            while not group.join(grace_period=20):
+                pass
+    except torch.multiprocessing.ProcessExitedException as error:
+        crash = QAError(f"rank {error.error_index} ended with status {error.exit_code}")
+    if not endings.empty():
+        ending = endings.get()
+        raise Interrupted(received[0]) if received and isinstance(ending, Interrupted) else ending
+    if crash:
+        raise Interrupted(received[0]) if received else crash
+
+
+def _rank(
+    index: int, ranks: int, port: int, threads: int, endings: Any, work: Any, *arguments: Any
+) -> None:
+    layout = {"RANK": index, "LOCAL_RANK": index, "WORLD_SIZE": ranks, "MASTER_PORT": port}
+    os.environ.update({key: str(value) for key, value in layout.items()}, MASTER_ADDR="127.0.0.1")
+    for key in [key for key in os.environ if key.startswith("SLURM_")]:
+        del os.environ[key]  # or Lightning would take the layout from SLURM
+    torch.set_num_threads(threads)
+    try:
+        work(*arguments)
+    except (Interrupted, KeyboardInterrupt) as stop:
+        endings.put(stop)
+    except (QAError, OSError) as error:
+        endings.put(QAError(one_line(error)))
+        sys.exit(1)  # which ends the other ranks
+
+
+@contextmanager
+def share_of_machine(config: Config, sweep: Path, jobs: int) -> Iterator[None]:
+    """Under joblib, give this job its own GPUs or its share of the cores."""
+    config.threads = config.threads or max(1, joblib.cpu_count() // joblib.effective_n_jobs(jobs))
+    trainer = config.trainer
+    gpus = 0 if trainer["accelerator"] == "cpu" else torch.cuda.device_count()
+    with _free_slot(sweep) as slot:
+        if gpus and isinstance(each := trainer["devices"], int) and each > 0:
+            trainer["devices"] = [(slot * each + n) % gpus for n in range(each)]
+        yield
+
+
+@contextmanager
+def _free_slot(sweep: Path) -> Iterator[int]:
+    """The lowest number that no running job holds. Job numbers would not do, as jobs overtake."""
+    for slot in count():
+        try:
+            lock = FileLock(sweep / f".slot-{slot}.lock").acquire(blocking=False)
+        except Timeout:
+            continue
+        with lock:
+            yield slot
+        return

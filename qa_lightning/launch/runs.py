@@ -1,0 +1,123 @@
+"""From what Hydra composed to a checked config and its run folder."""
+
+import re
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from lightning import Callback
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from qa_lightning.cache import digest_of
+from qa_lightning.config import BUDGET, PATHS, Config
+from qa_lightning.errors import QAError
+from qa_lightning.launch import inheritance
+from qa_lightning.launch.job import train
+from qa_lightning.launch.overrides import explain, parsed
+from qa_lightning.launch.ranks import share_of_machine
+from qa_lightning.model.plugins import load_plugins
+from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
+from qa_lightning.training.ranks import rank
+from qa_lightning.training.trainer import count_ranks
+
+
+def single(composed: DictConfig, callbacks: Sequence[Callback] = ()) -> RunFolder:
+    config, hydra = checked_config(composed), HydraConfig.get()
+    chosen = _absolute(config.run_dir) if config.run_dir else None
+    if hydra.mode != RunMode.MULTIRUN and hydra.run.dir != ".":
+        if chosen not in (None, Path(hydra.runtime.output_dir).resolve()):
+            raise QAError("run_dir: differs from hydra.run.dir, which is the same thing; give one")
+        config.run_dir, chosen = hydra.run.dir, Path(hydra.runtime.output_dir).resolve()
+    if not config.resume:
+        name = config.experiment_name or f"{config.encoder['name']}-{config.decoder['name']}"
+        folder = RunFolder(_as_typed(config.run_dir) if config.run_dir else new_folder(name))
+        train(config, folder, callbacks=callbacks)
+        return folder
+    folder = RunFolder(_as_typed(config.resume))
+    if folder.path.parent.name == "checkpoints":
+        folder = RunFolder(folder.path.parent.parent)
+    if chosen not in (None, folder.path.resolve()):
+        raise QAError("run_dir: a resumed run stays in its folder; init_from starts a new one")
+    config = inheritance.resumed(folder.config(), config, typed_values())
+    train(config, folder, resume=True, callbacks=callbacks)
+    return folder
+
+
+def trial(composed: DictConfig, sweep: Path, varied: dict[str, Any]) -> RunFolder:
+    """One job of a multirun. If its folder is there, it is skipped or resumed."""
+    if composed.get("resume"):
+        return single(composed)
+    config, hydra = checked_config(composed), HydraConfig.get()
+    config.logger.group = config.logger.group or sweep.resolve().name
+    folder = _trial_folder(config, sweep, varied)
+    if started := folder.holds_run:
+        stored = folder.config()
+        config = inheritance.resumed(stored, config, None)
+        if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET):
+            if folder.last.exists():  # a finished trial needs none
+                inheritance.resumable_checkpoint(config, folder, count_ranks(config))
+            if rank() == 0:
+                print(f"Trial {folder.path.name} is finished already.")
+            return folder
+    if rank() == 0 and varied:
+        print(f"Trial {folder.path.name}")
+    parallel = "joblib" in hydra.launcher._target_
+    with share_of_machine(config, sweep, hydra.launcher.n_jobs) if parallel else nullcontext():
+        train(config, folder, resume=started, varied=varied)
+    return folder
+
+
+def _trial_folder(config: Config, sweep: Path, varied: dict[str, Any]) -> RunFolder:
+    """An earlier launch may have run these settings under another name, as the grid has grown."""
+    if (subdir := str(HydraConfig.get().sweep.subdir)) != ".":
+        return RunFolder(sweep / subdir)
+    named = RunFolder(sweep / trial_name(varied))
+    for other in [] if named.holds_run else trials(sweep):
+        with suppress(QAError):  # a damaged trial is named in its own turn
+            if inheritance.same_trial(other.config(), config, [*varied, *other.info().varied]):
+                return other
+    return named
+
+
+def trial_name(varied: dict[str, Any]) -> str:
+    """What differs, as one folder name. A hash keeps apart values that had to be altered."""
+    name = ",".join(f"{key}={value}" for key, value in varied.items())
+    safe = re.sub(r"[^\w=,.+-]", "_", name)[-120:]
+    return (name or "trial") if safe == name else f"{safe}-{digest_of(name)[:6]}"
+
+
+def typed_values() -> dict[str, Any]:
+    return {each.key_or_group: each.value() for each in parsed(HydraConfig.get().overrides.task)}
+
+
+def checked_config(composed: DictConfig) -> Config:
+    try:
+        values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    except OmegaConfBaseException as error:
+        raise explain(error) from error
+    config = Config.parse(values)
+    # Absolute, so that the run can be resumed from anywhere.
+    for group, _, key in (path.rpartition(".") for path in (*PATHS, "init_from")):
+        section = getattr(config, group) if group else config
+        if value := getattr(section, key):
+            setattr(section, key, str(_absolute(value)))
+    config.plugins = [str(_absolute(file)) for file in config.plugins]
+    load_plugins(config.plugins)
+    if config.init_from and not config.resume:
+        base = SavedModel.load(config.init_from).config
+        config = inheritance.fine_tuning(base, config, typed_values())
+    return config
+
+
+def _absolute(path: str) -> Path:
+    return Path(HydraConfig.get().runtime.cwd, Path(path).expanduser()).resolve()
+
+
+def _as_typed(path: str) -> Path:
+    """Relative, for messages, unless `hydra.job.chdir` has left the folder that it starts from."""
+    return _absolute(path) if HydraConfig.get().job.chdir else Path(path).expanduser()

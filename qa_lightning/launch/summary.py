@@ -1,0 +1,87 @@
+"""What a job says at its start, and the scores that it ends with."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING, Any
+
+from qa_lightning.config import Config
+from qa_lightning.data.metrics import describe, score
+from qa_lightning.inference.engine import Engine
+from qa_lightning.reporting.wandb_panels import log_analysis
+from qa_lightning.storage import checkpoint
+from qa_lightning.storage.atomic import write_json
+from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.datamodule import SquadData
+
+if TYPE_CHECKING:
+    from wandb import Run
+
+
+def introduce(config: Config, data: SquadData, folder: RunFolder, resuming: bool) -> None:
+    if config.data.name == "demo" and not config.data.train:
+        _say("This is a demonstration on a sample written from templates, not SQuAD.")
+    again = ["it starts again, as it stopped before its first checkpoint"]
+    _say(
+        f"{'Resuming' if resuming else 'Training'} {config.encoder['name']} + "
+        f"{config.decoder['name']} on {len(data.train):,} questions, with {len(data.selection):,} "
+        f"{data.selection_name} questions, in {folder.path}",
+        *(f"  {note}" for note in data.notes + again * (folder.holds_run and not resuming)),
+    )
+
+
+def score_best(
+    config: Config, data: SquadData, folder: RunFolder, run: "Run | None"
+) -> dict[str, Any]:
+    """The best checkpoint's scores: on dev if there is one, otherwise on the holdout."""
+    best = checkpoint.read(folder.best)[checkpoint.KEY]["evaluation"]
+    examples, predictions = data.selection.answered_by(best["spans"].numpy())
+    if best["split"] == "dev" and len(examples) == len(data.selection):
+        examples = data.selection.corpus.examples  # with those left out, which the scores count
+    answers = {best["split"]: (examples, predictions)}
+    for split, corpus in data.corpora.items():
+        if split != "train" and split not in answers:
+            answers[split] = corpus.examples, Engine([folder.best]).predictions(corpus)
+    scores = {split: score(*each) for split, each in answers.items()}
+
+    split = "dev" if "dev" in answers else "holdout"
+    write_json(folder.predictions, answers[split][1])
+    if "test" in answers:
+        write_json(folder.path / "test_predictions.json", answers["test"][1])
+    if run is not None:
+        log_analysis(run, *answers[split], scores, best["split"])
+        if config.logger.log_model:
+            run.log_artifact(folder.best, name=f"model-{run.id}", type="model")
+    headline = {key: scores[split][key] for key in ("exact_match", "f1")}
+    return headline | {"split": split, "scores": scores, "best_step": best["step"]}
+
+
+def sum_up(config: Config, result: dict[str, Any], folder: RunFolder, run: "Run | None") -> None:
+    where = shlex.quote(str(folder.path))
+    _say(
+        f"\nBest checkpoint: step {result['best_step']:,} of {result['steps']:,}, "
+        f"{result['parameters']:,} trained parameters, {result['train_seconds']:,.0f} s of training"
+    )
+    if config.init_from and not result["best_step"]:
+        _say(
+            "No epoch beat the starting model, so best.ckpt is the start. "
+            "Try a lower optimizer.lr, or more questions."
+        )
+    for split, scores in result["scores"].items():
+        _say(f"{split}: {describe(scores)}")
+    if config.trainer.get("profiler"):
+        _say(f"Profile: {', '.join(map(str, sorted(folder.path.glob('fit-profile*'))))}")
+    _say(f"Run folder: {folder.path}")
+    if config.logger.name == "tensorboard":
+        _say(f"Curves: tensorboard --logdir {where}/tensorboard")
+    if run is not None and run.offline:
+        _say(f"W&B ran offline. To upload: wandb login && wandb sync {where}/wandb/offline-run-*")
+    elif run is not None and not run.disabled:
+        _say(f"W&B: {run.url}")
+    plugins = "".join(f" --plugin {shlex.quote(file)}" for file in config.plugins)
+    _say(f"Next: qa report {where}{plugins}")
+
+
+def _say(*lines: str) -> None:
+    """From Python too, where the stream may refuse a character of a file's name."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), flush=True)

@@ -1,0 +1,107 @@
+"""From a config to a network."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from qa_lightning.config import Config, flatten
+from qa_lightning.errors import QAError
+from qa_lightning.machine import memory_bytes
+from qa_lightning.model.dropout import Dropout
+from qa_lightning.model.network import Network
+from qa_lightning.model.question_summary import QuestionSummary
+from qa_lightning.model.registry import decoders, embeddings, encoders
+from qa_lightning.model.residual import ResidualLayer
+
+BYTES_A_TRAINED_WEIGHT = 16  # itself, its gradient and the optimizer's two moments
+
+
+def build_network(config: Config, table: Tensor) -> Network:
+    """`table` holds the vocabulary's vectors."""
+    embedding = embeddings.build(_embedding_options(config), table)
+    encoder = encoders.build(
+        config.encoder, embedding.output_size, config.hidden_size, config.dropout
+    )
+    decoder = decoders.build(config.decoder, encoder.output_size, config.hidden_size)
+    layers = [
+        ResidualLayer(encoder.output_size, config.dropout) for _ in range(config.extra_layers)
+    ]
+    summary = None
+    if config.question_start and decoder.recurrent:
+        if encoder.question_size is None:
+            raise QAError(f"question_start: encoder={config.encoder['name']} has no question_size")
+        summary = QuestionSummary(encoder.question_size, config.hidden_size)
+    network = Network(embedding, encoder, decoder, config.window, layers, summary)
+    for module in network.modules():
+        if isinstance(module, Dropout):
+            module.variational = config.variational_dropout
+    return network
+
+
+def restore_network(config: Config, table: Tensor, weights: dict[str, Tensor]) -> Network:
+    with _Restoring(sum(each.numel() for each in weights.values())):
+        network = build_network(config, table)
+    network.load_state_dict(weights)
+    return network.eval()
+
+
+def outline(config: Config) -> Network:
+    """The network without its weights. Refuses wrong options, and a size that cannot be trained."""
+    width = config.embedding.size
+    try:
+        with torch.device("meta"):
+            network = build_network(config, torch.zeros(1, width))
+    except (NotImplementedError, RuntimeError, OverflowError, TypeError) as error:
+        if "overflow" in str(error).lower():
+            raise too_large(config, "the model cannot be stored") from error
+        network = build_network(config, torch.zeros(1, width))  # a user's part reads its weights
+    needed = BYTES_A_TRAINED_WEIGHT * sum(each.numel() for each in network.parameters())
+    if (memory := memory_bytes()) and needed > memory:
+        raise too_large(config, f"training needs {needed / 1e9:,.0f} GB of {memory / 1e9:,.0f} GB")
+    return network
+
+
+def too_large(config: Config, cause: str, *others: str) -> QAError:
+    """Names the keys that set the model's size."""
+    keys = ("hidden_size", "extra_layers", "embedding.size", "encoder.", "decoder.", *others)
+    sizes = (
+        f"{key}={value}"
+        for key, value in flatten(config.plain()).items()
+        if key.startswith(keys) and type(value) is int and value
+    )
+    return QAError(f"{', '.join(sizes)}: too large for the memory, as {cause}; lower one of these")
+
+
+def _embedding_options(config: Config) -> dict[str, Any]:
+    """Its own keys, and those of the shared ones that its constructor takes."""
+    section = config.embedding
+    taken = embeddings.parameters(section.name).keys() & set(section.__struct_fields__)
+    return {key: getattr(section, key) for key in ("name", *taken)} | section.options
+
+
+class _Restoring(TorchFunctionMode):
+    """In this thread alone, first weights are drawn from a generator of their own, so that the
+    caller's random state stays as it is. Nor may they far outnumber those that were stored.
+    """
+
+    RANDOM = ("uniform_", "normal_", "kaiming_uniform_", "bernoulli_", "random_", "trunc_normal_")
+    RANDOM_FACTORIES = ("rand", "randn", "randint", "randperm", "normal")
+
+    def __init__(self, stored: int) -> None:
+        super().__init__()
+        self.generator, self.room = torch.Generator(), 4 * stored + 10**8
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
+        if name in ("empty", "zeros", "randn"):
+            self.room -= torch.empty(*args, device="meta").numel() if args else 0
+            if self.room < 0:
+                raise ValueError("its config describes a larger model than its weights")
+        if name in self.RANDOM + self.RANDOM_FACTORIES and kwargs.get("generator") is None:
+            kwargs["generator"] = self.generator
+        return func(*args, **kwargs)

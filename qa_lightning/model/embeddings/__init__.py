@@ -1,0 +1,1 @@
+"""One module for each family of embeddings. The registry imports them all."""

@@ -1,0 +1,83 @@
+"""Word vectors and the trainable null."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from qa_lightning.batch import Tokens, Words
+from qa_lightning.model.contracts import Embedding, Sequences
+from qa_lightning.model.dropout import Dropout
+from qa_lightning.model.embeddings.characters import Characters
+from qa_lightning.model.embeddings.token_features import FEATURES, token_features
+from qa_lightning.model.registry import register_embedding
+
+
+@register_embedding("glove_6b_50d")
+@register_embedding("glove_6b_100d")
+@register_embedding("glove_6b_300d")
+@register_embedding("glove_840b_300d")
+@register_embedding("file")
+@register_embedding("random")
+class WordVectors(Embedding):
+    """Its names differ only in where `table` comes from, which `data.inputs` decides."""
+
+    def __init__(
+        self,
+        table: Tensor,
+        *,
+        tune: bool,
+        trainable_null: bool,
+        dropout: float,
+        features: bool = False,
+        characters: int = 0,
+    ) -> None:
+        super().__init__()
+        E = table.shape[1]
+        self.output_size = E + FEATURES * features + characters
+        self.table = nn.Parameter(table, requires_grad=tune)
+        self.null = nn.Parameter(0.1 * torch.randn(E)) if trainable_null else None
+        self.dropout = Dropout(dropout)
+        self.features = features
+        self.characters = Characters(characters) if characters else None
+        self.reads_spelling = features or characters > 0
+
+    def own_group(self) -> Iterable[Tensor]:
+        return [self.table]
+
+    def forward(self, words: Words, context: Tokens, question: Tokens) -> list[Sequences]:
+        """The embedded context and question. With the null, each is one position longer."""
+        vectors = nn.functional.embedding(words.rows, self.table, padding_idx=0) + words.outside
+        if self.null is not None:
+            vectors = torch.where(words.unknown[:, None], self.null, vectors)  # (U, E)
+        texts = [self._embed(context, vectors), self._embed(question, vectors)]
+        if self.characters is not None:
+            spelt = self.characters(words)
+            spellings = [
+                self._beside_null(nn.functional.embedding(text.words, spelt), text)
+                for text in (context, question)
+            ]
+            texts = list(map(_widen, texts, map(self.dropout, spellings)))
+        if self.features:
+            features = [
+                self._beside_null(token_features(words, context, question), context),
+                self._beside_null(token_features(words, question, context), question),
+            ]
+            texts = list(map(_widen, texts, features))
+        return texts
+
+    def _embed(self, tokens: Tokens, vectors: Tensor) -> Sequences:
+        text = Sequences(nn.functional.embedding(tokens.words, vectors), tokens.lengths)
+        if self.null is not None:
+            text = text.append(self.null)
+        return Sequences(self.dropout(text.states), text.lengths)
+
+    def _beside_null(self, columns: Tensor, tokens: Tokens) -> Tensor:
+        """With zeros at the appended null's position."""
+        if self.null is None:
+            return columns
+        return Sequences(columns, tokens.lengths).append(columns.new_zeros(columns.shape[2])).states
+
+
+def _widen(text: Sequences, columns: Tensor) -> Sequences:
+    return Sequences(torch.cat([text.states, columns.to(text.states.dtype)], 2), text.lengths)

@@ -1,0 +1,89 @@
+"""The search for the best spans, in NumPy. It knows nothing of the decoder, nor of torch."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+
+from qa_lightning.batch import Array
+from qa_lightning.errors import QAError
+
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+SearchName = Literal["greedy", "beam", "global"]
+
+# The log-probability of padding. It is finite, so that no gradient becomes NaN, and small
+# enough in size that a sum of many stays within float32.
+IMPOSSIBLE = -1e30
+MOST_SPANS = 50_000_000  # of one context; each takes a few floats
+
+
+class Spans(NamedTuple):
+    """Each example's answers, best first. An end before its start is the empty answer."""
+
+    start: Array  # (B, top)
+    end: Array  # (B, top), inclusive
+    score: Array  # (B, top), a log-probability
+
+
+class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: SearchName = "global"
+    max_tokens: Positive = 15  # beam and global
+    width: Positive = 5  # beam
+
+    def longest_span(self, P: int) -> int:
+        """K, for contexts of P tokens."""
+        if P * min(self.max_tokens, P) > MOST_SPANS:
+            raise QAError(
+                f"max_tokens={self.max_tokens}: too many spans to search in a context of {P:,} "
+                f"tokens; the most there is {MOST_SPANS // P:,}"
+            )
+        return min(self.max_tokens, P)
+
+    def best(
+        self,
+        spans: Sequence[np.ndarray],
+        starts: Sequence[np.ndarray],
+        top: int = 1,
+        distinct: bool = False,
+    ) -> Spans:
+        """The best by the product of the members' probabilities, scored by their geometric mean.
+
+        Each member gives log-probabilities of its spans, (B, P, K), and of its starts, (B, P).
+        `distinct` spans share no token. Places past the last possible span score `IMPOSSIBLE`.
+        """
+        scores = sum(spans[1:], spans[0]) / len(spans)
+        B, P, K = scores.shape
+        if self.name == "beam":
+            ranked = np.argsort(-sum(starts[1:], starts[0]), kind="stable")
+            scores[np.arange(B)[:, None], ranked[:, self.width :]] = IMPOSSIBLE
+        # Ties go to the earlier span, whatever the padding.
+        if distinct:
+            at, score = _one_by_one(scores, min(top, P))
+        else:
+            flat = scores.reshape(B, P * K)
+            at = flat.argmax(1)[:, None] if top == 1 else np.stack([_best(x, top) for x in flat])
+            score = np.take_along_axis(flat, at, 1)
+        score = np.where(score * len(spans) > IMPOSSIBLE / 2, score, IMPOSSIBLE)
+        return Spans(at // K, at // K + at % K, score)
+
+
+def _best(scores: np.ndarray, top: int) -> np.ndarray:
+    top = min(top, len(scores))
+    (good,) = np.nonzero(scores >= np.partition(scores, -top)[-top])
+    return good[np.argsort(-scores[good], kind="stable")[:top]]
+
+
+def _one_by_one(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Take the best span, strike out all that touch it, and repeat."""
+    B, P, K = scores.shape
+    at, score = np.zeros((B, top), np.int64), np.full((B, top), IMPOSSIBLE)
+    for row, left in enumerate(scores):
+        for place in range(top):
+            first, length = divmod(best := int(left.argmax()), K)
+            if left[first, length] <= IMPOSSIBLE:
+                break
+            at[row, place], score[row, place] = best, left[first, length]
+            near = np.arange(max(0, first - K + 1), min(P, first + length + 1))
+            left[near] = np.where(near[:, None] + np.arange(K) < first, left[near], IMPOSSIBLE)
+    return at, score

@@ -1,0 +1,31 @@
+"""A model as one file that needs no data folder. It has the checkpoint's format."""
+
+from itertools import islice
+from pathlib import Path
+
+import torch
+
+from qa_lightning.data.vectors import Vectors
+from qa_lightning.storage import checkpoint
+from qa_lightning.storage.checkpoint import SavedModel
+
+
+def export(saved: SavedModel, vectors: Vectors | None, output: Path, common_words: int) -> int:
+    """Write the weights, the training words' vectors and the commonest others; count those."""
+    header = checkpoint.describe(saved.config, saved.vocabulary, saved.header["vectors_sha256"])
+    words = []
+    if vectors:  # a vector file lists its words from the commonest down
+        taken = saved.vocabulary.rows.keys() | saved.vocabulary.pruned
+        words = list(islice((word for word in vectors.words if word not in taken), common_words))
+        table = torch.from_numpy(vectors.table[[vectors.rows[word] for word in words]])
+        header["common"] = {"words": "\n".join(words), "vectors": table}
+    weights = dict(saved.network.state_dict(prefix=checkpoint.PREFIX))
+    checkpoint.write(output, {checkpoint.KEY: header, "state_dict": weights})
+    return len(words)
+
+
+def common_vectors(saved: SavedModel) -> Vectors | None:
+    """Those that `export` added."""
+    if not (common := saved.header.get("common")):
+        return None
+    return Vectors(checkpoint.split_words(common["words"]), common["vectors"].numpy())

@@ -1,0 +1,154 @@
+"""The LightningDataModule: from a config to the loaders."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+
+from qa_lightning.batch import Batch
+from qa_lightning.config import Config
+from qa_lightning.data import splits
+from qa_lightning.data.batching import TrainingBatches, evaluation_batches
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.dataset import Questions
+from qa_lightning.data.inputs import data_files, fingerprint, read_vectors
+from qa_lightning.data.summary import coverage_warning
+from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.errors import QAError
+
+OWN_DATA_HOLDOUT = 0.1
+
+
+class Loader:
+    """In place of a DataLoader: a batch is a few array look-ups, which need no workers."""
+
+    def __init__(
+        self,
+        questions: Questions,
+        count: int,
+        batches: Callable[[], Sequence[np.ndarray]],
+        pinned: bool,
+    ) -> None:
+        self.questions, self.count, self.batches, self.pinned = questions, count, batches, pinned
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __iter__(self) -> Iterator[Batch]:
+        for positions in self.batches():
+            batch = self.questions[positions].map(torch.tensor)
+            yield batch.map(torch.Tensor.pin_memory) if self.pinned else batch
+
+
+class SquadData(LightningDataModule):
+    """Prepared on construction, because the model is built from its vocabulary.
+
+    `selection` picks the best checkpoint: the holdout if there is one, otherwise the dev set.
+    `base` is the vocabulary of a model that is being fine-tuned.
+    """
+
+    def __init__(
+        self, config: Config, window: int, spelling: bool = False, base: Vocabulary | None = None
+    ) -> None:
+        super().__init__()
+        self.config, data = config, config.data
+        self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
+        self.files, self.fingerprint = data_files(config), fingerprint(config)
+        corpora = self.corpora = {split: Corpus.read(path) for split, path in self.files.items()}
+        self.notes = [
+            f"{self.files[split].name}: {note}: {count:,}"
+            for split, corpus in corpora.items()
+            for note, count in corpus.notes.items()
+        ]
+        answered = {split: corpus.answered() for split, corpus in corpora.items()}
+        for split, indices in answered.items():
+            if not len(indices):
+                raise QAError(f"{self.files[split]}: no question has an answer")
+
+        corpus, train = corpora["train"], answered["train"]
+        holdout = data.holdout or (0 if "dev" in corpora else OWN_DATA_HOLDOUT)
+        if holdout:
+            train, selection = splits.hold_out(corpus, train, holdout)
+        train = self._trainable(corpus, train, window)
+        train = splits.sample(train, math.ceil(data.fraction * len(train)))
+
+        vectors = read_vectors(config)
+        self.vectors_sha256 = vectors.sha256 if vectors else None
+        self.notes += vectors.notes if vectors else []
+        width = vectors.table.shape[1] if vectors else config.embedding.size
+        counts = zip(corpus.words, corpus.count_words(train).tolist(), strict=True)
+        self.vocabulary, self.new_rows = (base or Vocabulary([], [], width)).grow(
+            {word: n for word, n in counts if n}, vectors, config.embedding.min_count, config.seed
+        )
+        lookup = self.vocabulary.look_up(corpus.words, vectors)
+        questions = partial(Questions, spelling=spelling)
+        self.train = questions(corpus, lookup, train)
+        self.train.crop(window, config.seed)
+        self.train_sample = questions(corpus, lookup, splits.sample(train, data.train_sample))
+        self.selection_name = "holdout" if holdout else "dev"
+        if not holdout:
+            corpus, selection = corpora["dev"], answered["dev"]
+            lookup = self.vocabulary.look_up(corpus.words, vectors)
+        self.selection = questions(corpus, lookup, selection)
+        self.notes += coverage_warning(*self.train.unknown_tokens())
+
+    def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:
+        first, last = corpus.answer[indices].T
+        located, fits = first >= 0, last - first < window
+        for left_out, why in (
+            (~located, "no answer is in the context"),
+            (~fits, f"the answer is longer than the window of {window} tokens"),
+        ):
+            if left_out.any():
+                self.notes.append(f"questions left out of training, as {why}: {left_out.sum():,}")
+        if not (located & fits).any():
+            raise QAError(f"{self.files['train']}: no answer is in its context and fits the window")
+        return indices[located & fits]
+
+    def train_dataloader(self) -> Loader:
+        trainer, order = self.trainer, self._training_order()
+
+        def rest_of_epoch() -> list[np.ndarray]:
+            epoch = trainer.current_epoch if trainer else 0
+            done = self.resume_at[1] if self.resume_at[0] == epoch else 0
+            return order.epoch(0 if self._overfitting else epoch)[done:]
+
+        return Loader(self.train, len(order), rest_of_epoch, self._on_gpu)
+
+    def val_dataloader(self) -> list[Loader]:
+        layout = self.config.data.batch_size, self.config.data.max_tokens, *self._shard
+        loaders = []
+        for questions in self.evaluated.values():
+            trained = questions is self.train
+            batches = (
+                self._training_order().epoch(0)
+                if trained
+                else evaluation_batches(questions, *layout)
+            )
+            loaders.append(Loader(questions, len(batches), batches.copy, self._on_gpu))
+        return loaders
+
+    @property
+    def evaluated(self) -> dict[str, Questions]:
+        """Under Lightning's `overfit_batches`, the training sample is the batches being fitted."""
+        sample = self.train if self._overfitting else self.train_sample
+        return {self.selection_name: self.selection, "train_sample": sample}
+
+    def _training_order(self) -> TrainingBatches:
+        data, seed = self.config.data, self.config.seed
+        return TrainingBatches(self.train, data.batch_size, data.max_tokens, seed, *self._shard)
+
+    @property
+    def _shard(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
+    @property
+    def _overfitting(self) -> bool:
+        return bool(getattr(self.trainer, "overfit_batches", 0))
+
+    @property
+    def _on_gpu(self) -> bool:
+        return bool(self.trainer and self.trainer.strategy.root_device.type == "cuda")

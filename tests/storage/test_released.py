@@ -1,0 +1,98 @@
+"""What earlier releases stored opens, and answers as it did."""
+
+import gzip
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from qa_lightning import Reader
+from qa_lightning.cache import digest, digest_of
+from qa_lightning.data.vectors import Vectors
+from qa_lightning.storage import checkpoint
+from tests.support import (
+    CONTEXT,
+    QUESTION,
+    SHARED,
+    metrics,
+    qa,
+    qa_train,
+    read_json,
+    same_weights,
+    train,
+    weights,
+)
+
+UNSEEN = CONTEXT.replace("fox", "zebra")
+
+
+@pytest.fixture(params=sorted(SHARED.glob("released/*/")) or [None], ids=lambda p: p and p.name)
+def released(request):
+    if not request.param:
+        pytest.skip("needs the files of earlier releases, in ../shared")
+    shutil.copytree(request.param, "old", copy_function=shutil.copyfile)
+    for folder in Path().glob("old/**/"):
+        folder.chmod(0o755)
+    return read_json("old/answers.json")
+
+
+def test_models_answer_as_they_did(released):
+    for model, answers in released["answers"].items():
+        reader = Reader.load(Path("old", model))
+        for question, expected in answers.items():
+            found = reader.answer(question, released["context"])
+            assert asdict(found) == expected | {"score": pytest.approx(expected["score"], rel=1e-4)}
+
+
+def test_runs_and_sweeps_report_resume_and_fine_tune(released):
+    qa("report", "old/sweep")
+    for name in ("coattention", "match_lstm_sequence", "extras"):
+        folder = Path("old", name)
+        before, rows = read_json(folder / "result.json"), metrics(folder)
+        qa("report", folder)
+        qa_train(f"resume={folder}")
+        assert read_json(folder / "result.json")["git_commit"] == before["git_commit"]
+        qa_train(
+            f"resume={folder}", "trainer.max_epochs=9", f"trainer.max_steps={before['steps'] + 2}"
+        )
+        assert (
+            metrics(folder)[:-1] == rows and int(metrics(folder)[-1]["step"]) == before["steps"] + 2
+        )
+    qa_train("init_from=old/exported.pt", "data=demo", "debug=fast", "run_dir=tuned")
+    assert read_json("tuned/result.json")["steps"] == 2
+
+
+def as_format_1(folder, sample, packed):
+    """Format 1 knew a vector file by its packed bytes, and had no position of its own."""
+    for path in Path(folder).glob("checkpoints/*.ckpt"):
+        contents = checkpoint.read(path)
+        header = contents[checkpoint.KEY]
+        header |= {"format_version": 1, "vectors_sha256": digest(packed)}
+        header["training"]["data"] = digest_of(
+            [digest(sample.dev), digest(sample.train)], digest(packed)
+        )
+        header["training"].pop("position", None)
+        checkpoint.write(path, contents)
+
+
+def test_format_1_finds_its_packed_vectors_and_its_place_in_the_epoch(sample, monkeypatch):
+    (packed := Path("v.txt.gz")).write_bytes(gzip.compress(sample.vectors.read_bytes()))
+    train(sample, "run", f"embedding.path={packed}", "trainer.max_steps=3")
+    expected, vectors = Reader.load("run").answer(QUESTION, UNSEEN), Vectors.read(packed)
+    as_format_1("run", sample, packed)
+    shutil.copytree("run", "copy")
+    monkeypatch.setenv("QA_CACHE_DIR", str(Path("cache").absolute()))
+    assert Reader.load("run").answer(QUESTION, UNSEEN) == expected
+    qa_train("resume=run", "trainer.max_steps=null")
+    train(sample, "unbroken")
+    assert same_weights(weights("run"), weights("unbroken"))
+
+    # With the file gone, that release's cache entry serves.
+    table = np.asarray(vectors.table).tobytes()
+    entry = table + json.dumps(vectors.words).encode() + len(table).to_bytes(8, "little")
+    Path(f"cache/vectors/{digest_of(1, digest(packed))}.bin").write_bytes(entry)
+    packed.unlink()
+    assert Reader.load("copy").answer(QUESTION, UNSEEN) == expected

@@ -1,0 +1,51 @@
+"""Imports point one way, and the light parts stay light."""
+
+import ast
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+LAYERS = [
+    *({"cli"}, {"launch"}, {"reporting"}, {"inference", "training"}),
+    *({"storage"}, {"model", "data"}),
+]
+DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
+
+
+def imported(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_a_package_imports_only_those_below_it():
+    package = ROOT / "qa_lightning"
+    assert {folder.name for folder in package.glob("[a-z]*/")} == set(DEPTH)
+    wrong = []
+    for file in package.glob("*/**/*.py"):
+        own = file.relative_to(package).parts[0]
+        others = {name.split(".")[1] for name in imported(file) if name.startswith("qa_lightning.")}
+        wrong += [(file, o) for o in others & set(DEPTH) - {own} if DEPTH[o] <= DEPTH[own]]
+    assert wrong == []
+
+
+def test_batches_and_the_span_search_need_no_torch():
+    code = """
+import sys
+import numpy as np
+from qa_lightning.data.batching import evaluation_batches
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.dataset import Questions
+from qa_lightning.data.examples import Example
+from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.spans import Search
+corpus = Corpus.of([Example("", "", "a b c", "b ?", [], None)])
+questions = Questions(corpus, Vocabulary([], [], 2).look_up(corpus.words, None), spelling=True)
+batch = questions[evaluation_batches(questions, 8, 99)[0]]
+best = Search().best([np.array([[[0, 0], [0, 9], [0, 0]]])], [np.zeros((1, 3))])
+print(batch.context.lengths, best.start, best.end, "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"[3] [[1]] [[2]] False\n"
