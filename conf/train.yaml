@@ -36,6 +36,8 @@ data:
   train: null # your own files, in place of the stock ones
   dev: null
   test: null # scored once, at the end
+  columns: # the names of your files' fields, where they are not the usual ones
+    {question: null, context: null, answer: null, answer_start: null, id: null, title: null, is_impossible: null}
   fraction: 1.0 # of the training questions
   holdout: 0.0 # share of the training articles that picks the checkpoint, in place of dev
   batch_size: 32 # for each device

@@ -40,7 +40,7 @@ class Data(Section):
     batch_size: Positive
     max_tokens: Positive
     train_sample: Positive
-    columns: str | dict[str, str] | None = None
+    columns: str | dict[str, str | None] | None = None
 
 
 class Embedding(OpenSection, kw_only=True):

@@ -15,7 +15,7 @@ import typer
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import check_output, print_json, printable, remark
+from qa_lightning.cli.options import check_output, print_json, printable, remark, remark_on
 from qa_lightning.errors import QAError, complain
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def ask(
     context: Annotated[str | None, Option(help="The text to read.")] = None,
     context_file: Annotated[Path | None, Option(help="Default: standard input.")] = None,
     top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
+    distinct: options.Distinct = False,
     as_json: options.AsJson = False,
     search: options.SearchName = None,
     max_tokens: options.MaxTokens = None,
@@ -37,7 +38,7 @@ def ask(
     plugins: options.Plugins = None,
 ) -> None:
     """Answer questions about a text."""
-    from qa_lightning.data.examples import decode, read_text
+    from qa_lightning.data.containers import decode, read_text
     from qa_lightning.data.tokenizer import tokenize
 
     if context is not None and context_file is not None:
@@ -57,13 +58,13 @@ def ask(
     engine = Engine(runs, search, max_tokens, width, vectors, device)
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
-            corpus = one_question(asked, context)
+            corpus = one_question(asked, context, engine.tokenizer)
         except QAError as error:
             if question is not None:
                 raise
             complain(error)
             continue
-        (answers,) = engine.answer(corpus, top)
+        (answers,) = engine.answer(corpus, top, distinct)
         remark(engine.fallbacks(corpus))
         if as_json:
             print_json(asdict(answers[0]) if top == 1 else [asdict(each) for each in answers])
@@ -107,9 +108,11 @@ def _show(answer: "Answer", context: str) -> None:
 def predict(
     runs: options.Runs,
     questions: Annotated[Path, Argument(help="A data file. It needs no answers.")],
-    output: Annotated[Path, Option(help="Where to write them.")] = Path("predictions.json"),
+    output: Annotated[Path, Option(help="A .json, .csv or .tsv file.")] = Path("predictions.json"),
     details: Annotated[bool, Option("--details", help="Add offsets and probabilities.")] = False,
     top: Annotated[int, Option(min=1, help="Answers for each question, with details.")] = 1,
+    distinct: options.Distinct = False,
+    columns: options.ColumnNames = None,
     search: options.SearchName = None,
     max_tokens: options.MaxTokens = None,
     width: options.Width = None,
@@ -117,25 +120,35 @@ def predict(
     device: options.Device = "cpu",
     plugins: options.Plugins = None,
 ) -> None:
-    """Answer a file of questions, in SQuAD's official form."""
-    from qa_lightning.data.corpus import Corpus
-    from qa_lightning.data.examples import NO_ID
+    """Answer a file of questions, in SQuAD's official form or as a sheet."""
+    from qa_lightning.data.columns import Columns
+    from qa_lightning.data.examples import NO_ID, read_rows
     from qa_lightning.inference.engine import Engine
-    from qa_lightning.storage.atomic import write_json
+    from qa_lightning.reporting.answer_sheet import answer_sheet
+    from qa_lightning.storage.atomic import write_json, write_text
 
     options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device)
     check_output(output, [questions, *engine.files])
-    corpus = Corpus.read(questions)
-    if corpus.notes[NO_ID]:
-        remark([f"{questions}: {NO_ID}: {corpus.notes[NO_ID]:,}"])
-    if details or top > 1:
-        found = zip(corpus.examples, engine.answer(corpus, top), strict=True)
+    if (suffix := output.suffix.lower()) in (".csv", ".tsv"):
+        if not (rows := read_rows(questions, Columns(columns), labelled=False)):
+            raise QAError(f"{questions}: it holds no questions")
+        corpus = engine.one_for_each(rows)
+        write_text(
+            output, answer_sheet(rows, engine.answer(corpus, top, distinct), suffix == ".tsv")
+        )
+    elif details or top > 1:
+        corpus = engine.read(questions, columns)
+        found = zip(corpus.examples, engine.answer(corpus, top, distinct), strict=True)
         write_json(output, {example.id: list(map(asdict, answers)) for example, answers in found})
     else:
+        corpus = engine.read(questions, columns)
         write_json(output, engine.predictions(corpus))
+    remark_on(
+        questions, {k: n for k, n in corpus.notes.items() if k.startswith((NO_ID, "unusable"))}
+    )
     remark(engine.fallbacks(corpus))
-    print(f"Wrote {output}. Questions answered: {len(corpus.examples):,}")
+    print(f"Wrote {output}. Questions answered: {corpus.usable.sum():,}")
 
 
 def export(

@@ -16,6 +16,7 @@ def report(
     data: Annotated[Path | None, Option(help="Default: the run's own dev set.")] = None,
     output: Annotated[Path | None, Option(help="Default: report.html in the folder.")] = None,
     plots: Annotated[Literal["svg", "pdf"], Option(help="The format of the plots' files.")] = "svg",
+    columns: options.ColumnNames = None,
     plugins: options.Plugins = None,
 ) -> None:
     """Analyse one run, compare two, or tabulate a sweep."""
@@ -28,7 +29,7 @@ def report(
         raise QAError(f"{output}: the report is a page, so its name must end in .html")
     check_output(output, [])
     options.load_plugins(plugins)
-    built = build_report(paths, data)
+    built = build_report(paths, data, columns)
     print(printable(built.text))
     print(f"\nWrote {', '.join(map(str, write_report(built, output, plots)))}")
 

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +26,10 @@ Plugins = Annotated[
     list[Path] | None, Option("--plugin", help="A Python file with the model's own parts.")
 ]
 ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="Your own Hydra configs.")]
+ColumnNames = Annotated[
+    str | None, Option("--columns", help="The file's own names: question=Frage,context=Text.")
+]
+Distinct = Annotated[bool, Option("--distinct", help="With --top, answers that do not overlap.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -57,6 +61,10 @@ def printable(text: str) -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
+
+
+def remark_on(file: Path, notes: Mapping[str, int]) -> None:
+    remark(f"{file}: {note}: {count:,}" for note, count in notes.items())
 
 
 def remark(lines: Iterable[str]) -> None:

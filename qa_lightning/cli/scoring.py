@@ -1,12 +1,13 @@
 """`qa evaluate`, `qa score` and `qa check`."""
 
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import check_output, print_json, remark
+from qa_lightning.cli.options import check_output, print_json, printable, remark, remark_on
 
 if TYPE_CHECKING:
     from qa_lightning.data.examples import Example
@@ -16,6 +17,7 @@ def evaluate(
     runs: options.Runs,
     data: Annotated[Path | None, Option(help="Default: the first model's dev set.")] = None,
     predictions: Annotated[Path | None, Option(help="Also write the answers here.")] = None,
+    columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
     search: options.SearchName = None,
     max_tokens: options.MaxTokens = None,
@@ -25,21 +27,18 @@ def evaluate(
     plugins: options.Plugins = None,
 ) -> None:
     """Score a model, or an ensemble, on a data file."""
-    from qa_lightning.data.corpus import Corpus
     from qa_lightning.inference.engine import Engine
     from qa_lightning.machine import tune_process
-    from qa_lightning.reporting.systems import dev_file, require_answers
+    from qa_lightning.reporting.systems import questions_for
     from qa_lightning.storage.atomic import write_json
 
     tune_process(None)
     options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device)
-    data = data or dev_file(engine.members[0].saved.config, runs[0])
+    data, corpus = questions_for(engine, data, columns)
     if predictions:
         check_output(predictions, [data, *engine.files])
-    corpus = Corpus.read(data)
-    require_answers(data, corpus.examples)
-    remark(f"{data}: {note}: {count:,}" for note, count in corpus.notes.items())
+    remark_on(data, corpus.notes)
     found = engine.predictions(corpus)
     remark(engine.fallbacks(corpus))
     if predictions:
@@ -49,13 +48,16 @@ def evaluate(
 
 def score(
     data: Annotated[Path, Argument(help="The questions, with their answers.")],
-    predictions: Annotated[Path, Argument(help="A JSON object from id to answer.")],
+    predictions: Annotated[Path, Argument(help="Ids with their answers.")],
+    columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score any system's predictions as SQuAD's official script does."""
     from qa_lightning.reporting.systems import from_predictions, labelled_corpus
 
-    system = from_predictions(predictions, labelled_corpus(data).examples, data)
+    corpus = labelled_corpus(data, columns)
+    system = from_predictions(predictions, corpus.examples, data)
+    remark_on(data, corpus.notes)
     missing = sum(bool(e.answers) and e.id not in system.predictions for e in system.examples)
     strays = len(system.predictions.keys() - {example.id for example in system.examples})
     if missing:
@@ -77,27 +79,38 @@ def _print_scores(examples: list["Example"], predictions: dict[str, str], as_jso
 
 def check(
     file: Annotated[Path, Argument(help="A data file.")],
+    output: Annotated[
+        Path | None, Option(help="Write what was understood, as SQuAD's JSON.")
+    ] = None,
     vectors: Annotated[Path | None, Option(help="Default: GloVe 6B, if it is at hand.")] = None,
+    columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Show a data file's size, repairs, lengths and vector coverage."""
     from qa_lightning.data import sources
     from qa_lightning.data.corpus import Corpus
+    from qa_lightning.data.squad_form import nested
     from qa_lightning.data.summary import summarise
     from qa_lightning.data.vectors import Vectors
+    from qa_lightning.storage.atomic import write_json
 
-    corpus, member = Corpus.read(file), None
+    if output:
+        check_output(output, [file, vectors])
+    corpus, member = Corpus.read(file, columns), None
     for name, (_, inside) in sources.GLOVE.items():
         if not vectors:
             vectors, member = sources.find_glove(name), inside
     summary = summarise(corpus, Vectors.read(vectors, member) if vectors else None)
+    if output:
+        write_json(output, nested(compress(corpus.examples, corpus.usable)))
+        remark([f"Wrote {output}"])
     if as_json:
         print_json(summary)
         return
     print(
         ", ".join(f"{name}: {summary[name]:,}" for name in ("questions", "paragraphs", "articles"))
     )
-    repairs = [f"{note}: {count:,}" for note, count in summary["repairs"].items()]
+    repairs = [printable(f"{note}: {count:,}") for note, count in summary["repairs"].items()]
     print(*repairs or ["Nothing to repair or leave out."], sep="\n")
     for name, n in summary["tokens"].items():
         print(

@@ -1,9 +1,10 @@
 """A file's examples, tokenized once and cached by the file's content."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,16 +12,21 @@ import numpy as np
 
 from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.data import tokenizer
-from qa_lightning.data.examples import Example, read_examples
+from qa_lightning.data.columns import ColumnNames, Columns
+from qa_lightning.data.containers import suffixes_of
+from qa_lightning.data.examples import Example, Source, name_of, read_examples
 from qa_lightning.data.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 
 @dataclass
 class Corpus:
-    """N questions. Every text is a run of `tokens`; a paragraph is held once."""
+    """N questions. Every text is a run of `tokens`; a paragraph is held once.
+
+    An unusable question, which is blank or too long or whose context is, has two empty runs.
+    """
 
     examples: list[Example]
     notes: Counter[str]
@@ -32,58 +38,91 @@ class Corpus:
     answer: np.ndarray  # (N, 2) first and last token, counted in the context; -1 without one
 
     @classmethod
-    def of(cls, examples: Sequence[Example], notes: Counter[str] | None = None) -> "Corpus":
+    def of(
+        cls,
+        examples: Sequence[Example],
+        notes: Counter[str] | None = None,
+        version: int = tokenizer.VERSION,
+    ) -> "Corpus":
+        """An unusable question is added to `notes`. Without those, it is an error."""
         numbers: dict[str, int] = {}
         tokens: list[int] = []
-        offsets: list[np.ndarray] = []
-        paragraphs: dict[str, tuple[tuple[int, int], np.ndarray]] = {}
+        offsets: list[np.ndarray] = [np.zeros((0, 2), np.int32)]
+        paragraphs: dict[str, tuple[tuple[int, int], np.ndarray] | QAError] = {}
 
-        def add(text: str, what: str, limit: int) -> tuple[tuple[int, int], np.ndarray]:
-            words, where = tokenize(text, what, limit)
+        def add(text: str, what: str, limit: int) -> tuple[tuple[int, int], np.ndarray] | QAError:
+            try:
+                words, where = tokenize(text, what, limit, version)
+            except QAError as error:
+                return error
             tokens.extend([numbers.setdefault(word, len(numbers)) for word in words])
             offsets.append(where)
             return (len(tokens) - len(words), len(words)), where
 
-        rows = []
+        rows, unusable = [], defaultdict(list)
         for example in examples:
-            of = f" of {example.id!r}" if example.id else ""
             if example.context not in paragraphs:
-                added = add(example.context, f"the context{of}", tokenizer.LONGEST_CONTEXT)
-                paragraphs[example.context] = added
-            context, where = paragraphs[example.context]
-            question, _ = add(example.question, f"the question{of}", tokenizer.LONGEST_QUESTION)
-            first, last = covering_tokens(where, *example.span) if example.span else (-1, -1)
-            rows.append((context, question, (first, last) if first <= last else (-1, -1)))
+                paragraphs[example.context] = add(
+                    example.context, "the context", tokenizer.LONGEST_CONTEXT
+                )
+            context = paragraphs[example.context]
+            question = add(example.question, "the question", tokenizer.LONGEST_QUESTION)
+            if isinstance(context, QAError) or isinstance(question, QAError):
+                unusable[str(context if isinstance(context, QAError) else question)].append(
+                    example.id
+                )
+                rows.append(((0, 0), (0, 0), (-1, -1)))
+                continue
+            first, last = covering_tokens(context[1], *example.span) if example.span else (-1, -1)
+            rows.append((context[0], question[0], (first, last) if first <= last else (-1, -1)))
+        for cause, ids in unusable.items():
+            if notes is None:
+                raise QAError(cause)
+            shown = ", ".join(map(repr, ids[:3])) + ", ..." * (len(ids) > 3)
+            notes[f"unusable questions, which get no answer, as {cause} ({shown})"] = len(ids)
         return cls(
             list(examples),
             notes or Counter(),
             list(numbers),
             np.array(tokens, np.int32),
             np.concatenate(offsets),
-            *np.array(rows, np.int64).transpose(1, 0, 2),
+            *np.array(rows, np.int64).reshape(-1, 3, 2).transpose(1, 0, 2),
         )
 
     @classmethod
-    def read(cls, path: Path) -> "Corpus":
-        def prepare(file: IO[bytes]) -> None:
-            examples, notes = read_examples(path)
-            try:
-                corpus = cls.of(examples, notes)
-            except QAError as error:
-                raise QAError(f"{path}: {error}") from error
-            corpus._save(file)
+    def read(
+        cls, source: Source, columns: ColumnNames = None, version: int = tokenizer.VERSION
+    ) -> "Corpus":
+        def prepared() -> "Corpus":
+            corpus = cls.of(*read_examples(source, columns), version)
+            if not corpus.usable.any():
+                causes = "; ".join(note for note in corpus.notes if note.startswith("unusable"))
+                raise QAError(f"{name_of(source)}: it has only {causes}")
+            return corpus
 
-        key = digest_of(CACHE_VERSION, tokenizer.SETTINGS, digest(path))
-        return cls._load(cached(f"prepared/{key}.npz", prepare))
+        if (
+            not isinstance(source, str | PathLike)
+            or not (path := Path(source).expanduser()).is_file()
+        ):
+            return prepared()
+        how = version, Columns(columns).chosen, sorted(suffixes_of(path))
+        key = digest_of(CACHE_VERSION, how, digest(path))
+        return cls._load(cached(f"prepared/{key}.npz", lambda file: prepared()._save(file)))
 
     def characters(self, index: int, first: int, last: int) -> tuple[int, int]:
         """The slice of a question's context that runs from token `first` through `last`."""
-        base = self.context[index, 0]
+        base, length = self.context[index]
+        if not length:
+            return 0, 0
         start = int(self.offsets[base + first, 0])
         return start, int(self.offsets[base + last, 1]) if first <= last else start
 
     def text(self, index: int, first: int, last: int) -> str:
         return self.examples[index].context[slice(*self.characters(index, first, last))]
+
+    @property
+    def usable(self) -> np.ndarray:
+        return self.context[:, 1] > 0
 
     def answered(self) -> np.ndarray:
         """The questions that have a gold answer."""
@@ -92,6 +131,7 @@ class Corpus:
     def count_words(self, indices: np.ndarray) -> np.ndarray:
         """How often each of `words` occurs in these questions and, once each, their paragraphs."""
         runs = np.concatenate([self.context[indices], self.question[indices]])
+        runs = runs[runs[:, 1] > 0]
         first, at = np.unique(runs[:, 0], return_index=True)
         edges = np.zeros(len(self.tokens) + 1, np.int8)
         edges[first] += 1
@@ -106,7 +146,16 @@ class Corpus:
             return shared.setdefault(text, len(shared))
 
         rows = [
-            (e.id, number(e.article), number(e.context), e.question, e.answers, e.span)
+            (
+                e.id,
+                number(e.article),
+                number(e.context),
+                e.question,
+                e.answers,
+                e.span,
+                e.unanswerable,
+                e.starts,
+            )
             for e in self.examples
         ]
         text = json.dumps([list(shared), rows, self.notes, self.words]).encode()
@@ -121,7 +170,15 @@ class Corpus:
             arrays = dict(stored)
         shared, rows, notes, words = json.loads(arrays.pop("text").tobytes())
         examples = [
-            Example(name, shared[article], shared[context], question, answers, span and tuple(span))
-            for name, article, context, question, answers, span in rows
+            Example(
+                name,
+                shared[article],
+                shared[context],
+                question,
+                answers,
+                span and tuple(span),
+                *rest,
+            )
+            for name, article, context, question, answers, span, *rest in rows
         ]
         return cls(examples, Counter(notes), words, **arrays)

@@ -36,7 +36,7 @@ class Questions:
 
     @property
     def usable(self) -> np.ndarray:
-        return self.context[:, 1] > 0
+        return self.corpus.usable[self.indices]
 
     def answered_by(self, spans: np.ndarray) -> tuple[list[Example], dict[str, str]]:
         """The questions whose first token is not -1, and by id the answers that `spans` mark."""

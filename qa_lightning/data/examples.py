@@ -1,29 +1,29 @@
-"""Reads question files: SQuAD's nested JSON or flat records, plain or gzipped."""
+"""Questions with their answers placed, from a file or from rows in memory."""
 
-import gzip
-import json
-import re
-import unicodedata
-import zlib
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 from msgspec import Struct
 
+from qa_lightning.data.columns import ColumnNames, Columns
+from qa_lightning.data.containers import read_records
+from qa_lightning.data.layouts import Label, Layouts, Row
+from qa_lightning.data.limits import RECORDS
+from qa_lightning.data.locating import locate
 from qa_lightning.errors import QAError
 
-UNANSWERABLE = "questions without an answer, left out of training and scores"
+UNANSWERABLE = "unanswerable questions, left out of training and scores"
+UNLABELLED = "unlabelled questions, left out of training and scores"
 NO_ID = "questions without an id, named question-N by their place"
-MOVED = "answers moved to the nearest occurrence of their text"
-LOCATED = "answers without an answer_start, placed at the first occurrence of their text"
-NOT_FOUND = "answers that are not in their context, scored but not trained on"
+MERGED = "rows that give another answer to an earlier row's question, merged"
 BLANK = "blank answers, ignored"
+MARKERS = ("CANNOTANSWER", "ANSWERNOTFOUND")  # as QuAC and SubjQA say "no answer"
 
-Label = str | int | float
-Shape = TypeVar("Shape")
+Source = str | PathLike[str] | Iterable[Any]
 
 
 class Example(Struct, array_like=True, gc=False):
@@ -33,178 +33,127 @@ class Example(Struct, array_like=True, gc=False):
     question: str
     answers: list[str]  # empty if it is unanswerable or unlabelled
     span: tuple[int, int] | None  # the characters of the first answer that is in the context
+    unanswerable: bool = False
+    starts: list[int] | None = None  # of each answer, if there are several; -1 if it is not found
 
 
-class _Answer(Struct):
-    text: Label | None
-    answer_start: int | None = None
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | PathLike) else "rows"
 
 
-class _Columns(Struct):
-    """How Hugging Face `datasets` writes answers."""
-
-    text: list[Label | None]
-    answer_start: list[int | None] | None = None
-
-
-class _Question(Struct, kw_only=True):
-    question: str
-    id: Label | None = None
-    answers: list[_Answer] | _Columns | None = None
-    is_impossible: bool | None = None
-
-
-class _Record(_Question, kw_only=True):
-    context: str
-    title: Label | None = None
-
-
-class _Paragraph(Struct):
-    context: str
-    qas: list[_Question]
-
-
-class _Article(Struct):
-    paragraphs: list[_Paragraph]
-    title: Label | None = None
-
-
-class _Nested(Struct):
-    data: list[_Article]
-
-
-def decode(data: bytes, source: object) -> str:
-    """Line ends are kept as they are, so that offsets count the file's own characters."""
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise QAError(f"{source}: byte {error.start} is not UTF-8; save it as UTF-8") from error
-
-
-def read_text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        return decode(gzip.decompress(data) if path.suffix == ".gz" else data, path)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise QAError(f"{path}: broken gzip file: {error}") from error
-    except OSError as error:
-        raise QAError(f"{path}: {error.strerror}") from error
-
-
-def read_json(path: Path) -> list[tuple[int, Any]]:
-    """The file's JSON values, each with its line: one in a document, many in JSON Lines."""
-    text, decoder, content = read_text(path), json.JSONDecoder(), re.compile(r"\S")
-    values, line, counted, end = [], 1, 0, 0
-    while found := content.search(text, end):
-        line, counted = line + text.count("\n", counted, found.start()), found.start()
+def read_rows(source: Source, columns: Columns, labelled: bool = True) -> list[Row]:
+    """Every row, in order. `source` is a path, dicts, a DataFrame or a `datasets.Dataset`."""
+    layouts, name = Layouts(columns, labelled), name_of(source)
+    limit = RECORDS.value if isinstance(source, str | PathLike) else None
+    rows: list[Row] = []
+    for place, record in _records(source, columns):
         try:
-            value, end = decoder.raw_decode(text, found.start())
-        except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
-            raise QAError(f"{path}: {place}: not valid JSON: {error.msg}") from error
-        except (RecursionError, ValueError) as error:
-            raise QAError(
-                f"{path}: line {line}: nested too deeply, or a number is too long"
-            ) from error
-        values.append((line, value))
-    if not values:
-        raise QAError(f"{path}: the file is empty")
-    return values
+            rows += islice(
+                layouts.rows(record, place), None if limit is None else limit + 1 - len(rows)
+            )
+        except QAError as error:
+            raise QAError(f"{name}: {error}") from error
+        if limit is not None and len(rows) > limit:
+            raise RECORDS.exceeded(name)
+    for role in columns.chosen:
+        if rows and labelled and not columns.are_among(columns.seen, role):
+            raise QAError(f"{name}: {columns.lacking(role, columns.seen)}")
+    return rows
 
 
-def read_predictions(path: Path) -> dict[str, str]:
-    """A predictions file in SQuAD's official form."""
-    values = read_json(path)
-    predictions = values[0][1]
-    if len(values) > 1 or not isinstance(predictions, dict):
-        raise QAError(f"{path}: expected one JSON object that maps question ids to answers")
-    for key, answer in predictions.items():
-        if not isinstance(answer, Label):
-            raise QAError(f"{path}: {key!r}: expected an answer's text, as in a predictions file")
-    return {key: str(answer) for key, answer in predictions.items()}
+def _records(source: Source, columns: Columns) -> Iterator[tuple[str, Any]]:
+    if isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        return read_records(path, lambda cells: columns.are_among(cells, "question", "context"))
+    if hasattr(source, "to_dict") and hasattr(source, "iloc"):  # a DataFrame iterates over names
+        source = source.to_dict("records")
+    if not isinstance(source, Iterable):
+        raise QAError(f"rows: expected dicts, a table or a path, not {type(source).__name__}")
+    records = [source] if isinstance(source, Mapping) else source
+    return ((f"row {n}", record) for n, record in enumerate(records))
 
 
-def read_examples(path: Path) -> tuple[list[Example], Counter[str]]:
-    """Every question of the file, and a count of each kind of repair and omission."""
-    examples: list[Example] = []
+def unlabelled_examples(rows: Iterable[Row]) -> list[Example]:
+    """One for each row, whatever its id."""
+    return [
+        Example(row.id or row.place, row.article, _unmarked(row.context), row.question, [], None)
+        for row in rows
+    ]
+
+
+def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Example], Counter[str]]:
+    """Every question, and a count of each kind of repair and omission."""
     notes: Counter[str] = Counter()
-    places: dict[str, str] = {}
-    for place, article, context, asked in _questions(path):
-        name = "" if asked.id is None else str(asked.id)
-        notes[NO_ID] += not name
-        name = name or f"question-{len(examples) + 1}"
-        if name in places:
-            raise QAError(f"{path}: {place}: the id {name!r} is already used at {places[name]}")
-        places[name] = place
-        for field, text in (("context", context), ("question", asked.question)):
-            if not text.strip():
-                raise QAError(f"{path}: {place}: the {field} is empty")
+    columns = Columns(names)
+    rows = _merged(read_rows(source, columns), name_of(source), notes)
+    if not rows:
+        raise QAError(f"{name_of(source)}: it holds no questions")
+    contexts = {text: _unmarked(text) for text in {row.context for row in rows}}
+    labels: dict[str, list[Label]] = defaultdict(list)
+    answers = [_real_answers(row, notes) for row in rows]
+    for row, own in zip(rows, answers, strict=True):
+        labels[contexts[row.context]] += own or []
+    spans = locate(labels, notes)
 
-        answers, spans = [], []
-        for answer in _answers(asked, f"{path}: {place}"):
-            text = "" if answer.text is None else str(answer.text)
-            if not text.strip():
-                notes[BLANK] += 1
-                continue
-            answers.append(text)
-            spans.append(_locate(text, answer.answer_start, context, notes))
-        notes[UNANSWERABLE] += not answers
-        span = next(filter(None, spans), None)
-        examples.append(Example(name, article, context, asked.question, answers, span))
-    if not examples:
-        raise QAError(f"{path}: the file holds no questions")
+    examples = []
+    for row, own in zip(rows, answers, strict=True):
+        context = contexts[row.context]
+        article = context if row.article == row.context else row.article
+        found = [(label.text, spans[context][label]) for label in own or []]
+        texts = [context[slice(*span)] if span else text for text, span in found]
+        first = next((span for _, span in found if span), None)
+        starts = [span[0] if span else -1 for _, span in found] if len(found) > 1 else None
+        examples.append(
+            Example(row.id, article, context, row.question, texts, first, own == [], starts)
+        )
+        notes[UNLABELLED if own is None else UNANSWERABLE] += not own
+    if notes[UNLABELLED] == len(rows) and not columns.are_among(columns.seen, "answer"):
+        notes[f"{UNLABELLED}, as there is {columns.lacking('answer', columns.seen)}"] = notes.pop(
+            UNLABELLED
+        )
     return examples, +notes
 
 
-def _questions(path: Path) -> Iterator[tuple[str, str, str, _Question]]:
-    """Each question's place in the file, article, context and own fields."""
-
-    def check(value: Any, shape: type[Shape], place: str) -> Shape:
-        try:
-            return msgspec.convert(value, shape, strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            raise QAError(f"{path}: {place}: {error}") from error
-
-    values = read_json(path)
-    first = values[0][1]
-    match first:
-        case {"data": [{"question": _}, *_] as wrapped}:  # records, as `datasets` reads a field
-            first = wrapped
-    if len(values) == 1 and isinstance(first, dict) and "question" not in first:
-        for a, article in enumerate(check(first, _Nested, "not in SQuAD's form").data):
-            title = str(article.title or f"untitled article {a}")
-            for p, paragraph in enumerate(article.paragraphs):
-                for q, asked in enumerate(paragraph.qas):
-                    yield f"data[{a}].paragraphs[{p}].qas[{q}]", title, paragraph.context, asked
-        return
-    records = [(f"line {line}", value) for line, value in values]
-    if len(values) == 1 and isinstance(first, list):
-        records = [(f"record {n}", value) for n, value in enumerate(first, 1)]
-    for place, value in records:
-        record = check(value, _Record, place)
-        yield place, str(record.title or record.context), record.context, record
+def require_answers(source: Source, examples: Iterable[Example], notes: Iterable[str]) -> None:
+    """For training and scoring."""
+    if not any(example.answers for example in examples):
+        why = "".join(
+            note.removeprefix(UNLABELLED) for note in notes if note.startswith(UNLABELLED)
+        )
+        raise QAError(f"{name_of(source)}: no question has an answer{why}")
 
 
-def _answers(asked: _Question, place: str) -> list[_Answer]:
-    if asked.is_impossible or asked.answers is None:
-        return []
-    if isinstance(asked.answers, list):
-        return asked.answers
-    texts = asked.answers.text
-    starts = asked.answers.answer_start or [None] * len(texts)
-    if len(starts) != len(texts):
-        raise QAError(f"{place}: {len(texts)} answer texts but {len(starts)} answer_start values")
-    return list(map(_Answer, texts, starts))
+def _merged(rows: Iterable[Row], source: str, notes: Counter[str]) -> list[Row]:
+    """Each with an id. Some files have a row for each annotator."""
+    named: dict[str, Row] = {}
+    for row in rows:
+        notes[NO_ID] += not row.id
+        row = row._replace(id=row.id or f"question-{len(named) + 1}")
+        if (first := named.setdefault(row.id, row)) is row:
+            continue
+        if (first.question, first.context) != (row.question, row.context):
+            cause = f"the id {row.id!r} is already used at {first.place}, for another question"
+            raise QAError(f"{source}: {row.place}: {cause}")
+        notes[MERGED] += 1
+        if first.labels is None:
+            named[row.id] = first._replace(labels=row.labels)
+        else:
+            first.labels.extend(row.labels or [])
+    return list(named.values())
 
 
-def _locate(
-    text: str, start: int | None, context: str, notes: Counter[str]
-) -> tuple[int, int] | None:
-    if start is not None and start >= 0 and context.startswith(text, start):
-        return start, start + len(text)
-    # Tools rewrite line ends and accents in one field and not in the other.
-    spellings = [text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)]
-    pattern = "|".join(r"\s+".join(map(re.escape, each.split())) for each in spellings)
-    found = [match.span(1) for match in re.finditer(f"(?=({pattern}))", context)]
-    notes[NOT_FOUND if not found else LOCATED if start is None else MOVED] += 1
-    return min(found, key=lambda span: abs(span[0] - (start or 0)), default=None)
+def _real_answers(row: Row, notes: Counter[str]) -> list[Label] | None:
+    """Empty if the question is unanswerable, and None if it is unlabelled."""
+    if not row.labels:
+        return row.labels
+    written = [label for label in row.labels if label.text.strip()]
+    notes[BLANK] += len(row.labels) - len(written)
+    return [label for label in written if label.text.strip() not in MARKERS] if written else None
+
+
+def _unmarked(context: str) -> str:
+    """Or a model would learn to point at the marker."""
+    for marker in MARKERS:
+        if context.rstrip().endswith(marker):
+            return context.rstrip().removesuffix(marker).rstrip()
+    return context

@@ -6,6 +6,7 @@ from pathlib import Path
 from qa_lightning.cache import digest, digest_of
 from qa_lightning.config import Config
 from qa_lightning.data import demo, sources
+from qa_lightning.data.columns import Columns
 from qa_lightning.data.vector_files import VectorFile
 from qa_lightning.data.vectors import Vectors, identity
 
@@ -43,4 +44,7 @@ def read_vectors(config: Config) -> Vectors | None:
 def fingerprint(config: Config, identify: Callable[[VectorFile], str] = identity) -> str:
     """Changes when the content of any input does."""
     source, files = vector_file(config), sorted(data_files(config).items())
-    return digest_of([digest(path) for _, path in files], identify(source) if source else None)
+    columns = sorted(Columns(config.data.columns).chosen.items())
+    return digest_of(
+        [digest(path) for _, path in files], identify(source) if source else None, *columns
+    )

@@ -43,13 +43,20 @@ def score(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[s
     """The means over the questions that have an answer, and how many do and do not."""
     answered = [example for example in examples if example.answers]
     exact_match, f1 = score_each(answered, predictions).mean(0).tolist()
-    counts = {"questions": len(answered), "unanswerable_left_out": len(examples) - len(answered)}
-    return {"exact_match": exact_match, "f1": f1} | counts
+    unanswerable = sum(example.unanswerable for example in examples)
+    return {
+        "exact_match": exact_match,
+        "f1": f1,
+        "questions": len(answered),
+        "unanswerable_left_out": unanswerable,
+        "unlabelled_left_out": len(examples) - len(answered) - unanswerable,
+    }
 
 
 def describe(scores: Mapping[str, float]) -> str:
-    left_out = scores["unanswerable_left_out"]
-    return (
-        f"EM {scores['exact_match']:.2f}, F1 {scores['f1']:.2f} ({scores['questions']:,} questions"
-        + (f"; {left_out:,} unanswerable left out)" if left_out else ")")
+    kinds = ("unanswerable", "unlabelled")
+    left_out = "".join(
+        f"; {n:,} {kind} left out" for kind in kinds if (n := scores[f"{kind}_left_out"])
     )
+    headline = f"EM {scores['exact_match']:.2f}, F1 {scores['f1']:.2f}"
+    return f"{headline} ({scores['questions']:,} questions{left_out})"

@@ -24,8 +24,8 @@ def coverage_warning(unknown: int, tokens: int) -> list[str]:
 def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
     first, last = corpus.answer[corpus.answer[:, 0] >= 0].T
     lengths = {
-        "context": corpus.context[:, 1],
-        "question": corpus.question[:, 1],
+        "context": corpus.context[corpus.usable, 1],
+        "question": corpus.question[corpus.usable, 1],
         "answer": last - first + 1,
     }
     coverage, warnings = None, []
@@ -36,7 +36,7 @@ def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
         warnings += vectors.notes
     return {
         "questions": len(corpus.examples),
-        "paragraphs": len(np.unique(corpus.context[:, 0])),
+        "paragraphs": len(np.unique(corpus.context[corpus.usable, 0])),
         "articles": len({example.article for example in corpus.examples}),
         "repairs": dict(corpus.notes),
         "tokens": {

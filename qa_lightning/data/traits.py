@@ -7,6 +7,7 @@ from zlib import crc32
 from nltk.stem import PorterStemmer
 
 _STEMMER = PorterStemmer()
+LONGEST_STEMMED = 200  # letters; the stemmer takes quadratic time on some
 
 
 @functools.lru_cache(maxsize=300_000)
@@ -15,7 +16,7 @@ def traits(word: str) -> tuple[int, ...]:
     sixteen bytes: all of a short word's and then zeros, or a long word's first and last eight.
     """
     letters = word.encode(errors="surrogatepass")
-    forms = word, word.lower(), _STEMMER.stem(word)
+    forms = word, word.lower(), _STEMMER.stem(word) if len(word) < LONGEST_STEMMED else word.lower()
     return (
         *(crc32(form.encode(errors="surrogatepass")) for form in forms),
         word[0].isupper(),

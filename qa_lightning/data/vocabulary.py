@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qa_lightning.data.tokenizer import VERSION
 from qa_lightning.data.vectors import Vectors
 
 
@@ -22,9 +23,15 @@ class Lookup(NamedTuple):
 
 
 class Vocabulary:
-    """`words[i]` has row i + 1 of the model's table. `pruned` words never get a vector."""
+    """`words[i]` has row i + 1 of the model's table. `pruned` words never get a vector.
 
-    def __init__(self, words: Sequence[str], pruned: Iterable[str], width: int) -> None:
+    `tokenizer` is the version that found and spelt them.
+    """
+
+    def __init__(
+        self, words: Sequence[str], pruned: Iterable[str], width: int, tokenizer: int = VERSION
+    ) -> None:
+        self.tokenizer = tokenizer
         self.words, self.pruned, self.width = list(words), frozenset(pruned), width
         self.rows = {word: row for row, word in enumerate(self.words, 1)}
 
@@ -46,7 +53,7 @@ class Vocabulary:
         else:
             rows = 0.5 * np.random.default_rng(seed).standard_normal((len(kept), self.width), "f")
         pruned = self.pruned | (totals.keys() - set(kept))
-        return Vocabulary(self.words + kept, pruned, self.width), rows
+        return Vocabulary(self.words + kept, pruned, self.width, self.tokenizer), rows
 
     def look_up(self, words: Sequence[str], vectors: Vectors | None) -> Lookup:
         """Each word as written, then in lower case; in the vocabulary, then in `vectors`."""

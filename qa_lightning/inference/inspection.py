@@ -1,5 +1,6 @@
 """What a model looked at while it answered one question."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,12 @@ SEQUENCE_STEPS = 5
 @torch.inference_mode()
 def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
     """The context's tokens, and named rows of percentages over them."""
-    corpus, network = Corpus.of([example]), member.saved.network
+    corpus, network = (
+        Corpus.of([example], Counter(), member.saved.vocabulary.tokenizer),
+        member.saved.network,
+    )
     P, Q = corpus.context[0, 1], corpus.question[0, 1]
-    if min(LONGEST, network.window) < P:
+    if not 0 < P <= min(LONGEST, network.window):
         return None
     batch = member.questions(corpus)[np.array([0])].map(torch.tensor)
     words = [corpus.words[token] for token in corpus.tokens]

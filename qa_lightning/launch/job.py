@@ -11,6 +11,7 @@ from lightning import Callback
 
 from qa_lightning.config import PATHS, Config, flatten
 from qa_lightning.data import sources
+from qa_lightning.data.columns import Columns
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
 from qa_lightning.launch.ranks import spawn
@@ -61,6 +62,7 @@ def check(config: Config, resume: bool = False) -> None:
         if key in PATHS and path and not Path(path).is_file():
             hint = f"; if it has moved, add {key}=FILE" * resume
             raise QAError(f"{key}={path}: no such file{hint}")
+    Columns(config.data.columns)
     outline(config)
     check_optimizer(config.optimizer)
     build_callbacks(config)

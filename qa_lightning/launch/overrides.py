@@ -56,7 +56,7 @@ def quote_paths(arguments: Sequence[str], multirun: bool) -> list[str]:
                 value = QuotedString(value, Quote.single).with_quotes()
             elif key == "plugins" and not set("'\"") & set(value):
                 value = written([each.strip() for each in value.strip("[]").split(",") if each])
-            elif key == "data.columns" and value[0] != "{":
+            elif key.startswith("data.columns") and value[0] != "{":
                 value = quote(value)
         quoted.append(key + equals + value)
     return quoted

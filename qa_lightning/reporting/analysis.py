@@ -23,7 +23,7 @@ class Group(NamedTuple):
 
 def question_type(question: str) -> str:
     """By the first word."""
-    first = question.lower().split()[0]
+    first = next(iter(question.lower().split()), "")
     return first if first in QUESTION_TYPES else "other"
 
 

@@ -13,10 +13,10 @@ from qa_lightning.storage.atomic import atomic_write, write_text
 from qa_lightning.storage.run_folder import RunFolder, trials
 
 
-def build_report(paths: Sequence[Path], data: Path | None) -> Report:
+def build_report(paths: Sequence[Path], data: Path | None, columns: str | None) -> Report:
     inside = {path: trials(path) for path in paths}
     if len(paths) <= 2 and not any(inside.values()):
-        return run_report(load_systems(paths, data))
+        return run_report(load_systems(paths, data, columns))
     if data:
         raise QAError("--data: a table of runs uses the scores that they ended with")
     for path in paths:

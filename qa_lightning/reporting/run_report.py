@@ -33,7 +33,11 @@ def run_report(systems: Sequence[System]) -> Report:
     ]
     headlines.append(
         f"{len(first.examples):,} questions"
-        + (f"; {first.left_out:,} unanswerable ones are left out" if first.left_out else "")
+        + (
+            f"; {first.left_out:,} unanswerable or unlabelled ones are left out"
+            if first.left_out
+            else ""
+        )
     )
     if len(analyses) > 1:
         headlines += _comparison(*analyses)

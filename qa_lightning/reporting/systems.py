@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qa_lightning.config import Config
+from qa_lightning.data.columns import ColumnNames
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example, read_predictions
+from qa_lightning.data.examples import Example, require_answers
 from qa_lightning.data.inputs import data_file
+from qa_lightning.data.predictions import read_predictions
+from qa_lightning.data.tokenizer import VERSION
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.member import Member
@@ -29,17 +32,12 @@ def dev_file(config: Config, run: Path) -> Path:
     raise QAError(f"{run}: it was trained without a dev set; name a file with --data")
 
 
-def require_answers(path: Path, examples: list[Example]) -> None:
-    if not any(example.answers for example in examples):
-        raise QAError(f"{path}: no question has an answer to score against")
-
-
 def scored_questions(folder: RunFolder) -> tuple[list[Example], dict[str, str]]:
     """The questions that gave a finished run its score, and its answers to them."""
     config, predictions = folder.config(), read_predictions(folder.predictions)
     dev = data_file(config, "dev")
     path = dev or Path(config.data.train or "")
-    examples = Corpus.read(path).examples
+    examples = Corpus.read(path, config.data.columns).examples
     if not predictions.keys() <= {example.id for example in examples}:
         raise QAError(f"{path}: it no longer holds the questions that {folder.path} answered")
     return [e for e in examples if e.id in predictions or (dev and not e.answers)], predictions
@@ -52,18 +50,26 @@ def from_predictions(path: Path, examples: list[Example], source: object) -> Sys
     return System(str(path), examples, predictions)
 
 
-def labelled_corpus(data: Path) -> Corpus:
-    corpus = Corpus.read(data)
-    require_answers(data, corpus.examples)
+def labelled_corpus(data: Path, columns: ColumnNames, tokenizer: int = VERSION) -> Corpus:
+    corpus = Corpus.read(data, columns, tokenizer)
+    require_answers(data, corpus.examples, corpus.notes)
     return corpus
 
 
-def load_systems(paths: Sequence[Path], data: Path | None) -> list[System]:
+def questions_for(engine: Engine, data: Path | None, columns: ColumnNames) -> tuple[Path, Corpus]:
+    """Of `data`, or else of the first model's dev set."""
+    if data is None:
+        saved = engine.members[0].saved
+        data, columns = dev_file(saved.config, saved.path), columns or saved.config.data.columns
+    return data, labelled_corpus(data, columns, engine.tokenizer)
+
+
+def load_systems(paths: Sequence[Path], data: Path | None, columns: ColumnNames) -> list[System]:
     """Without `data`, a predictions file is scored on the questions of the model beside it."""
-    suffixes = (".json", ".jsonl", ".json.gz", ".jsonl.gz")
-    models = {p: _from_model(p, data) for p in paths if not p.name.endswith(suffixes)}
+    suffixes = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv")
+    models = {p: _from_model(p, data, columns) for p in paths if not p.name.endswith(suffixes)}
     if data:
-        source, examples = data, labelled_corpus(data).examples
+        source, examples = data, labelled_corpus(data, columns).examples
     elif models:
         source, examples = next((path, each.examples) for path, each in models.items())
     else:
@@ -71,11 +77,11 @@ def load_systems(paths: Sequence[Path], data: Path | None) -> list[System]:
     return [models.get(path) or from_predictions(path, examples, source) for path in paths]
 
 
-def _from_model(path: Path, data: Path | None) -> System:
+def _from_model(path: Path, data: Path | None, columns: ColumnNames) -> System:
     engine, folder = Engine([path]), RunFolder(path)
     (member,) = engine.members
     if data is None and folder.finished:
         return System(str(path), *scored_questions(folder), member, folder)
-    corpus = labelled_corpus(data or dev_file(member.saved.config, path))
+    _, corpus = questions_for(engine, data, columns)
     curves = folder if folder.holds_run else None
     return System(str(path), corpus.examples, engine.predictions(corpus), member, curves)

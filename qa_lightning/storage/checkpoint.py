@@ -33,7 +33,7 @@ def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None)
     return {
         "format_version": FORMAT_VERSION,
         "config": config.plain() | {"plugins": []},
-        "tokenizer": dict(tokenizer.SETTINGS),
+        "tokenizer": tokenizer.settings(vocabulary.tokenizer),
         "words": "\n".join(vocabulary.words),
         "pruned": "\n".join(sorted(vocabulary.pruned)),
         "vectors_sha256": vectors_sha256,
@@ -73,7 +73,7 @@ def read(path: Path) -> dict[str, Any]:
             f"{path}: has format version {header.get('format_version')}, and this release reads "
             f"up to {FORMAT_VERSION}; upgrade qa-lightning"
         )
-    if header.get("tokenizer") != tokenizer.SETTINGS:
+    if not tokenizer.is_known(header.get("tokenizer")):
         raise QAError(
             f"{path}: needs the tokenizer {header.get('tokenizer')}; upgrade qa-lightning"
         )
@@ -144,4 +144,5 @@ class SavedModel:
             raise QAError(f"{path}: {error}") from error
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise QAError(f"{path}: damaged model: {one_line(error)[:200]}") from error
-        return cls(path, config, Vocabulary(words, pruned, table.shape[1]), network, header)
+        vocabulary = Vocabulary(words, pruned, table.shape[1], header["tokenizer"]["version"])
+        return cls(path, config, vocabulary, network, header)

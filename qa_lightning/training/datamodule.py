@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import torch
@@ -10,10 +11,11 @@ from lightning import LightningDataModule
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
-from qa_lightning.data import splits
+from qa_lightning.data import splits, tokenizer
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
+from qa_lightning.data.examples import require_answers
 from qa_lightning.data.inputs import data_files, fingerprint, read_vectors
 from qa_lightning.data.summary import coverage_warning
 from qa_lightning.data.vocabulary import Vocabulary
@@ -57,18 +59,23 @@ class SquadData(LightningDataModule):
         self.config, data = config, config.data
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
-        corpora = self.corpora = {split: Corpus.read(path) for split, path in self.files.items()}
+        version = base.tokenizer if base else tokenizer.VERSION
+        corpora = self.corpora = {
+            split: Corpus.read(path, data.columns, version) for split, path in self.files.items()
+        }
         self.notes = [
             f"{self.files[split].name}: {note}: {count:,}"
             for split, corpus in corpora.items()
             for note, count in corpus.notes.items()
         ]
         answered = {split: corpus.answered() for split, corpus in corpora.items()}
-        for split, indices in answered.items():
-            if not len(indices):
-                raise QAError(f"{self.files[split]}: no question has an answer")
+        for split, corpus in corpora.items():
+            require_answers(
+                self.files[split], compress(corpus.examples, corpus.usable), corpus.notes
+            )
 
         corpus, train = corpora["train"], answered["train"]
+        train = train[corpus.usable[train]]
         holdout = data.holdout or (0 if "dev" in corpora else OWN_DATA_HOLDOUT)
         if holdout:
             train, selection = splits.hold_out(corpus, train, holdout)

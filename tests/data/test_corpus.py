@@ -1,6 +1,7 @@
 """Tokens, their offsets, and the cache that holds them."""
 
 import os
+import re
 import threading
 import time
 import unicodedata
@@ -26,10 +27,11 @@ from tests.support import record, write_records
         ("Pay $1,000.50, or 3.5%.", ["Pay", "$", "1,000.50", ",", "or", "3.5", "%", "."]),
         ("The fox’s den", ["The", "fox", "'s", "den"]),
         (unicodedata.normalize("NFD", "déjà vu"), ["déjà", "vu"]),
+        ("ﬁne hy\xaddro\xad\nelectric \xad ｗｉｄｅ", ["fine", "hydroelectric", "wide"]),
         ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
         ("What" + " " * 25_000 + "is it?", ["What", "is", "it", "?"]),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_words(text, words):
     assert tokenize(text).words == words
@@ -40,7 +42,10 @@ def test_tokens_are_ordered_slices_that_miss_only_spaces(text):
     offsets = tokenize(text).offsets
     assert (np.diff(offsets.flatten()) >= 0).all()
     visible = [c for c in text if c > " " and not c.isspace() and c not in "\u200b\ufeff"]
-    assert "".join(text[a:b] for a, b in offsets).split() == ["".join(visible)]
+    visible = [c for c in visible if c not in "\xad\u2060"]
+    assert re.sub("[\xad\u2060\r\n]", "", "".join(text[a:b] for a, b in offsets)) == "".join(
+        visible
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,16 @@
 
 import gzip
 import json
-import unicodedata
 from pathlib import Path
 
 import pytest
 
 from qa_lightning import QAError
 from qa_lightning.data import examples as notes
+from qa_lightning.data import locating
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import read_examples
-from tests.support import CONTEXT, QUESTION, record, write_json, write_records
+from tests.support import CONTEXT, QUESTION, record, write_json
 
 
 def nested(*questions, context=CONTEXT):
@@ -48,23 +48,6 @@ def test_every_form_gives_the_same_questions(name):
     assert not repairs
 
 
-@pytest.mark.parametrize(
-    "context, answer, start, expected",
-    [
-        ("one fox, then a fox", "fox", 14, (16, 19)),
-        ("one fox, then a fox", "fox", 6, (4, 7)),
-        ("a\r\nb\r\nred\r\nfox", "red\nfox", 4, (6, 14)),
-        ("🦊🦊 fox", "fox", 5, (3, 6)),  # counted in UTF-16
-        (unicodedata.normalize("NFD", "un café noir"), "café", 3, (3, 8)),
-        ("Это лиса", " лиса ", 4, (4, 8)),
-        ("fox fox", "fox", -1, (0, 3)),
-    ],
-)
-def test_a_wrong_offset_moves_to_the_nearest_occurrence(context, answer, start, expected):
-    (found,), repairs = read_examples(write_records("a", record("a", context, "?", answer, start)))
-    assert found.span == expected and repairs == {notes.MOVED: 1}
-
-
 def test_every_repair_and_omission_is_counted():
     several = [{"text": "wolf", "answer_start": 4}, {"text": 12}, {"text": " "}]
     questions = [
@@ -78,24 +61,30 @@ def test_every_repair_and_omission_is_counted():
         ("question-2", ["wolf", "12"], (16, 18)),
         ("c", [], None),
     ]
-    kinds = notes.NO_ID, notes.NOT_FOUND, notes.LOCATED, notes.BLANK, notes.UNANSWERABLE
+    kinds = notes.NO_ID, locating.NOT_FOUND, locating.LOCATED, notes.BLANK, notes.UNANSWERABLE
     assert repairs == dict.fromkeys(kinds, 1)
 
 
 @pytest.mark.parametrize(
     "contents, message",
     [
-        (nested(asked(1), asked("1")), r"qas\[1\]: the id '1' is already used at .*qas\[0\]"),
-        (nested(asked(question=" ")), r"qas\[0\]: the question is empty"),
-        (nested(asked(), context=""), r"qas\[0\]: the context is empty"),
-        (nested(asked(), context="\u200b"), r"the context of 'a' is empty"),
-        (nested(asked(question="why " * 1001)), "question of 'a' has more than 1,000 tokens"),
-        (nested(asked(answers="fox")), r"Expected .* got `str` - at .*qas\[0\].answers"),
+        (
+            nested(asked(1), asked("1", question="Why?")),
+            r"qas\[1\]: the id '1' is already used at .*qas\[0\]",
+        ),
+        (nested(asked(question=" ")), r"only unusable questions.*the question is empty \('a'\)"),
+        (nested(asked(), context=""), "the context is empty"),
+        (nested(asked(), context="\u200b"), "the context is empty"),
+        (nested(asked(question="why " * 1001)), "question has more than 1,000 tokens"),
+        (nested(asked(answers=[{"a": 1}])), r"qas\[0\]: an answer has no `text`"),
         (nested(), "holds no questions"),
-        ({"id": "an answer"}, "not in SQuAD's form: .*missing required field `data`"),
-        ([1], "record 1: Expected `object`"),
+        ({"id": "an answer"}, "not in SQuAD's form, and no 'question'"),
+        ([1], "record 1: expected a record"),
         (record(answers={"text": ["a", "b"], "answer_start": [1]}), "line 1: 2 answer texts but 1"),
-        (f'{LINES[0]}\n\n{{"question": "?"}}'.encode(), "line 3: .* field `context`"),
+        (
+            f'{LINES[0]}\n\n{{"question": ["?"], "id": 1}}'.encode(),
+            "line 3: question: expected text",
+        ),
         (f"{LINES[0]}\n{LINES[1][:40]}".encode(), r"line 2, column \d+: not valid JSON"),
         (b"[" * 5000, "nested too deeply"),
         (b" \n", "the file is empty"),

@@ -1,0 +1,56 @@
+"""Reads any system's predictions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from qa_lightning.data.containers import read_records
+from qa_lightning.errors import QAError
+
+NAMED = ("prediction_text", "prediction")
+TEXT = (*NAMED, "text", "answer")
+
+
+def read_predictions(path: Path) -> dict[str, str]:
+    """By id. A null is no prediction, and of several for one question the likeliest counts."""
+    found: dict[str, str | None] = {}
+    for place, value in read_records(path, lambda cells: "id" in cells):
+        for name, answer in _pairs(value, f"{path}: {place}"):
+            if name in found:
+                raise QAError(f"{path}: {name!r}: has two predictions")
+            found[name] = _text(answer, f"{path}: {name!r}")
+    return {name: text for name, text in found.items() if text is not None}
+
+
+def _pairs(value: Any, place: str) -> Iterator[tuple[str, Any]]:
+    for record in value if isinstance(value, list) else [value]:
+        match record:
+            # Beside a question, `answer` would be the gold one.
+            case {"id": name} if record.keys() & (NAMED if "question" in record else TEXT):
+                yield str(name), record
+            case dict() if record is value and not record.keys() & {"question", "context"}:
+                yield from record.items()
+            case _:
+                raise QAError(
+                    f"{place}: expected ids with their answers, or `id` and `prediction_text`"
+                )
+
+
+def _text(answer: Any, place: str) -> str | None:
+    match answer:
+        case [*several]:
+            return _text(max(several, key=_likelihood, default=None), place)
+        case dict() if keys := [key for key in TEXT if key in answer]:
+            return _text(answer[keys[0]], place)
+        case dict():
+            raise QAError(f"{place}: expected an answer's text, as in a predictions file")
+        case float() if answer.is_integer():
+            return str(int(answer))
+    return None if answer is None or answer != answer else str(answer)
+
+
+def _likelihood(answer: Any) -> float:
+    match answer:
+        case {"probability": float(x) | int(x)} | {"score": float(x) | int(x)}:
+            return x
+    return 0

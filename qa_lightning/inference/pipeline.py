@@ -1,0 +1,71 @@
+"""The arguments and results of Transformers' `question-answering` pipeline."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.examples import Example
+from qa_lightning.errors import QAError
+from qa_lightning.inference.engine import Engine
+
+# Windows and batches are the reader's own, answers are whole words, and it always answers.
+IGNORED = {
+    *("doc_stride", "max_seq_len", "max_question_len", "align_to_words", "padding"),
+    *("handle_impossible_answer", "batch_size", "num_workers"),
+}
+
+
+def call(
+    engine: Engine,
+    *inputs: Any,
+    question: Any = None,
+    context: Any = None,
+    top_k: int = 1,
+    max_answer_len: int | None = None,
+    **others: Any,
+) -> Any:
+    """A dict for each answer, in a list if `top_k` is above 1, and a list for several questions."""
+    top_k = others.pop("topk", top_k)
+    inputs += tuple(others.pop(name) for name in ("inputs", "X", "data") if name in others)
+    if unknown := others.keys() - IGNORED:
+        raise QAError(f"{min(unknown)}: there is no such argument")
+    search = engine.search
+    if max_answer_len is not None:
+        if type(max_answer_len) is not int or max_answer_len < 1:
+            raise QAError(f"max_answer_len={max_answer_len!r}: expected a whole number, at least 1")
+        name = "global" if search.name == "greedy" else search.name
+        search = msgspec.structs.replace(search, name=name, max_tokens=max_answer_len)
+    pairs = _pairs(inputs, question, context)
+    if not all(isinstance(text, str) for pair in pairs for text in pair):
+        raise QAError("each question and each context must be text")
+    examples = [Example("", "", text, asked, [], None) for asked, text in pairs]
+    found = [
+        [{"score": a.score, "start": a.start, "end": a.end, "answer": a.text} for a in answers]
+        for answers in engine.answer(
+            Corpus.of(examples, None, engine.tokenizer), top_k, search=search
+        )
+    ]
+    results = [answers[0] if top_k == 1 else answers for answers in found]
+    return results[0] if len(results) == 1 else results
+
+
+def _pairs(inputs: tuple[Any, ...], question: Any, context: Any) -> list[tuple[Any, Any]]:
+    if len(inputs) == 2 and not isinstance(inputs[0], Mapping):
+        question, context = inputs
+    elif inputs:
+        several = len(inputs) == 1 and _is_many(inputs[0]) and not isinstance(inputs[0], Mapping)
+        records = list(inputs[0] if several else inputs)
+        if not all(isinstance(each, Mapping) for each in records):
+            raise QAError("expected question= and context=, or dicts with those two keys")
+        return [pair for r in records for pair in _pairs((), r.get("question"), r.get("context"))]
+    questions = list(question) if _is_many(question) else [question]
+    contexts = list(context) if _is_many(context) else [context] * len(questions)
+    if len(questions) != len(contexts):
+        raise QAError(f"there are {len(questions)} questions but {len(contexts)} contexts")
+    return list(zip(questions, contexts, strict=True))
+
+
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)

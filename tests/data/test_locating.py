@@ -1,0 +1,89 @@
+"""Where an answer is placed when its offset or its spelling is not ours."""
+
+import unicodedata
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qa_lightning.data import locating as notes
+from qa_lightning.data import normal_forms
+from qa_lightning.data.layouts import Label
+from qa_lightning.data.locating import locate
+from qa_lightning.data.tokenizer import tokenize
+
+
+def place(context, answer, start=None):
+    counted = Counter()
+    found = locate({context: [Label(answer, start)]}, counted)
+    return found[context][Label(answer, start)], set(counted)
+
+
+@pytest.mark.parametrize(
+    "context, answer, start, span, noted",
+    [
+        ("one fox, then a fox", "fox", 14, (16, 19), {notes.MOVED}),
+        ("one fox, then a fox", "fox", 6, (4, 7), {notes.MOVED}),
+        ("a\r\nb\r\nred\r\nfox", "red\nfox", 4, (6, 14), {notes.RECOUNTED}),
+        (unicodedata.normalize("NFD", "un café noir"), "café", 3, (3, 8), {notes.RESPELT}),
+        ("Это лиса", " лиса ", 4, (4, 8), {notes.RESPELT}),
+        ("the Fox, a fox", "fox", 4, (4, 7), {notes.RESPELT}),
+        ("the Fox, a fox", "fox", None, (11, 14), {notes.LOCATED}),
+        ("fox fox", "fox", -1, (0, 3), {notes.LOCATED, notes.AMBIGUOUS}),
+        ("in 1817, 3.7 or 7,000 or 7", "7", None, (25, 26), {notes.LOCATED}),
+        ("in 1817 or 7", "7", 5, (11, 12), {notes.MOVED}),
+        ("in the 1990s", "1990", None, (7, 11), {notes.LOCATED}),
+        ("the 1990s, not 1990", "1990", 4, (4, 8), set()),
+        ("from 12 to 12.0", "12.0", None, (11, 15), {notes.LOCATED}),
+        ("a café, a cafe", "Cafe", None, (10, 14), {notes.LOCATED}),
+        ("the ﬂood of\xadﬁce’s", "flood office's", None, (4, 17), {notes.LOCATED}),
+        ("狐狸藏了苹果", "苹果", None, (4, 6), {notes.LOCATED}),
+        ("a fox", "wolf", 2, None, {notes.NOT_FOUND}),
+        ("a fox", "\xad", 2, None, {notes.NOT_FOUND}),
+        ("", "fox", 0, None, {notes.NOT_FOUND}),
+    ],
+)
+def test_one_answer(context, answer, start, span, noted):
+    assert place(context, answer, start) == (span, noted)
+
+
+COUNTS = {
+    "LF": lambda text: len(text.replace("\r\n", "\n")),
+    "CRLF": lambda text: len(text.replace("\r\n", "\n").replace("\n", "\r\n")),
+    "UTF-16": lambda text: len(text.encode("utf-16-le")) // 2,
+    "UTF-16 with LF": lambda text: len(text.replace("\r\n", "\n").encode("utf-16-le")) // 2,
+    "UTF-8": lambda text: len(text.encode()),
+}
+
+
+@pytest.mark.parametrize("count", COUNTS.values(), ids=COUNTS)
+@given(st.lists(st.sampled_from(["🦊", "é", "\r\n", "\n", "x", "狐"]), min_size=8, max_size=30))
+def test_a_files_own_way_of_counting_finds_the_right_one_of_many(count, fillers):
+    context = "".join(f"{filler * 2} oak " for filler in fillers)
+    starts = [at for at in range(len(context)) if context.startswith("oak", at)]
+    labels = [Label("oak", count(context[:at])) for at in starts]
+    found = locate({context: labels}, Counter())[context]
+    assert [found[label][0] for label in labels] == starts
+
+
+def test_many_answers_cost_one_pass_over_their_context(monkeypatch):
+    folded, fold = [], notes._fold
+    monkeypatch.setattr(notes, "_fold", lambda text: (folded.append(len(text)), fold(text))[1])
+    context = " ".join(f"word{n}" for n in range(3000))
+    labels = [Label(f"word{n}", None) for n in range(6000)]
+    found = locate({context: labels}, counted := Counter())[context]
+    assert counted == {notes.LOCATED: 3000, notes.NOT_FOUND: 3000}
+    assert found[labels[1]] == (6, 11) and sum(folded) < 4 * len(context)
+
+
+def test_a_long_run_of_marks_is_never_sorted(monkeypatch):
+    sizes, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        normal_forms.unicodedata,
+        "normalize",
+        lambda f, x: (sizes.append(len(x)), normalize(f, x))[1],
+    )
+    word = "a" + "\u0301\u0316" * 5000
+    assert tokenize(f"e\u0301 {word}").words == ["é", word]
+    assert place(f"{word} fox", word.upper())[0] == (0, len(word)) and max(sizes) < 40
