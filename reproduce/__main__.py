@@ -1,12 +1,16 @@
 """`python -m reproduce`, which is `make reproduce`."""
 
 import argparse
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from qa_lightning.data import sources
+from qa_lightning.data.corpus import Corpus
 from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.machine import tune_process
 from reproduce import plan
+from reproduce.check import differences
 from reproduce.collect import collect_rescored, collect_run
 from reproduce.pages import PAGES, PLOT, write_pages
 from reproduce.records import Records
@@ -15,48 +19,74 @@ from reproduce.training import train
 PROJECT = Path(__file__).parents[1]
 
 
-def main() -> None:
+def main(given: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m reproduce", description="Train, then tabulate.")
     parser.add_argument("overrides", nargs="*", help="key=value, for every run")
     parser.add_argument("--only", action="append", metavar="NAME", help="such as fast or 'lstm_*'")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, sharing the cores")
-    parser.add_argument("--full", action="store_true", help="the presets' own vectors and epochs")
+    parser.add_argument("--full", action="store_true", help="the presets' epochs, and three seeds")
     parser.add_argument("--runs", type=Path, help="default: runs/reproduce or runs/reproduce_full")
-    parser.add_argument("--no-training", action="store_true", help="only tabulate")
-    arguments = parser.parse_intermixed_args()
+    parser.add_argument("--no-training", action="store_true", help="only record and tabulate")
+    parser.add_argument("--check", action="store_true", help="only score the records again")
+    arguments = parser.parse_intermixed_args(given)
     root = arguments.runs or Path("runs", "reproduce_full" if arguments.full else "reproduce")
+    records, planned = (
+        Records(PROJECT / "results"),
+        plan.full_runs() if arguments.full else plan.RUNS,
+    )
 
     with one_line_errors():
+        if arguments.check:
+            return _check(records)
         if arguments.jobs < 1:
             raise QAError(f"--jobs {arguments.jobs}: expected at least 1")
         for override in arguments.overrides:
             if "=" not in override:
                 raise QAError(f"{override}: expected key=value; --only chooses runs")
-        runs = [] if arguments.no_training else _chosen(arguments.only or ["*"])
-        failed = train(runs, root, arguments.jobs, arguments.full, arguments.overrides)
+        if arguments.only:
+            runs = _chosen(planned, arguments.only)
+        else:  # a record that is there need not be trained again
+            runs = [run for run in planned if arguments.full or not records.get(run)]
+        runs = [] if arguments.no_training else runs
 
-        tune_process(None)
-        records = Records(PROJECT / "results")
-        for run in plan.RUNS:
+        def record(run: plan.Run) -> None:
             collect_run(run, root, records)
+
+        failed = train(runs, root, records, arguments.jobs, arguments.overrides, record)
+        tune_process(None)
+        for run in planned:
+            if run not in runs:
+                record(run)
         for entry in plan.RESCORED:
             collect_rescored(entry, root, records)
         write_pages(PROJECT, records)
-        print(f"Wrote results/, {', '.join(PAGES)} and {PLOT}")
+        print(f"Wrote {', '.join(PAGES)} and {PLOT} from results/")
         if failed:
             raise QAError(f"these runs failed: {', '.join(run.path.as_posix() for run in failed)}")
 
 
-def _chosen(patterns: list[str]) -> list[plan.Run]:
+def _chosen(planned: Sequence[plan.Run], patterns: list[str]) -> list[plan.Run]:
     chosen = set()
     for pattern in patterns:
-        named = [run for run in plan.RUNS if fnmatchcase(run.path.as_posix(), pattern)]
+        named = [run for run in planned if fnmatchcase(run.path.as_posix(), pattern)]
         if not named:
-            raise QAError(f"--only {pattern}: no such run; the names are the folders of results/")
-        if not any(run.repeatable for run in named):
-            raise QAError(f"--only {pattern}: is a record only; docs/results.md says what it needs")
+            raise QAError(f"--only {pattern}: no such run; reproduce/plan.py lists them")
         chosen.update(named)
-    return [run for run in plan.RUNS if run in chosen and run.repeatable]
+    return [run for run in planned if run in chosen]
+
+
+def _check(records: Records) -> None:
+    examples, wrong = Corpus.read(sources.squad("dev")).examples, []
+    for record in records.all():
+        name = record.folder.relative_to(records.root).as_posix()
+        if record.details.format_version == 1:
+            print(f"{name}: format 1 holds no answers to check")
+            continue
+        found = list(differences(record, examples))
+        print(f"{name}: {'; '.join(found) or 'its answers give its scores'}")
+        wrong += [name] * bool(found)
+    if wrong:
+        raise QAError(f"these records differ from their answers: {', '.join(wrong)}")
 
 
 if __name__ == "__main__":

@@ -7,112 +7,114 @@ from reproduce import plan
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
 
-MARGIN = 1.0  # F1; a smaller difference could be the seed's
-EPOCHS_TO_COMPARE_RUNS = 5  # earlier than this, whichever learns faster wins
-EPOCHS_TO_JUDGE_A_MODEL = 1
+HIGHER, LEVEL, LOWER = 1, 0, -1
+Measured = tuple[float, float]  # a difference in F1, and at how many epochs
 
 
-def higher(difference: float) -> bool:
-    return difference >= MARGIN
+def seed_spread(records: Records) -> float | None:
+    """The highest F1 of the five boundary seeds less the lowest, at equal epochs."""
+    seeds = [record for run in plan.ENSEMBLE.members if (record := records.get(run))]
+    if len(seeds) < len(plan.ENSEMBLE.members):
+        return None
+    epochs = min(record.result.epochs for record in seeds)
+    scores = [f1 for record in seeds if (f1 := record.f1_within(epochs)) is not None]
+    return max(scores) - min(scores)
 
 
-def lower(difference: float) -> bool:
-    return difference <= -MARGIN
+def f1_gain(a: Record, b: Record) -> Measured:
+    """At the epochs of the shorter run."""
+    epochs = min(a.result.epochs, b.result.epochs)
+    ours, theirs = a.f1_within(epochs), b.f1_within(epochs)
+    if ours is None or theirs is None:
+        raise ValueError("not scored at equal epochs")
+    return ours - theirs, epochs
 
 
-def no_higher(difference: float) -> bool:
-    return difference < MARGIN
-
-
-def level(difference: float) -> bool:
-    return abs(difference) < MARGIN
-
-
-def f1_gain(a: Record, b: Record) -> float:
-    return a.result.f1 - b.result.f1
-
-
-def long_against_short(record: Record) -> float:
+def long_against_short(record: Record) -> Measured:
     f1 = record.details.f1_by_answer_length
-    return f1["10+"] - min(f1[str(words)] for words in range(1, 6))
+    return f1["10+"] - min(f1[str(words)] for words in range(1, 6)), record.result.epochs
 
 
-def why_against_the_rest(record: Record) -> float:
+def why_against_the_rest(record: Record) -> Measured:
     f1 = record.details.f1_by_question_type
-    return f1["why"] - min(score for name, score in f1.items() if name not in ("why", "other"))
+    others = (score for name, score in f1.items() if name not in ("why", "other"))
+    return f1["why"] - min(others), record.result.epochs
 
 
 @dataclass(frozen=True)
 class Claim:
     text: str
     compared: str
-    holds: Callable[[float], bool]
+    expected: set[int]
     cases: list[tuple[Entry, ...]]  # each gives `measure` its records
-    measure: Callable[..., float] = f1_gain
-    epochs_needed: int = EPOCHS_TO_COMPARE_RUNS
+    measure: Callable[..., Measured] = f1_gain
 
     def row(self, records: Records) -> list[str]:
         found = [[record for e in case if (record := records.get(e))] for case in self.cases]
         if sum(map(len, found)) < sum(map(len, self.cases)):
             return [self.text, self.compared, "", "", "not run"]
         try:
-            differences = [self.measure(*case) for case in found]
+            differences, epochs = zip(*(self.measure(*case) for case in found), strict=True)
         except (KeyError, ValueError):
-            return [self.text, self.compared, "", "", "the dev set lacks such questions"]
-        epochs = min(record.result.epochs for case in found for record in case)
-        holds = all(map(self.holds, differences))
-        verdict = "supported" if holds else "contradicted"
-        if epochs < self.epochs_needed:
-            verdict = f"too short to tell; so far {'for' if holds else 'against'}"
-        shown = ", ".join(f"{difference:+.1f}" for difference in differences)
-        return [self.text, self.compared, shown, f"{epochs:.2g}", verdict]
+            return [self.text, self.compared, "", "", "its records cannot be compared"]
+        shown = ", ".join(f"{x:+.1f}" for x in differences), ", ".join(f"{n:g}" for n in epochs)
+        return [self.text, self.compared, *shown, self._verdict(differences, seed_spread(records))]
+
+    def _verdict(self, differences: tuple[float, ...], spread: float | None) -> str:
+        if spread is None:
+            return "awaits the five seeds"
+        signs = {(x > spread) - (x < -spread) for x in differences}
+        if signs <= self.expected:
+            return "supported"
+        return "no difference" if signs <= self.expected | {LEVEL} else "contradicted"
 
 
-_ROWS, _BOTH = plan.OTHER_ROWS, "Coatt-Ans-Ptr, then Match-LSTM"
+_BOTH, _MODELS = "coattention, then Match-LSTM", [(plan.DEFAULT,), (plan.MATCH,)]
+_RATES = plan.ABLATIONS[1].runs
 CLAIMS = [
     Claim(
         "150 is enough",
         "l = 300 − l = 150",
-        no_higher,
-        [(_ROWS["match_lstm_boundary_300"], plan.MATCH_SHORT)],
+        {LEVEL, LOWER},
+        [(plan.WANG["boundary_300"], plan.MATCH)],
     ),
     Claim(
         "Search helps",
         f"Global − greedy: {_BOTH}",
-        higher,
+        {HIGHER},
         [(plan.COATT_GLOBAL, plan.COATT), (plan.MATCH, plan.MATCH_GREEDY)],
-        epochs_needed=EPOCHS_TO_JUDGE_A_MODEL,
     ),
     Claim(
         "Boundary beats sequence",
-        "Boundary − sequence, both greedy",
-        higher,
-        [(plan.MATCH_SHORT_GREEDY, _ROWS["match_lstm_sequence"])],
+        "Boundary − sequence, both with global search",
+        {HIGHER},
+        [(plan.MATCH, plan.SEQUENCE_GLOBAL)],
     ),
     Claim(
         "Long answers are hardest",
         f"10 words or more − the hardest length of 1 to 5: {_BOTH}",
-        lower,
-        [(plan.COATT,), (plan.MATCH,)],
+        {LOWER},
+        [*_MODELS],
         long_against_short,
-        EPOCHS_TO_JUDGE_A_MODEL,
     ),
     Claim(
         '"Why" questions are hardest',
         f'"Why" − the hardest other question word: {_BOTH}',
-        lower,
-        [(plan.COATT,), (plan.MATCH,)],
+        {LOWER},
+        [*_MODELS],
         why_against_the_rest,
-        EPOCHS_TO_JUDGE_A_MODEL,
     ),
     Claim(
         "The per-position bias hurts",
         "With − without",
-        lower,
-        [(_ROWS["coatt_lstm"], plan.NO_POSITION_BIAS)],
+        {LOWER},
+        [(plan.HONG["coatt_lstm"], plan.NO_POSITION_BIAS)],
     ),
     Claim(
-        "b^p does nothing", "With − without", level, [(_ROWS["match_lstm_ans_ptr"], plan.NO_B_P)]
+        "b^p does nothing",
+        "With − without",
+        {LEVEL},
+        [(plan.HONG["match_lstm_ans_ptr"], plan.NO_B_P)],
     ),
-    Claim("1e-4 beats 1e-3", "1e-4 − 1e-3", higher, [(plan.COATT, plan.COATT_1E3)]),
+    Claim("1e-4 beats 1e-3", "1e-4 − 1e-3", {HIGHER}, [(_RATES["0.0001"], _RATES["0.001"])]),
 ]

@@ -1,4 +1,4 @@
-"""From finished run folders to `results/`. A record without a finished folder is left as it is."""
+"""From finished run folders to `results/`. Any other record is left as it is."""
 
 import csv
 import io
@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import yaml
 
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.inference.engine import Engine
-from qa_lightning.reporting.analysis import Analysis
-from qa_lightning.reporting.systems import dev_file, scored_questions
+from qa_lightning.reporting.systems import dev_file, questions_for
+from qa_lightning.storage import checkpoint
 from qa_lightning.storage.atomic import write_json, write_text
 from qa_lightning.storage.run_folder import RunFolder
+from reproduce.budgets import why_no_record
+from reproduce.check import analysed, breakdowns
 from reproduce.plan import Rescored, Run
-from reproduce.records import Details, Records, Result
+from reproduce.records import Details, Records, Result, write_answers
 from reproduce.training import folder_of
 
 CURVE = (
@@ -24,56 +27,76 @@ CURVE = (
 )
 
 
+def is_recorded(run: Run, folder: RunFolder, records: Records) -> bool:
+    known = records.get(run)
+    return bool(
+        folder.finished and known and known.result == msgspec.convert(folder.result(), Result)
+    )
+
+
 def collect_run(run: Run, root: Path, records: Records) -> None:
     folder, target = folder_of(run, root), records.root / run.path
-    if not folder.finished:
+    if not folder.finished or is_recorded(run, folder, records):
         return
-    if (known := records.get(run)) and known.result == msgspec.convert(folder.result(), Result):
-        return  # scoring each question again would take seconds
-    details = _details(Analysis(*scored_questions(folder)), [folder], folder.config().search.name)
-    rows = folder.logged()
+    if cause := why_no_record(run, folder, records):
+        print(f"{run.path} is not recorded: {cause}")
+        return
+    header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
+    corpus = Corpus.read(dev_file(config, folder.path), None, header["tokenizer"]["version"])
+    spans = header["evaluation"]["spans"].tolist()
+    offsets = [corpus.characters(i, *span) for i, span in enumerate(spans)]
     curve = io.StringIO()
     writer = csv.DictWriter(curve, CURVE, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
-    writer.writerows(row for row in rows if row.get("dev/f1"))
-    target.mkdir(parents=True, exist_ok=True)
+    writer.writerows(row for row in folder.logged() if row.get("dev/f1"))
+    _write(target, [folder], config.search.name, corpus, offsets)
     write_text(target / "curve.csv", curve.getvalue())
-    _write(target, folder.result(), details)
+    write_json(target / "result.json", folder.result())  # last, as it marks the record complete
+    print(f"Recorded {run.path}")
 
 
 def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     folders, target = [folder_of(run, root) for run in entry.members], records.root / entry.path
-    if not all(folder.finished for folder in folders):
+    if not all(map(is_recorded, entry.members, folders, [records] * len(folders))):
         return
     results = [folder.result() for folder in folders]
     seconds = round(sum(result["train_seconds"] for result in results), 2)
     if (known := records.get(entry)) and known.result.train_seconds == seconds:
         return  # no member has been trained since
-    print(f"== {entry.path}", flush=True)
-    corpus = Corpus.read(dev_file(folders[0].config(), folders[0].path))
     engine = Engine([folder.path for folder in folders], entry.search)
-    analysis = Analysis(corpus.examples, engine.predictions(corpus))
+    _, corpus = questions_for(engine, None, None)
+    offsets = [(best.start, best.end) for (best,) in engine.answer(corpus)]
+    scores = _write(target, folders, entry.search, corpus, offsets)
     epochs = min(result["epochs"] for result in results)
     hardware = "; ".join(dict.fromkeys(result["hardware"] for result in results))
-    result = Result(analysis.exact_match, analysis.f1, epochs, seconds, hardware)
-    target.mkdir(parents=True, exist_ok=True)
-    _write(target, msgspec.to_builtins(result), _details(analysis, folders, entry.search))
+    write_json(
+        target / "result.json", msgspec.to_builtins(Result(*scores, epochs, seconds, hardware))
+    )
+    print(f"Recorded {entry.path}")
 
 
-def _details(analysis: Analysis, folders: Sequence[RunFolder], search: str) -> Details:
-    configs = [folder.config() for folder in folders]
+def _write(
+    target: Path,
+    folders: Sequence[RunFolder],
+    search: str,
+    corpus: Corpus,
+    offsets: Sequence[tuple[int, int]],
+) -> tuple[float, float]:
+    """All but the result and the curve. Returns the exact match and the F1."""
+    configs, analysis = [folder.config() for folder in folders], analysed(corpus.examples, offsets)
     vectors = (
         Path(c.embedding.path).stem if c.embedding.path else c.embedding.name for c in configs
     )
-    return Details(
-        "; ".join(dict.fromkeys(vectors)),
-        [config.seed for config in configs],
-        search,
-        {group.name: round(group.f1, 2) for group in analysis.by_question_type()},
-        {group.name: round(group.f1, 2) for group in analysis.by_answer_length()},
-    )
-
-
-def _write(target: Path, result: dict[str, Any], details: Details) -> None:
+    by_type, by_length = breakdowns(analysis)
+    names, seeds = "; ".join(dict.fromkeys(vectors)), [config.seed for config in configs]
+    # The first member's config, without this machine's folders.
+    config: dict[str, Any] = configs[0].plain() | {"run_dir": None}
+    config["search"]["name"], config["logger"]["group"] = search, None
+    config["embedding"]["path"] = (path := config["embedding"]["path"]) and Path(path).name
+    target.mkdir(parents=True, exist_ok=True)
+    (target / "result.json").unlink(missing_ok=True)
+    write_text(target / "config.yaml", yaml.safe_dump(config, sort_keys=False))
+    write_answers(target, offsets)
+    details = Details(names, seeds, search, by_type, by_length, format_version=2)
     write_json(target / "details.json", msgspec.to_builtins(details))
-    write_json(target / "result.json", result)  # last, as it marks the record complete
+    return analysis.exact_match, analysis.f1

@@ -11,9 +11,8 @@ from qa_lightning.errors import QAError
 from qa_lightning.reporting.plots import STYLE
 from qa_lightning.reporting.published import published_rows
 from qa_lightning.storage.atomic import write_text
-from reproduce import plan
 from reproduce.records import Records
-from reproduce.tables import tables
+from reproduce.tables import HEADLINE, tables
 
 PAGES = ("README.md", "docs/results.md")
 PLOT = "docs/f1_against_time.svg"
@@ -39,9 +38,10 @@ def write_pages(project: Path, records: Records) -> None:
 def f1_against_time(records: Records) -> str:
     figure = Figure((7.5, 3.8), layout="constrained")
     axes = figure.subplots()
-    for label, run in plan.HEADLINE.items():
+    for label, run in HEADLINE.items():
         if record := records.get(run):
-            axes.plot(*record.curve(), marker="o", markersize=4, label=label)
+            minutes = [seconds / 60 for seconds in record.curve("train_seconds")]
+            axes.plot(minutes, record.curve("dev/f1"), marker="o", markersize=4, label=label)
     for row in published_rows():
         if row.preset in MARKS and row.f1:
             axes.axhline(row.f1, color="grey", linestyle=":", linewidth=1)

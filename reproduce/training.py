@@ -2,15 +2,18 @@
 
 import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import joblib
-
 from qa_lightning.launch.overrides import last_of_each
+from qa_lightning.launch.ranks import threads_for_each
 from qa_lightning.storage.run_folder import RunFolder
+from reproduce import stand_in
+from reproduce.budgets import epochs_due, needs_stand_in
 from reproduce.plan import Run
+from reproduce.records import Records
 
 TRAIN = Path(__file__).parents[1] / "train.py"
 
@@ -19,21 +22,55 @@ def folder_of(run: Run, root: Path) -> RunFolder:
     return RunFolder(root / run.preset / (run.variant or "main") / "trial")
 
 
-def train(runs: Sequence[Run], root: Path, jobs: int, full: bool, typed: list[str]) -> list[Run]:
+def train(
+    runs: Sequence[Run],
+    root: Path,
+    records: Records,
+    jobs: int,
+    typed: list[str],
+    when_done: Callable[[Run], None],
+) -> list[Run]:
     """Returns the runs that failed.
 
     Each is a multirun of one trial, which is skipped if finished, resumed if broken off, extended
     if its budget has grown, and refused if its settings have changed.
     """
-    threads = [f"threads={max(1, joblib.cpu_count() // jobs)}"] if jobs > 1 else []
+    threads = [f"threads={threads_for_each(jobs)}"] if jobs > 1 else []
+    own_vectors = any(each.startswith("embedding=") for each in typed)
+    hydra, stopping = threading.Lock(), threading.Event()  # Hydra composes one config at a time
+
+    def next_command(run: Run, done: int | None) -> tuple[int | None, list[str]]:
+        folder = folder_of(run, root)
+        with hydra:
+            epochs = epochs_due(run, folder, records)
+            if epochs in (None, done):
+                return epochs, []
+            # A run that began with the stand-in goes on with it, though GloVe has come since.
+            began = (
+                stand_in.is_used_by(folder.config()) if folder.holds_run else needs_stand_in(run)
+            )
+            vectors = stand_in.overrides() if began and not own_vectors else []
+        budget = f"trainer.max_epochs={epochs}"
+        overrides = last_of_each([*run.overrides, *vectors, budget, *threads, *typed])
+        return epochs, ["--multirun", *overrides, f"run_dir={folder.path.parent}"]
 
     def fails(run: Run) -> bool:
         print(f"== {run.path}\n", end="", flush=True)  # one write, as threads share the stream
-        overrides = last_of_each([*run.overrides(full), *threads, *typed])
-        where = f"run_dir={folder_of(run, root).path.parent}"
-        status = subprocess.call([sys.executable, TRAIN, "--multirun", *overrides, where])
-        return status != 0 or not folder_of(run, root).finished
+        epochs, arguments = next_command(run, None)
+        if not epochs:
+            print(f"It waits for the record of {run.as_long_as and run.as_long_as.path}.")
+            return False
+        while arguments:
+            if stopping.is_set() or subprocess.call([sys.executable, TRAIN, *arguments]):
+                return True
+            epochs, arguments = next_command(run, epochs)
+        with hydra:
+            when_done(run)
+        return False
 
     # On Ctrl-C, `map` cancels the waiting runs, and those under way save before the pool closes.
     with ThreadPoolExecutor(jobs) as pool:
-        return [run for run, failed in zip(runs, pool.map(fails, runs), strict=True) if failed]
+        try:
+            return [run for run, failed in zip(runs, pool.map(fails, runs), strict=True) if failed]
+        finally:
+            stopping.set()

@@ -97,7 +97,7 @@ class Layouts:
                 else row
             )
 
-    def _label_studio(self, task: Mapping[str, Any], data: dict[str, Any], place: str) -> Row:
+    def _label_studio(self, task: Mapping[str, Any], data: dict[Any, Any], place: str) -> Row:
         """The names under `data` are the user's own. A span says which of them it points into."""
         try:
             done = [

@@ -184,7 +184,7 @@ def _fold(text: str) -> tuple[str, np.ndarray]:
     for piece in map(_fold_character, text):
         pieces.append("" if piece == last == " " else piece)
         last = piece or last
-    places = np.repeat(np.arange(len(text)), list(map(len, pieces))) if text else []
+    places = np.repeat(np.arange(len(text)), np.fromiter(map(len, pieces), int))
     return "".join(pieces), np.append(places, len(text))
 
 

@@ -47,7 +47,7 @@ def settings(version: int) -> dict[str, str | int]:
 
 
 def is_known(stored: object) -> bool:
-    return stored in map(settings, _TOKENIZERS)
+    return stored in [settings(version) for version in _TOKENIZERS]
 
 
 def tokenize(

@@ -76,10 +76,14 @@ def _rank(
         sys.exit(1)  # which ends the other ranks
 
 
+def threads_for_each(jobs: int) -> int:
+    return max(1, joblib.cpu_count() // joblib.effective_n_jobs(jobs))
+
+
 @contextmanager
 def share_of_machine(config: Config, sweep: Path, jobs: int) -> Iterator[None]:
     """Under joblib, give this job its own GPUs or its share of the cores."""
-    config.threads = config.threads or max(1, joblib.cpu_count() // joblib.effective_n_jobs(jobs))
+    config.threads = config.threads or threads_for_each(jobs)
     trainer = config.trainer
     gpus = 0 if trainer["accelerator"] == "cpu" else torch.cuda.device_count()
     with _free_slot(sweep) as slot:

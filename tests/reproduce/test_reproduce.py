@@ -1,24 +1,39 @@
 """`make reproduce`: the plan, the records and the pages built from them."""
 
-import csv
+import io
 import shutil
+from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
+import msgspec
+import numpy as np
 import pytest
+import yaml
 
-from qa_lightning.reporting.published import published_rows
+from qa_lightning.data.vectors import Vectors
+from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
-from reproduce import plan, tables
+from reproduce import budgets, plan, stand_in, tables
 from reproduce.claims import CLAIMS
 from reproduce.pages import PAGES, PLOT, write_pages
-from reproduce.records import Records
-from tests.support import ROOT, configure, options, printed_json, read_json, refusal, write_json
+from reproduce.records import Record, Records, write_answers
+from tests.support import (
+    ROOT,
+    configure,
+    files_of,
+    options,
+    qa_train,
+    read_json,
+    refusal,
+    write_json,
+)
+
+RUN = Path("runs/reproduce/match_lstm_boundary/main/trial")
+KEPT = Path("results/match_lstm_boundary")
 
 
 def reproduce(*arguments):
-    with patch("sys.argv", ["reproduce", *map(str, arguments)]):
-        program.main()
+    program.main([*map(str, arguments)])
 
 
 @pytest.fixture
@@ -31,19 +46,49 @@ def project(monkeypatch):
     return Path.cwd()
 
 
-def put(entry, f1, epochs=10, hardware="x", **details):
+@pytest.fixture
+def small_plan(project, sample, monkeypatch):
+    """One run of one epoch, on files that stand for SQuAD and GloVe."""
+    Path("data").mkdir()
+    names = "train-v1.1.json", "dev-v1.1.json", "glove.840B.300d.txt"
+    for file, name in zip((sample.train, sample.dev, sample.vectors), names, strict=True):
+        shutil.copy(file, Path("data", name))
+    monkeypatch.setenv("QA_DATA_DIR", str(Path("data").resolve()))
+    run = replace(plan.MATCH, changes=("hidden_size=8", "trainer.val_check_interval=0.5"), epochs=1)
+    monkeypatch.setattr(plan, "RUNS", [run])
+    monkeypatch.setattr(plan, "RESCORED", [replace(plan.MATCH_GREEDY, members=(run,))])
+    return run
+
+
+def trained(run, *overrides, commits=("a" * 40,)):
+    qa_train(*run.overrides, "trainer.max_epochs=1", "logger=csv", *overrides, f"run_dir={RUN}")
+    RunFolder(RUN).update_info(commits=commits)
+
+
+def put(entry, f1, epochs=10, curve=(), **details):
     folder = Path("results", entry.path)
     folder.mkdir(parents=True, exist_ok=True)
-    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "train_seconds": 60}
-    write_json(folder / "result.json", result | {"hardware": hardware})
+    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "train_seconds": 60, "hardware": "x"}
+    write_json(folder / "result.json", result)
     blank = {"f1_by_question_type": {}, "f1_by_answer_length": {}}
-    settings = {"vectors": "v", "seeds": [0], "search": "global"}
-    write_json(folder / "details.json", settings | blank | details)
+    write_json(
+        folder / "details.json",
+        {"vectors": "v", "seeds": [0], "search": "global"} | blank | details,
+    )
+    rows = (f"{epoch},{score}\n" for epoch, score in enumerate(curve, 1))
+    (folder / "curve.csv").write_text("epoch,dev/f1\n" + "".join(rows))
+
+
+def put_seeds(**details):
+    """A spread of 1 at four epochs."""
+    put(plan.MATCH, 75, curve=[50, 60, 70, 69, 75], **details)
+    for run, f1 in zip(plan.SEEDS, (70.5, 69.5, 70, 70), strict=True):
+        put(run, f1, 4)
 
 
 def verdict(start):
     (claim,) = [claim for claim in CLAIMS if claim.text.startswith(start)]
-    return claim.row(Records(Path("results")))[2::2]
+    return claim.row(Records(Path("results")))[2:]
 
 
 def test_the_pages_are_what_the_committed_results_give(project):
@@ -61,119 +106,158 @@ def test_a_preset_opens_with_its_measured_score(preset):
     assert f"{figures} in {result['train_seconds'] / 60:.0f} minutes" in header
 
 
-def test_the_plan_has_every_preset_and_every_committed_result():
-    entries = [*plan.RUNS, *plan.RESCORED]
-    paths = {entry.path for entry in entries}
-    assert len(paths) == len(entries)
+def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice():
+    paths = {entry.path for entry in (*plan.RUNS, *plan.RESCORED)}
+    assert len(paths) == len(plan.RUNS) + len(plan.RESCORED)
     assert {Path(name) for name in options("experiment") if name != "demo"} <= paths
-    assert {row.preset for row in published_rows()} == {*tables.WANG_AND_JIANG, *tables.HONG_ET_AL}
-    committed = (ROOT / "results").rglob("result.json")
-    assert {file.parent.relative_to(ROOT / "results") for file in committed} <= paths
+    committed = {
+        record.folder.relative_to(ROOT / "results") for record in Records(ROOT / "results").all()
+    }
+    assert committed <= paths | {run.path for run in plan.full_runs()}
+    configs = [str(configure(*run.overrides)) for run in plan.RUNS]
+    assert len(set(configs)) == len(configs)
 
 
-def test_a_run_is_its_preset_but_for_vectors_budget_and_changes():
-    for run in plan.RUNS:
-        if run.changes and run.repeatable:  # each preset by itself is tested with the configs
-            assert configure(*run.overrides(full=False)).embedding.name == "glove_6b_50d"
-    assert configure(*plan.HIGHER_RATE.overrides(full=True)) == configure(
-        "experiment=coatt_ans_ptr", "optimizer.lr=1e-3"
-    )
-    for full, dropout in ((False, 0), (True, 0.4)):
-        assert configure(*plan.MATCH.overrides(full)).embedding.dropout == dropout
-    # These two borrow another preset's runs.
+def test_a_run_that_serves_twice_has_the_settings_that_it_stands_for():
+    for ablation in plan.ABLATIONS:
+        for value, run in ablation.runs.items():
+            assert configure(*run.overrides) == configure(*run.overrides, f"{ablation.key}={value}")
     boundary = configure("experiment=match_lstm_boundary")
     assert configure("experiment=match_lstm_ensemble") == boundary
     assert configure("experiment=match_lstm_boundary_greedy", "search=global") == boundary
 
 
-def test_from_training_to_the_table(project, sample, capsys):
-    settings = sample.arguments("trainer.max_steps=3", "trainer.val_check_interval=2")
-    reproduce("--only", "match_lstm_boundary", *settings)
-    run = Path("runs/reproduce/match_lstm_boundary/main/trial")
-    kept = Path("results/match_lstm_boundary")
-    result = read_json(run / "result.json")
-    assert read_json(kept / "result.json") == result
-    curve = list(csv.DictReader((kept / "curve.csv").read_text().splitlines()))
-    assert [row["step"] for row in curve] == ["2", "3"]
-    greedy = printed_json(capsys, "evaluate", run, "--search", "greedy")["f1"]
-    assert read_json("results/match_lstm_boundary_greedy/result.json")["f1"] == pytest.approx(
-        greedy
-    )
+def test_from_training_to_a_record_that_anyone_can_check(small_plan, capsys):
+    reproduce("logger=csv")
+    shutil.rmtree("results", ignore_errors=True)  # made only if this checkout is clean
+    RunFolder(RUN).update_info(commits=["a" * 40])
+    reproduce("--no-training")
+    result = read_json(RUN / "result.json")
+    assert read_json(KEPT / "result.json") == result and Record.read(KEPT).curve("epoch")[-1] == 1
+    assert str(Path.cwd()) not in (KEPT / "config.yaml").read_text()
+    greedy = yaml.safe_load(Path("results/match_lstm_boundary_greedy/config.yaml").read_text())
+    assert (greedy["search"]["name"], greedy["hidden_size"]) == ("greedy", 8)
     page = Path("docs/results.md").read_text("utf-8")
-    ours = f"{result['exact_match']:.1f} / {result['f1']:.1f}"
-    assert f"| 63.0 / 72.7 | {ours} | vectors | " in page and "of 10, short" in page
+    assert f"| {result['exact_match']:.1f} / {result['f1']:.1f} | glove_840b_300d | 1 |" in page
     assert "| 54.4 / 68.2 | not run |" in page
 
-    # Other settings are refused, and neither the run nor its record is lost.
-    line = refusal(capsys, reproduce, "--only", "match_lstm_boundary", *settings, "dropout=0.5")
-    assert line.endswith("these runs failed: match_lstm_boundary")
     shutil.rmtree("runs")
-    reproduce("--no-training")
-    assert Path("docs/results.md").read_text("utf-8") == page
+    reproduce()  # nothing is trained twice
+    assert not Path("runs").exists() and Path("docs/results.md").read_text("utf-8") == page
+    reproduce("--check")
+    assert capsys.readouterr().out.count("its answers give its scores") == 2
+    offsets = Record.read(KEPT).answers()
+    for spoilt in ([(0, 0)] * len(offsets), offsets[1:]):
+        write_answers(KEPT, spoilt)
+        assert refusal(capsys, reproduce, "--check").endswith("answers: match_lstm_boundary")
+    write_answers(KEPT, offsets)
+    write_json(KEPT / "result.json", result | {"f1": result["f1"] + 0.01})
+    assert "differ from their answers" in refusal(capsys, reproduce, "--check")
 
 
 @pytest.mark.parametrize(
-    ("f1", "epochs", "expected"),
+    "overrides, commits, cause",
     [
-        (62, 10, ["+2.0", "supported"]),
-        (60.5, 10, ["+0.5", "contradicted"]),
-        (62, 4, ["+2.0", "too short to tell; so far for"]),
-        (50, 4, ["-10.0", "too short to tell; so far against"]),
+        (["trainer.max_steps=3"], ["a"], "trainer.max_steps=3 is not as planned"),
+        (["data.fraction=0.1"], ["a"], "data.fraction=0.1 is not as planned"),
+        ([], ["a-dirty", "b"], "not trained from a clean commit"),
+        ([], [None], "not trained from a clean commit"),
     ],
 )
-def test_a_verdict_needs_a_margin_and_enough_training(f1, epochs, expected):
-    put(plan.COATT_1E3, 60)
-    assert verdict("1e-4") == ["", "not run"]
-    put(plan.COATT, f1, epochs)
+def test_a_toy_or_dirty_run_leaves_the_record_alone(small_plan, capsys, overrides, commits, cause):
+    put(plan.MATCH, 70)
+    (KEPT / "curve.csv").write_text("epoch,train_seconds,dev/f1\n1,60,70\n")
+    before = files_of("results")
+    trained(small_plan, *overrides, commits=commits)
+    reproduce("--no-training")
+    assert cause in capsys.readouterr().out and files_of("results") == before
+
+
+def test_a_row_gets_whole_epochs_until_it_passes_or_stalls(small_plan, monkeypatch):
+    once_an_epoch = tuple(each for each in small_plan.changes if "val_check" not in each)
+    run = replace(small_plan, changes=once_an_epoch, epochs=None, until_it_passes=True)
+    records = Records(Path("results"))
+    assert budgets.epochs_due(run, RunFolder(RUN), records) == 1
+    trained(run)
+    assert budgets.epochs_due(run, RunFolder(RUN), records) == 2
+    with monkeypatch.context() as patch:
+        patch.setitem(plan.PUBLISHED, run.preset, plan.PUBLISHED[run.preset]._replace(f1=1e-9))
+        assert budgets.epochs_due(run, RunFolder(RUN), records) == 1
+    (RUN / "metrics.csv").write_text("step,dev/f1\n1,9\n2,8\n3,9\n")
+    assert budgets.epochs_due(run, RunFolder(RUN), records) == 1
+    assert budgets.epochs_due(plan.NO_B_P, RunFolder(RUN), records) is None
+    put(plan.NO_B_P.as_long_as, 50, 3)
+    assert budgets.epochs_due(plan.NO_B_P, RunFolder(RUN), records) == 3
+
+
+def test_the_stand_in_serves_only_where_glove_is_not_at_hand(small_plan):
+    assert [budgets.needs_stand_in(run) for run in (plan.MATCH, plan.COATT, plan.DEFAULT)] == [
+        False,
+        True,
+        False,
+    ]
+
+
+def test_the_stand_in_is_read_from_spacys_files():
+    assert stand_in.spacy_key("coffee") == 3197928453018144401  # as spaCy's own guide has it
+    keys = {
+        stand_in.spacy_key(word): row for row, word in enumerate(["Fox", "fox", "Number", "owl"])
+    }
+    Path("key2row").write_bytes(msgspec.msgpack.encode(keys))
+    with Path("vectors").open("wb") as file:
+        np.save(file, np.array([[3, 1], [1, 5], [-1, -3], [9, 9]], "f"))
+    stand_in.write_vectors(Path(), ["Fox", "number", "yak"], text := io.BytesIO())
+    Path("v.txt").write_bytes(text.getvalue())
+    vectors = Vectors.read(Path("v.txt"))
+    assert vectors.words == ["Fox", "fox", "number"] and vectors.table[:2].tolist() == [
+        [6, 0],
+        [0, 6],
+    ]
+
+
+@pytest.mark.parametrize(
+    "f1, expected",
+    [
+        (62, ["+2.0", "4", "supported"]),
+        (60.9, ["+0.9", "4", "no difference"]),
+        (58, ["-2.0", "4", "contradicted"]),
+    ],
+)
+def test_a_verdict_is_at_equal_epochs_and_beyond_the_seeds_spread(f1, expected):
+    put(plan.DEFAULT, 70, curve=[40, 50, 55, 60, 70])
+    assert verdict("1e-4") == ["", "", "not run"]
+    put(plan.ABLATIONS[1].runs["0.0001"], f1, 4)
+    assert verdict("1e-4")[2] == "awaits the five seeds"
+    put_seeds()
     assert verdict("1e-4") == expected
+
+
+@pytest.mark.parametrize(
+    "f1, expected", [(70.8, "supported"), (66, "supported"), (72, "contradicted")]
+)
+def test_a_claim_of_no_gain_is_supported_by_no_difference(f1, expected):
+    put_seeds()
+    put(plan.WANG["boundary_300"], f1, 4)
+    assert verdict("150")[2] == expected
 
 
 def test_hardest_means_below_every_other_group_in_both_models():
     lengths = {"1": 70, "2": 70, "3": 65, "4": 60, "5": 62, "9": 30, "10+": 40}
-    for run, how in ((plan.COATT, 60), (plan.MATCH, 45)):
-        types = {"why": 50, "how": how, "who": 70, "other": 10}
-        put(run, 60, f1_by_question_type=types, f1_by_answer_length=lengths)
-    assert verdict("Long") == ["-20.0, -20.0", "supported"]
-    assert verdict('"Why"') == ["-10.0, +5.0", "contradicted"]
-    put(plan.MATCH, 60)
-    assert verdict("Long") == verdict('"Why"') == ["", "the dev set lacks such questions"]
+    types = {"why": 50, "how": 60, "who": 70, "other": 10}
+    put(plan.DEFAULT, 60, f1_by_question_type=types, f1_by_answer_length=lengths)
+    put_seeds(f1_by_question_type=types | {"how": 45}, f1_by_answer_length=lengths)
+    assert verdict("Long") == ["-20.0, -20.0", "10, 10", "supported"]
+    assert verdict('"Why"') == ["-10.0, +5.0", "10, 10", "contradicted"]
 
 
-def test_a_change_is_set_against_the_long_run_at_the_same_epoch():
-    def figures():
-        return tables.tables(Records(Path("results")))["gap"].rows[0][2:]
-
-    put(plan.GAP[0], 45, epochs=2)
-    assert figures() == ["2", "45.0", "", ""]
-    put(plan.COATT, 60)
-    Path("results", plan.COATT.path, "curve.csv").write_text("epoch,dev/f1\n1,30\n2,40\n10,60\n")
-    assert figures() == ["2", "45.0", "40.0", "+5.0"]
-
-
-def test_an_ensemble_is_set_against_its_best_member_under_the_same_search():
-    def figures():
-        return tables.tables(Records(Path("results")))["ensembles"].rows[0][1:]
-
-    for entry, f1 in ((plan.COATT_1E3, 60), (plan.COATT_1E3_GLOBAL, 64), (plan.MATCH_300D, 62)):
-        put(entry, f1)
-    assert figures() == ["", "not run", ""]
-    put(plan.ENSEMBLES[0], 67)
-    assert figures() == ["64.0, 62.0", "67.0", "+3.0"]
-
-
-def test_a_time_is_in_default_epochs_only_on_the_same_hardware():
-    put(plan.DEFAULT, 60, epochs=2)
-    put(plan.FAST, 70)
-    put(plan.BEST, 75, hardware="y")
-    rows = tables.tables(Records(Path("results")))["headline"].rows
-    assert [row[-1] for row in rows] == ["", "2.0", "2.0"]
-
-
-def test_a_run_that_cannot_be_repeated_is_left_out(project, capsys):
-    with patch.object(program, "train", return_value=[]) as train:
-        reproduce("--only", "match_lstm_boundary/*")
-    assert [run.variant for run in train.call_args[0][0]] == ["embedding_dropout", "short"]
-    assert "is a record only" in refusal(capsys, reproduce, "--only", "*/300d")
+def test_a_short_row_stands_beside_the_long_run_at_the_same_epoch():
+    put_seeds()
+    put(plan.WANG["boundary_b"], 71, 4)
+    built = tables.tables(Records(Path("results")))
+    assert built["wang_and_jiang"].rows[4][3:] == ["1.0 / 71.0", "v", "4", "70.0"]
+    assert ["hidden_size=150", plan.MATCH.preset, "v", "50.0", "60.0", "70.0", "70.0"] in built[
+        "ablations"
+    ].rows
 
 
 def test_bad_input_gets_one_line(project, capsys):

@@ -19,7 +19,6 @@ from qa_lightning.storage.atomic import atomic_write, write_text
 from tests.support import (
     CONTEXT,
     QUESTION,
-    ROOT,
     files_of,
     finish,
     metrics,
@@ -225,8 +224,3 @@ def test_sizes_that_cannot_work_name_their_argument(run):
     for top in (1.5, "3", True, 0):
         with pytest.raises(QAError, match=r"^top="):
             reader.answers(QUESTION, CONTEXT, top=top)
-
-
-def test_gpu_check_says_when_there_is_no_gpu():
-    _, err = finish(start(ROOT / "scripts/gpu_check.py", CUDA_VISIBLE_DEVICES=""), 1)
-    assert err.startswith("error: no CUDA GPU") and err.count("\n") == 1

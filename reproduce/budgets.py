@@ -1,0 +1,64 @@
+"""What a planned run is to be, and whether a run folder holds that."""
+
+from typing import Any
+
+from qa_lightning.config import Config, flatten
+from qa_lightning.data import sources
+from qa_lightning.launch.api import with_config
+from qa_lightning.launch.runs import checked_config
+from qa_lightning.storage.run_folder import RunFolder
+from reproduce import stand_in
+from reproduce.plan import PUBLISHED, Run
+from reproduce.records import Records
+
+STALLED_AFTER = 2  # epochs without a better F1
+# Where and on what a run trains, which leaves it the same run.
+FREE = (
+    *("run_dir", "resume", "threads", "checkpoint_minutes", "logger", "trainer.accelerator"),
+    *("trainer.devices", "trainer.precision", "trainer.log_every_n_steps", "encoder.cuda_graphs"),
+)
+
+
+def preset_config(run: Run) -> Config:
+    return with_config(run.overrides, None, checked_config)
+
+
+def needs_stand_in(run: Run) -> bool:
+    name = preset_config(run).embedding.name
+    return name.endswith("_300d") and not sources.find_glove(name)
+
+
+def epochs_due(run: Run, folder: RunFolder, records: Records) -> int | None:
+    """How many it is to have, by what is known so far. None until the run it follows is done."""
+    if run.as_long_as:
+        record = records.get(run.as_long_as)
+        return round(record.result.epochs) if record else None
+    most = run.epochs or preset_config(run).trainer["max_epochs"]
+    if not run.until_it_passes:
+        return most
+    if not folder.finished:
+        return folder.config().trainer["max_epochs"] if folder.holds_run else 1
+    curve = [float(row["dev/f1"]) for row in folder.logged() if row.get("dev/f1")]
+    passed = folder.result()["f1"] >= (PUBLISHED[run.preset].f1 or 0)
+    stalled = len(curve) - 1 - curve.index(max(curve)) >= STALLED_AFTER
+    return min(most, folder.config().trainer["max_epochs"] + (not passed and not stalled))
+
+
+def why_no_record(run: Run, folder: RunFolder, records: Records) -> str | None:
+    """Of a finished folder."""
+    planned, found = (flatten(each.plain()) for each in (preset_config(run), folder.config()))
+    planned["trainer.max_epochs"] = due = epochs_due(run, folder, records)
+    if planned["embedding"].endswith("_300d") and stand_in.is_used_by(folder.config()):
+        planned |= {key: found[key] for key in ("embedding", "embedding.path")}
+    differing: dict[str, Any] = {
+        key: found.get(key)
+        for key in planned | found
+        if planned.get(key) != found.get(key) and not key.startswith(FREE)
+    }
+    if differing:
+        return f"{' '.join(f'{k}={v}' for k, v in differing.items())} is not as planned"
+    if folder.result()["epochs"] != due:
+        return f"it has had {folder.result()['epochs']:g} of its {due} epochs"
+    if not all(commit and not commit.endswith("-dirty") for commit in folder.commits()):
+        return "it was not trained from a clean commit"
+    return None
