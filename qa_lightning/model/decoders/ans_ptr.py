@@ -10,6 +10,7 @@ from torch.nn.functional import embedding, pad
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
+from qa_lightning.model.products import linear
 from qa_lightning.model.registry import register_decoder
 from qa_lightning.spans import Positive
 
@@ -38,7 +39,7 @@ class Pointer(nn.Module):
     ) -> Iterator[Tensor]:
         """Yield log β_1, log β_2 and so on, each (B, P). A step is computed when it is taken."""
         b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
-        VH = self.V(H)  # (B, P, l)
+        VH = linear(H, self.V.weight)  # (B, P, l)
         c = VH.new_zeros(len(H), self.cell.hidden_size)
         h = c if initial is None else initial
         while True:

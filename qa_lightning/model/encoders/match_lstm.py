@@ -2,9 +2,9 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
+from qa_lightning.model.products import linear
 from qa_lightning.model.recurrent import match
 from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch
 from qa_lightning.model.recurrent.lstm import widen

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from qa_lightning.model import kernels
+from qa_lightning.model.products import product
 from qa_lightning.model.recurrent.steps import weight_gradients
 
 _SIZES = ["B", "T", "D", "l", "Q", "threads"]
@@ -82,7 +83,7 @@ class _Recurrence(torch.autograd.Function):
         previous = arrays["previous"]
         if not Q:
             each = zip(d_x.flatten(0, 1).unbind(1), previous.flatten(0, 1).unbind(1), strict=True)
-            d_recurrent = torch.stack([d.T @ h for d, h in each])
+            d_recurrent = torch.stack([product(d.T, h) for d, h in each])
             d_start = d_initial if "initial" in arrays else None
             return None, d_x.flatten(2), d_recurrent, d_start, None, None, None, None, None
         d_recurrent, d_values = weight_gradients(d_x, previous, arrays["alpha"])

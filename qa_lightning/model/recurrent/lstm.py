@@ -2,10 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
 from qa_lightning.model import kernels
 from qa_lightning.model.contracts import Sequences
+from qa_lightning.model.products import linear
 from qa_lightning.model.recurrent import compiled
 from qa_lightning.model.recurrent.steps import reverse
 
@@ -104,4 +104,4 @@ class LSTM(nn.Module):
         # There are ten times fewer values than tokens, so W is applied before they are mixed.
         weights, values = attended
         from_x, from_values = W.split([x.shape[2], values.shape[2]], dim=1)
-        return torch.baddbmm(linear(x, from_x, b), weights, linear(values, from_values))
+        return linear(x, from_x, b).baddbmm_(weights, linear(values, from_values))

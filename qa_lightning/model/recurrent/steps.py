@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from qa_lightning.model.products import product
+
 
 def reverse(x: Tensor, lengths: Tensor) -> Tensor:
     """Reverse each row of (B, T, width) within its own length. Padding stays where it is."""
@@ -16,4 +18,5 @@ def reverse(x: Tensor, lengths: Tensor) -> Tensor:
 def weight_gradients(d_x: Tensor, previous: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
     """Of a Match-LSTM's `recurrent` and `values`, from each step's (B, P, 2, width) figures."""
     d_values = alpha.flatten(1, 2).mT @ d_x.flatten(1, 2)
-    return d_x.flatten(0, 2).T @ previous.flatten(0, 2), d_values[:, :, : 4 * previous.shape[3]]
+    d_recurrent = product(d_x.flatten(0, 2).T, previous.flatten(0, 2))
+    return d_recurrent, d_values[:, :, : 4 * previous.shape[3]]
