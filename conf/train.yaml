@@ -30,6 +30,8 @@ experiment_name: ${hydra:runtime.choices.experiment} # for the record
 extra_layers: 0 # residual BiLSTMs after the encoder
 question_start: false # a recurrent decoder starts from a summary of the question
 variational_dropout: false # one mask for all of a text's tokens
+no_answer: false # learn to say that the text holds no answer
+answer_bias: 0.0 # with no_answer: added to the log-odds of an answer; higher abstains less
 
 # Keys that every option of a group shares. The group's files add their own.
 data:
@@ -43,6 +45,7 @@ data:
   batch_size: 32 # for each device
   max_tokens: 12800 # of context in a batch, which bounds memory
   train_sample: 1000 # training questions that are scored beside the dev set
+  distractors: 0 # wrong paragraphs for each question, as unanswerable examples; sets no_answer
 
 embedding:
   path: null # for embedding=file

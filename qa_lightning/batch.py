@@ -32,6 +32,7 @@ class Gold(NamedTuple):
     start: Array  # (B,)
     end: Array  # (B,)
     longest: int  # a plain number, so that a decoder can size a loop without waiting for the GPU
+    answerable: Array = None  # (B,) false where the right answer is none
 
 
 class Batch(NamedTuple):
@@ -43,10 +44,11 @@ class Batch(NamedTuple):
 
     def map(self, convert: Callable[[Array], Array]) -> "Batch":
         """With every array converted, as in `batch.map(torch.tensor)`."""
+        start, end, longest, answerable = self.gold
         return Batch(
             Words(*map(convert, self.words)),
             Tokens(*map(convert, self.context)),
             Tokens(*map(convert, self.question)),
-            Gold(convert(self.gold.start), convert(self.gold.end), self.gold.longest),
+            Gold(convert(start), convert(end), longest, convert(answerable)),
             convert(self.examples),
         )

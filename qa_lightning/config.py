@@ -31,7 +31,7 @@ class OpenSection(Section, kw_only=True):
 
 
 class Data(Section):
-    name: Literal["squad", "demo"]
+    name: Literal["squad", "squad_v2", "demo"]
     train: str | None
     dev: str | None
     test: str | None
@@ -41,6 +41,7 @@ class Data(Section):
     max_tokens: Positive
     train_sample: Positive
     columns: str | dict[str, str | None] | None = None
+    distractors: Annotated[int, Meta(ge=0, le=100)] = 0
 
 
 class Embedding(OpenSection, kw_only=True):
@@ -121,6 +122,8 @@ class Config(Section):
     extra_layers: Annotated[int, Meta(ge=0, le=1000)] = 0
     question_start: bool = False
     variational_dropout: bool = False
+    no_answer: bool = False
+    answer_bias: Annotated[float, Meta(ge=-100, le=100)] = 0.0
     callbacks: dict[str, dict[str, Any]] = {}
     plugins: list[str] = []  # only ever from the user: a stored config's are dropped as it is read
 
@@ -136,6 +139,7 @@ class Config(Section):
         config = _checked(gathered, cls, "", values)
         for group, shape in (("trainer", _Trainer), ("encoder", _Named), ("decoder", _Named)):
             _checked(values[group], shape, group, values)
+        config.no_answer |= config.data.distractors > 0
         return config
 
     def plain(self) -> dict[str, Any]:

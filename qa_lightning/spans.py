@@ -1,7 +1,7 @@
 """The search for the best spans, in NumPy. It knows nothing of the decoder, nor of torch."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
@@ -26,6 +26,31 @@ class Spans(NamedTuple):
     score: Array  # (B, top), a log-probability
 
 
+class Pointed(Protocol):
+    """What a search reads of one model's pointers, as log-probabilities given an answer."""
+
+    odds: np.ndarray | None  # (B,) the log-odds of an answer, if the model can abstain
+
+    def starts(self) -> np.ndarray: ...
+    def span_scores(self, K: int) -> np.ndarray: ...
+    def greedy(self) -> Spans: ...
+
+
+def odds_of(members: Sequence[Pointed]) -> np.ndarray | None:
+    """The mean over the members that can abstain."""
+    odds = [member.odds for member in members if member.odds is not None]
+    return np.mean(odds, 0) if odds else None
+
+
+def or_none(best: Spans, odds: np.ndarray | None) -> Spans:
+    """The one best span, or the empty one where no answer is more probable than it."""
+    if odds is None:
+        return best
+    yes, no = (-np.logaddexp(0, sign * odds[:, None]) for sign in (-1, 1))
+    none = no > best.score + yes
+    return Spans(*map(np.where, [none] * 3, (0, -1, no), (best.start, best.end, best.score + yes)))
+
+
 class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: SearchName = "global"
     max_tokens: Positive = 15  # beam and global
@@ -39,6 +64,15 @@ class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 f"tokens; the most there is {MOST_SPANS // P:,}"
             )
         return min(self.max_tokens, P)
+
+    def find(self, members: Sequence[Pointed], top: int = 1, distinct: bool = False) -> Spans:
+        """Of one model or an ensemble. `greedy` gives one span of one model."""
+        if self.name == "greedy":
+            (member,) = members
+            return member.greedy()
+        starts = [member.starts() for member in members]
+        K = self.longest_span(starts[0].shape[1])
+        return self.best([member.span_scores(K) for member in members], starts, top, distinct)
 
     def best(
         self,

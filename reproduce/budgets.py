@@ -57,8 +57,9 @@ def why_no_record(run: Run, folder: RunFolder, records: Records) -> str | None:
     }
     if differing:
         return f"{' '.join(f'{k}={v}' for k, v in differing.items())} is not as planned"
-    if folder.result()["epochs"] != due:
-        return f"it has had {folder.result()['epochs']:g} of its {due} epochs"
+    result = folder.result()
+    if result["epochs"] != due and result["steps"] != planned["trainer.max_steps"]:
+        return f"it has had {result['epochs']:g} of its {due} epochs"
     if not all(commit and not commit.endswith("-dirty") for commit in folder.commits()):
         return "it was not trained from a clean commit"
     return None

@@ -64,6 +64,7 @@ def _ablation(sweep: str, base: Run, **trained_anyway: Run) -> Ablation:
 
 
 DEFAULT, FAST, BEST = Run("default"), Run("fast"), Run("best")
+DOCUMENTS = Run("documents")
 MATCH = Run("match_lstm_boundary")
 COATT = Run("coatt_ans_ptr", until_it_passes=True)
 HONG = {
@@ -93,7 +94,7 @@ NO_B_P = HONG["match_lstm_ans_ptr"].changed("no_attention_bias", "encoder.attent
 _QUEUE = (
     *(DEFAULT, MATCH, COATT, *HONG.values(), HMN),
     *(run for ablation in ABLATIONS for run in ablation.runs.values()),
-    *(*WANG.values(), *SEEDS, NO_POSITION_BIAS, NO_B_P, FAST, BEST),
+    *(*WANG.values(), *SEEDS, NO_POSITION_BIAS, NO_B_P, FAST, BEST, DOCUMENTS),
 )
 RUNS = list(dict.fromkeys(_QUEUE))
 

@@ -124,9 +124,13 @@ class Corpus:
     def usable(self) -> np.ndarray:
         return self.context[:, 1] > 0
 
-    def answered(self) -> np.ndarray:
+    def answered(self, or_unanswerable: bool = False) -> np.ndarray:
         """The questions that have a gold answer."""
-        return np.flatnonzero([bool(example.answers) for example in self.examples])
+        wanted = [bool(e.answers) or (or_unanswerable and e.unanswerable) for e in self.examples]
+        return np.flatnonzero(wanted)
+
+    def unanswerable(self, indices: np.ndarray) -> np.ndarray:
+        return np.array([self.examples[i].unanswerable for i in indices.tolist()], bool)
 
     def count_words(self, indices: np.ndarray) -> np.ndarray:
         """How often each of `words` occurs in these questions and, once each, their paragraphs."""

@@ -114,6 +114,11 @@ def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Examp
     return examples, +notes
 
 
+def without_unanswerable(notes: Mapping[str, int]) -> dict[str, int]:
+    """The notes for where unanswerable questions are not left out."""
+    return {note: count for note, count in notes.items() if note != UNANSWERABLE}
+
+
 def require_answers(source: Source, examples: Iterable[Example], notes: Iterable[str]) -> None:
     """For training and scoring."""
     if not any(example.answers for example in examples):

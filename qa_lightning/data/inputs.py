@@ -18,7 +18,9 @@ def data_file(config: Config, split: str) -> Path | None:
         return Path(given)
     if data.train or split == "test":
         return None
-    return demo.demo_file(split) if data.name == "demo" else sources.squad(split)
+    if data.name == "demo":
+        return demo.demo_file(split)
+    return sources.squad(split, "2.0" if data.name == "squad_v2" else "1.1")
 
 
 def data_files(config: Config) -> dict[str, Path]:

@@ -16,6 +16,8 @@ SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/"
 SQUAD = {
     "train-v1.1.json": "3527663986b8295af4f7fcdff1ba1ff3f72d07d61a20f487cb238a6ef92fd955",
     "dev-v1.1.json": "95aa6a52d5d6a735563366753ca50492a658031da74f301ac5238b03966972c9",
+    "train-v2.0.json": "68dcfbb971bd3e96d5b46c7177b16c1a4e7d4bdef19fb204502738552dede002",
+    "dev-v2.0.json": "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8",
 }
 GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/"
 GLOVE = {  # the embedding's name: its archive, and the file in it
@@ -26,8 +28,8 @@ GLOVE = {  # the embedding's name: its archive, and the file in it
 }
 
 
-def squad(split: str) -> Path:
-    name = f"{split}-v1.1.json"
+def squad(split: str, version: str = "1.1") -> Path:
+    name = f"{split}-v{version}.json"
     return find(name, f"{name}.gz") or _download(SQUAD_URL, name, SQUAD[name])
 
 

@@ -37,6 +37,11 @@ def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
     attention = network.encode(batch.words, batch.context, batch.question).attention
     return {
         "tokens": words[:P],
-        "pointers": rows(["start", "end"] if isinstance(pointers, Boundary) else names, steps),
+        "pointers": rows(
+            ["start", "end"]
+            if isinstance(getattr(pointers, "given", pointers), Boundary)
+            else names,
+            steps,
+        ),
         "attention": [] if attention is None else rows(words[P : P + Q], attention[0].T),
     }

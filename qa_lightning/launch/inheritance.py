@@ -23,7 +23,7 @@ LOCATION = {"run_dir", "resume"}
 ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
 MAY_CHANGE_ON_FINE_TUNING = {
     *("embedding.tune", "embedding.dropout", "embedding.min_count", "embedding.path"),
-    *("embedding.member", "embedding.lr", "encoder.cuda_graphs"),
+    *("embedding.member", "embedding.lr", "encoder.cuda_graphs", "answer_bias"),
 }
 
 
@@ -91,6 +91,8 @@ def _check_unedited(folder: RunFolder, trained: dict[str, Any]) -> None:
 def fine_tuning(base: Config, asked: Config, typed: Collection[str]) -> Config:
     """`asked`, with the architecture of `base`."""
     inherited = asked.plain() | {key: base.plain()[key] for key in ARCHITECTURE}
+    if base.no_answer:
+        inherited |= {"no_answer": True, "answer_bias": base.answer_bias}
     values = _overlay(inherited, asked.plain(), None if "experiment" in typed else typed)
     for key, (old, new) in _differences(inherited, values).items():
         if key not in MAY_CHANGE_ON_FINE_TUNING:

@@ -23,8 +23,8 @@ def introduce(config: Config, data: SquadData, folder: RunFolder, resuming: bool
     again = ["it starts again, as it stopped before its first checkpoint"]
     _say(
         f"{'Resuming' if resuming else 'Training'} {config.encoder['name']} + "
-        f"{config.decoder['name']} on {len(data.train):,} questions, with {len(data.selection):,} "
-        f"{data.selection_name} questions, in {folder.path}",
+        f"{config.decoder['name']} on {data.train_questions:,} questions, with "
+        f"{len(data.selection):,} {data.selection_name} questions, in {folder.path}",
         *(f"  {note}" for note in data.notes + again * (folder.holds_run and not resuming)),
     )
 
@@ -41,7 +41,7 @@ def score_best(
     for split, corpus in data.corpora.items():
         if split != "train" and split not in answers:
             answers[split] = corpus.examples, Engine([folder.best]).predictions(corpus)
-    scores = {split: score(*each) for split, each in answers.items()}
+    scores = {split: score(*each, config.no_answer) for split, each in answers.items()}
 
     split = "dev" if "dev" in answers else "holdout"
     write_json(folder.predictions, answers[split][1])

@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.machine import memory_bytes
+from qa_lightning.model.abstention import Abstention
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.network import Network
 from qa_lightning.model.question_summary import QuestionSummary
@@ -34,7 +35,12 @@ def build_network(config: Config, table: Tensor) -> Network:
         if encoder.question_size is None:
             raise QAError(f"question_start: encoder={config.encoder['name']} has no question_size")
         summary = QuestionSummary(encoder.question_size, config.hidden_size)
-    network = Network(embedding, encoder, decoder, config.window, layers, summary)
+    abstention = None
+    if config.no_answer:
+        abstention = Abstention(encoder.output_size, encoder.question_size, config.hidden_size)
+    network = Network(
+        embedding, encoder, decoder, config.window, layers, summary, abstention, config.answer_bias
+    )
     for module in network.modules():
         if isinstance(module, Dropout):
             module.variational = config.variational_dropout

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from qa_lightning.batch import Batch, Tokens, Words
+from qa_lightning.model.abstention import Abstaining
 from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.question_summary import QuestionSummary
@@ -24,10 +25,13 @@ class Network(nn.Module):
         window: int,
         layers: Iterable[nn.Module] = (),
         summary: QuestionSummary | None = None,
+        abstention: nn.Module | None = None,
+        answer_bias: float = 0.0,
     ) -> None:
         super().__init__()
         self.embedding, self.encoder, self.decoder = embedding, encoder, decoder
         self.layers, self.summary = nn.ModuleList(layers), summary
+        self.abstention, self.answer_bias = abstention, answer_bias
         self.window = min(window, decoder.max_context or window)
 
     def forward(self, batch: Batch) -> Pointers:
@@ -37,9 +41,15 @@ class Network(nn.Module):
             positions = torch.arange(P, device=H.device).expand(B, P)
         else:
             H, H_q, positions = self._encode_in_windows(batch)
-        question = Sequences(H_q, batch.question.lengths)
+        context = Sequences(H, batch.context.lengths)
+        return self.decode(context, Sequences(H_q, batch.question.lengths), positions)
+
+    def decode(self, H: Sequences, question: Sequences, positions: Tensor) -> Pointers:
         initial = None if self.summary is None else self.summary(question)
-        return self.decoder(Sequences(H, batch.context.lengths), positions, initial)
+        pointers = self.decoder(H, positions, initial)
+        if self.abstention is None:
+            return pointers
+        return Abstaining(pointers, self.abstention(H, question, pointers), self.answer_bias)
 
     def encode(self, words: Words, context: Tokens, question: Tokens) -> Encoding:
         """Encode contexts that fit one window, and drop the appended null's position."""

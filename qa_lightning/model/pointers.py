@@ -15,6 +15,8 @@ LONGEST_SEQUENCE = 30  # the sequence decoder trains on, and greedily emits, at 
 
 
 class Pointers(ABC):
+    odds: Tensor | None = None  # (B,) the log-odds of an answer, if the model can abstain
+
     @abstractmethod
     def loss(self, gold: Gold) -> Tensor:
         """(B,) negative log-likelihoods."""

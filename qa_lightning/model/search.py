@@ -10,17 +10,29 @@ from qa_lightning.model.pointers import Pointers
 from qa_lightning.spans import Search, Spans
 
 
-@torch.no_grad()
+class InNumPy:
+    def __init__(self, pointers: Pointers) -> None:
+        self.pointers = pointers
+        self.odds = None if pointers.odds is None else _array(pointers.odds)
+
+    @torch.no_grad()
+    def starts(self) -> np.ndarray:
+        return _array(self.pointers.steps(1)[:, 0])
+
+    @torch.no_grad()
+    def span_scores(self, K: int) -> np.ndarray:
+        return _array(self.pointers.span_scores(K))
+
+    @torch.no_grad()
+    def greedy(self) -> Spans:
+        return Spans(*map(_array, self.pointers.greedy()))
+
+
 def find_spans(
     search: Search, members: Sequence[Pointers], top: int = 1, distinct: bool = False
 ) -> Spans:
-    """Of one model or an ensemble, as NumPy arrays. `greedy` gives one span of one model."""
-    if search.name == "greedy":
-        (pointers,) = members
-        return Spans(*map(_array, pointers.greedy()))
-    starts = [_array(pointers.steps(1)[:, 0]) for pointers in members]
-    K = search.longest_span(starts[0].shape[1])
-    return search.best([_array(each.span_scores(K)) for each in members], starts, top, distinct)
+    """Given that there is an answer, as NumPy arrays."""
+    return search.find(list(map(InNumPy, members)), top, distinct)
 
 
 def _array(x: Tensor) -> np.ndarray:

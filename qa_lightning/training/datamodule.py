@@ -15,7 +15,8 @@ from qa_lightning.data import splits, tokenizer
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.examples import require_answers
+from qa_lightning.data.distractors import find_distractors
+from qa_lightning.data.examples import require_answers, without_unanswerable
 from qa_lightning.data.inputs import data_files, fingerprint, read_vectors
 from qa_lightning.data.summary import coverage_warning
 from qa_lightning.data.vocabulary import Vocabulary
@@ -66,9 +67,11 @@ class SquadData(LightningDataModule):
         self.notes = [
             f"{self.files[split].name}: {note}: {count:,}"
             for split, corpus in corpora.items()
-            for note, count in corpus.notes.items()
+            for note, count in (without_unanswerable if config.no_answer else dict)(
+                corpus.notes
+            ).items()
         ]
-        answered = {split: corpus.answered() for split, corpus in corpora.items()}
+        answered = {split: corpus.answered(config.no_answer) for split, corpus in corpora.items()}
         for split, corpus in corpora.items():
             require_answers(
                 self.files[split], compress(corpus.examples, corpus.usable), corpus.notes
@@ -93,6 +96,10 @@ class SquadData(LightningDataModule):
         lookup = self.vocabulary.look_up(corpus.words, vectors)
         questions = partial(Questions, spelling=spelling)
         self.train = questions(corpus, lookup, train)
+        self.train_questions = len(train)
+        if data.distractors:
+            self.train.add_distractors(pairs := find_distractors(corpus, train, data.distractors))
+            self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
         self.train.crop(window, config.seed)
         self.train_sample = questions(corpus, lookup, splits.sample(train, data.train_sample))
         self.selection_name = "holdout" if holdout else "dev"
@@ -104,7 +111,7 @@ class SquadData(LightningDataModule):
 
     def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:
         first, last = corpus.answer[indices].T
-        located, fits = first >= 0, last - first < window
+        located, fits = (first >= 0) | corpus.unanswerable(indices), last - first < window
         for left_out, why in (
             (~located, "no answer is in the context"),
             (~fits, f"the answer is longer than the window of {window} tokens"),

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
@@ -13,25 +12,31 @@ from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.metrics import score
 from qa_lightning.model.network import Network
-from qa_lightning.model.search import find_spans
-from qa_lightning.spans import Spans
+from qa_lightning.model.pointers import Pointers
+from qa_lightning.model.search import InNumPy
+from qa_lightning.spans import Search, or_none
 
 NO_ANSWER, NOT_ASKED = (0, -1), (-1, -1)  # as first and last tokens
 
 
-def answer_rows(batch: Batch, spans: Spans, loss: Tensor) -> np.ndarray:
-    """(B, 4): each question's position, first and last token, and loss."""
+def answer_rows(batch: Batch, pointers: Pointers, search: Search) -> np.ndarray:
+    """(B, 5): each question's position, first and last token, loss, and answer's probability."""
+    pointed, loss = InNumPy(pointers), pointers.loss(batch.gold)
+    start, end, score = (each[:, 0] for each in or_none(search.find([pointed]), pointed.odds))
     positions, losses = batch.examples.numpy(force=True), loss.float().numpy(force=True)
-    return np.stack([positions, spans.start[:, 0], spans.end[:, 0], losses], 1)
+    return np.stack([positions, start, end, losses, np.exp(score)], 1)
 
 
 @dataclass
 class Evaluation:
     spans: np.ndarray  # (questions, 2); `NOT_ASKED` where a Trainer limits the batches
+    probabilities: np.ndarray  # (questions,)
     scores: dict[str, float]
 
     @classmethod
-    def gathered(cls, questions: Questions, rows: list[np.ndarray], ranks: int) -> "Evaluation":
+    def gathered(
+        cls, questions: Questions, rows: list[np.ndarray], ranks: int, no_answer: bool
+    ) -> "Evaluation":
         """From every rank's `answer_rows`, with each question counted once."""
         shares: list[Any] = [rows] * ranks
         if ranks > 1:
@@ -40,11 +45,13 @@ class Evaluation:
         positions, at = np.unique(joined[:, 0].astype(int), return_index=True)
         complete = len(positions) == questions.usable.sum()
         spans = np.tile(NO_ANSWER if complete else NOT_ASKED, (len(questions), 1))
-        spans[positions] = joined[at, 1:3]
-        scored = score(*questions.answered_by(spans))
-        losses = joined[at, 3][questions.answer[positions, 0] >= 0]
-        loss = {"loss": float(losses.mean())} if len(losses) else {}
-        return cls(spans, {key: scored[key] for key in ("exact_match", "f1")} | loss)
+        probabilities = np.zeros(len(questions), np.float32)
+        spans[positions], probabilities[positions] = joined[at, 1:3], joined[at, 4]
+        scored = score(*questions.answered_by(spans), no_answer)
+        known = (questions.answer[positions, 0] >= 0) | ~questions.answerable[positions]
+        loss = {"loss": float(joined[at, 3][known].mean())} if known.any() else {}
+        logged = ("exact_match", "f1", "has_answer_f1", "no_answer_accuracy")
+        return cls(spans, probabilities, {k: scored[k] for k in logged if k in scored} | loss)
 
     @classmethod
     @torch.no_grad()
@@ -58,12 +65,11 @@ class Evaluation:
             questions, config.data.batch_size, config.data.max_tokens
         ):
             batch = questions[positions].map(lambda x: torch.tensor(x, device=device))
-            pointers = network(batch)
-            spans = find_spans(config.search, [pointers])
-            rows.append(answer_rows(batch, spans, pointers.loss(batch.gold)))
+            rows.append(answer_rows(batch, network(batch), config.search))
         network.train(training)
-        return cls.gathered(questions, rows, 1)
+        return cls.gathered(questions, rows, 1, config.no_answer)
 
     def stored(self) -> dict[str, Any]:
         """As a checkpoint holds it."""
-        return {"spans": torch.from_numpy(self.spans).int()} | self.scores
+        spans, probabilities = torch.from_numpy(self.spans).int(), torch.tensor(self.probabilities)
+        return {"spans": spans, "probabilities": probabilities} | self.scores

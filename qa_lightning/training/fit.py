@@ -44,7 +44,8 @@ def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
     if "embedding.table" not in network.state_dict():
         raise QAError(f"embedding={config.embedding.name}: must keep its `table` as a parameter")
     if base:
-        network.load_state_dict(base.network.state_dict() | {"embedding.table": table})
+        taken = base.network.state_dict() | {"embedding.table": table}
+        network.load_state_dict(network.state_dict() | taken)  # `no_answer` may be new
     return QAModule(config, network, data)
 
 
@@ -90,7 +91,7 @@ def fit(
         print(f"Nothing was left to train within {' and '.join(limits)}.")
     return {
         "parameters": sum(p.numel() for p in module.parameters() if p.requires_grad),
-        "train_questions": len(module.data.train),
+        "train_questions": module.data.train_questions,
         "train_seconds": round(module.monitor.train_seconds, 2),
         "steps": trainer.global_step,
         "epochs": round(module.epochs, 3),

@@ -12,7 +12,6 @@ from torch import Tensor
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.model.network import Network
-from qa_lightning.model.search import find_spans
 from qa_lightning.storage import checkpoint
 from qa_lightning.training.averaging import Average
 from qa_lightning.training.datamodule import SquadData
@@ -109,16 +108,17 @@ class QAModule(LightningModule):
         self._answers = [[] for _ in self.data.evaluated]
 
     def validation_step(self, batch: Batch, batch_index: int, dataloader_idx: int) -> None:
-        pointers = self.network(batch)
-        spans = find_spans(self.config.search, [pointers])
-        self._answers[dataloader_idx].append(answer_rows(batch, spans, pointers.loss(batch.gold)))
+        rows = answer_rows(batch, self.network(batch), self.config.search)
+        self._answers[dataloader_idx].append(rows)
 
     def on_validation_epoch_end(self) -> None:
         if self.trainer.sanity_checking:
             return
         self.scores = {}
         for (name, questions), rows in zip(self.data.evaluated.items(), self._answers, strict=True):
-            found = Evaluation.gathered(questions, rows, self.trainer.world_size)
+            found = Evaluation.gathered(
+                questions, rows, self.trainer.world_size, self.config.no_answer
+            )
             self.scores |= {f"{name}/{key}": value for key, value in found.scores.items()}
             if questions is self.data.selection:
                 self._evaluation = {"split": name, "step": self.global_step} | found.stored()

@@ -1,0 +1,14 @@
+# @package _global_
+# `fast`, taught to rule out a wrong paragraph, for answering from documents.
+defaults:
+  - fast
+
+no_answer: true
+answer_bias: 2.3 # half of its training paragraphs are wrong; this takes ten to one for right
+data:
+  distractors: 1
+  batch_size: 64
+  max_tokens: 25600
+trainer:
+  max_epochs: 2
+  max_steps: 5000 # which keeps it within four times the time of `fast`

@@ -1,0 +1,60 @@
+"""The "no answer" outcome. It stands beside the decoder, so every decoder has it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from qa_lightning.batch import Gold
+from qa_lightning.model.contracts import Sequences
+from qa_lightning.model.pointers import Pointers
+from qa_lightning.spans import Spans
+
+
+class Abstention(nn.Module):
+    """The log-odds that the context holds an answer, after Clark and Gardner (2018).
+
+    It sees the states that the first two pointers rest on, how sure those are, and the largest of
+    each feature over the context and over the question.
+    """
+
+    def __init__(self, context_size: int, question_size: int | None, l: int) -> None:
+        super().__init__()
+        self.reads_question = question_size is not None
+        self.hidden = nn.Linear(3 * context_size + 2 + (question_size or 0), l)
+        self.odds = nn.Linear(l, 1)
+
+    def forward(self, H: Sequences, question: Sequences, pointers: Pointers) -> Tensor:
+        beta = pointers.steps(2).detach().exp().to(H.states.dtype)  # (B, 2, P)
+        seen = [(beta @ H.states).flatten(1), beta.amax(2), _largest(H)]
+        if self.reads_question:
+            seen.append(_largest(question))
+        return self.odds(self.hidden(torch.cat(seen, 1)).tanh())[:, 0]
+
+
+def _largest(text: Sequences) -> Tensor:
+    return text.states.masked_fill(~text.mask[:, :, None], -1e4).max(1).values
+
+
+class Abstaining(Pointers):
+    """A decoder's pointers, which hold given that there is an answer, and the odds of that.
+
+    `bias` shifts the odds when answering, and is no part of the loss.
+    """
+
+    def __init__(self, given: Pointers, odds: Tensor, bias: float) -> None:
+        self.given, self._learned = given, odds.to(torch.promote_types(odds.dtype, torch.float32))
+        self.odds = self._learned + bias
+
+    def loss(self, gold: Gold) -> Tensor:
+        target = gold.answerable.to(self._learned.dtype)
+        whether = binary_cross_entropy_with_logits(self._learned, target, reduction="none")
+        return whether + target * self.given.loss(gold)
+
+    def steps(self, count: int) -> Tensor:
+        return self.given.steps(count)
+
+    def span_scores(self, max_tokens: int) -> Tensor:
+        return self.given.span_scores(max_tokens)
+
+    def greedy(self) -> Spans:
+        return self.given.greedy()
