@@ -54,9 +54,8 @@ def main(start: str) -> None:
                 for seed in SEEDS:
                     own = f"optimizer.lr={rate}", f"seed={seed}", f"run_dir={folder}/{rate}-{seed}"
                     result = RunFolder(qa.train(*files, *SETTINGS, *own).path).result()
-                    scores.append(
-                        f"{result['scores']['test']['f1']:.1f}{'' if result['best_step'] else ' (kept)'}"
-                    )
+                    kept = "" if result["best_step"] else " (kept)"
+                    scores.append(f"{result['scores']['test']['f1']:.1f}{kept}")
                 row.append(", ".join(scores))
         print(*row, file=sys.stderr)
         rows.append(row)

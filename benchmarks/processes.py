@@ -66,11 +66,12 @@ def scaling(bench: Bench) -> Iterator[Figure]:
     step = """
 import torch
 from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.inference.engine import one_question
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.examples import Example
 from qa_lightning.data.dataset import Questions
 saved = SavedModel.load(sys.argv[1])
 def step(length):
-    corpus = one_question("Who did it ?", "the " * length)
+    corpus = Corpus.of([Example("", "", "the " * length, "Who did it ?", [], None)])
     batch = Questions(corpus, saved.vocabulary.look_up(corpus.words, None))[[0] * 32]
     batch = batch.map(torch.tensor)
     saved.network.train()(batch).loss(batch.gold).mean().backward()

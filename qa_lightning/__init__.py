@@ -6,15 +6,20 @@ from typing import TYPE_CHECKING, Any
 from qa_lightning.errors import QAError
 
 if TYPE_CHECKING:
-    from qa_lightning.inference.engine import Answer
+    from qa_lightning.inference.answers import Answer
+    from qa_lightning.inference.documents import Documents
     from qa_lightning.inference.reader import Reader
     from qa_lightning.launch.api import Run, build, train
 
 __version__ = "0.2.0"
-__all__ = ["Answer", "QAError", "Reader", "Run", "build", "train"]
+__all__ = ["Answer", "Documents", "QAError", "Reader", "Run", "build", "train"]
 
 # Imported on first use, so that `qa --help` does not wait for torch.
-_HOMES = {"Answer": "inference.engine", "Reader": "inference.reader"}
+_HOMES = {
+    "Answer": "inference.answers",
+    "Documents": "inference.documents",
+    "Reader": "inference.reader",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,7 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.systems import dev_file, questions_for
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.atomic import write_json, write_text
+from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce.budgets import why_no_record
 from reproduce.check import analysed, breakdowns
@@ -42,7 +43,9 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
         print(f"{run.path} is not recorded: {cause}")
         return
     header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
-    corpus = Corpus.read(dev_file(config, folder.path), None, header["tokenizer"]["version"])
+    _, vocabulary = parse(header, 1)
+    dev = dev_file(config, folder.path)
+    corpus = Corpus.read(dev, None, vocabulary.tokenizer, vocabulary.pieces)
     spans = header["evaluation"]["spans"].tolist()
     offsets = [corpus.characters(i, *span) for i, span in enumerate(spans)]
     curve = io.StringIO()
@@ -85,7 +88,8 @@ def _write(
     """All but the result and the curve. Returns the exact match and the F1."""
     configs, analysis = [folder.config() for folder in folders], analysed(corpus.examples, offsets)
     vectors = (
-        Path(c.embedding.path).stem if c.embedding.path else c.embedding.name for c in configs
+        Path(e.path).stem if e.path else Path(e.options.get("model", e.name)).name
+        for e in (config.embedding for config in configs)
     )
     by_type, by_length = breakdowns(analysis)
     names, seeds = "; ".join(dict.fromkeys(vectors)), [config.seed for config in configs]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from qa_lightning.cli import answering, experiments, process, scoring
+from qa_lightning.cli import answering, asking, experiments, process, scoring
 from qa_lightning.errors import QAError, complain, one_line_errors
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(answering.ask, answering.predict, answering.export),
+    *(asking.ask, answering.predict, answering.export, asking.serve),
     *(scoring.evaluate, scoring.score, scoring.check),
     *(experiments.report, experiments.sweep, experiments.dashboard, experiments.verify),
 ):

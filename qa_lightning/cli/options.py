@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -13,7 +13,7 @@ from qa_lightning.errors import QAError
 
 Runs = Annotated[
     list[Path],
-    Argument(help="A run folder, checkpoint or exported model. Several make an ensemble."),
+    Argument(help="A run folder, a model file or hf:NAME. Several make an ensemble."),
 ]
 SearchName = Annotated[
     str | None, Option("--search", help="greedy, beam or global. Default: as it was trained.")
@@ -30,6 +30,16 @@ ColumnNames = Annotated[
     str | None, Option("--columns", help="The file's own names: question=Frage,context=Text.")
 ]
 Distinct = Annotated[bool, Option("--distinct", help="With --top, answers that do not overlap.")]
+MinScore = Annotated[
+    float | None, Option(min=0, max=1, help="Give no answer whose probability is lower.")
+]
+Passages = Annotated[
+    int | None, Option(min=1, help="How many passages of the documents to read. Default: 5.")
+]
+Unanswerable = Annotated[
+    Literal["score", "skip"] | None,
+    Option(help="score counts them as SQuAD 2.0 does; it is the default if a model can abstain."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 

@@ -17,6 +17,8 @@ def evaluate(
     runs: options.Runs,
     data: Annotated[Path | None, Option(help="Default: the first model's dev set.")] = None,
     predictions: Annotated[Path | None, Option(help="Also write the answers here.")] = None,
+    unanswerable: options.Unanswerable = None,
+    min_score: options.MinScore = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
     search: options.SearchName = None,
@@ -28,49 +30,59 @@ def evaluate(
 ) -> None:
     """Score a model, or an ensemble, on a data file."""
     from qa_lightning.inference.engine import Engine
-    from qa_lightning.machine import tune_process
     from qa_lightning.reporting.systems import questions_for
     from qa_lightning.storage.atomic import write_json
 
-    tune_process(None)
     options.load_plugins(plugins)
-    engine = Engine(runs, search, max_tokens, width, vectors, device)
-    data, corpus = questions_for(engine, data, columns)
+    engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
+    engine.members[0].backend.tune_process()
+    scored = unanswerable == "score" if unanswerable else engine.abstains
+    data, corpus = questions_for(engine, data, columns, scored)
     if predictions:
         check_output(predictions, [data, *engine.files])
-    remark_on(data, corpus.notes)
+    _remark_on_data(data, corpus.notes, scored)
     found = engine.predictions(corpus)
     remark(engine.fallbacks(corpus))
     if predictions:
         write_json(predictions, found)
-    _print_scores(corpus.examples, found, as_json)
+    _print_scores(corpus.examples, found, scored, as_json)
 
 
 def score(
     data: Annotated[Path, Argument(help="The questions, with their answers.")],
     predictions: Annotated[Path, Argument(help="Ids with their answers.")],
+    unanswerable: options.Unanswerable = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score any system's predictions as SQuAD's official script does."""
+    from qa_lightning.data.metrics import scored_ones
     from qa_lightning.reporting.systems import from_predictions, labelled_corpus
 
-    corpus = labelled_corpus(data, columns)
+    corpus = labelled_corpus(data, columns, scored := unanswerable == "score")
     system = from_predictions(predictions, corpus.examples, data)
-    remark_on(data, corpus.notes)
-    missing = sum(bool(e.answers) and e.id not in system.predictions for e in system.examples)
+    _remark_on_data(data, corpus.notes, scored)
+    missing = sum(e.id not in system.predictions for e in scored_ones(system.examples, scored))
     strays = len(system.predictions.keys() - {example.id for example in system.examples})
     if missing:
         remark([f"{predictions}: questions without a prediction, which score 0: {missing:,}"])
     if strays:
         remark([f"{predictions}: ids that are not in {data}, ignored: {strays:,}"])
-    _print_scores(system.examples, system.predictions, as_json)
+    _print_scores(system.examples, system.predictions, scored, as_json)
 
 
-def _print_scores(examples: list["Example"], predictions: dict[str, str], as_json: bool) -> None:
+def _remark_on_data(data: Path, notes: dict[str, int], unanswerable: bool) -> None:
+    from qa_lightning.data.examples import without_unanswerable
+
+    remark_on(data, without_unanswerable(notes) if unanswerable else notes)
+
+
+def _print_scores(
+    examples: list["Example"], predictions: dict[str, str], unanswerable: bool, as_json: bool
+) -> None:
     from qa_lightning.data import metrics
 
-    scores = metrics.score(examples, predictions)
+    scores = metrics.score(examples, predictions, unanswerable)
     if as_json:
         print_json(scores)
     else:

@@ -24,7 +24,7 @@ def evaluation_batches(
 
     Every rank gets the same number, so the last may be a repeat: count answers by `Batch.examples`.
     """
-    first, lengths = questions.context.T
+    first, lengths = questions.context[:, 0], questions.sizes
     order = np.lexsort((first, lengths))
     order = order[lengths[order] > 0]
     batches = np.split(order, _cut(lengths[order], batch_size, max_tokens)) if len(order) else []
@@ -48,7 +48,7 @@ class TrainingBatches:
         rank: int = 0,
         ranks: int = 1,
     ) -> None:
-        self.buckets = -(-questions.context[:, 1] // BUCKET) * BUCKET
+        self.buckets = -(-questions.sizes // BUCKET) * BUCKET
         self.question_lengths = questions.question[:, 1]
         self.cuts = _cut(np.sort(self.buckets), batch_size, max_tokens)
         self.seed, self.rank, self.ranks = seed, rank, ranks

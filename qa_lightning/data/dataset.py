@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from qa_lightning.batch import Batch, Gold, Tokens, Words
+from qa_lightning.batch import Array, Batch, Gold, Tokens, Words
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import Example
+from qa_lightning.data.pieces import Pieced, Pieces
 from qa_lightning.data.traits import traits
 from qa_lightning.data.vocabulary import Lookup
 
@@ -28,6 +29,8 @@ class Questions:
         self.answerable = ~corpus.unanswerable(self.indices)
         self.distracted = np.zeros(len(self.indices), bool)  # asked of a wrong paragraph
         self._unknown = lookup.unknown
+        self._paragraphs = self.indices  # the questions whose contexts are read
+        self._pieced: dict[int, Pieced] = {}  # by a text's first token
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -39,6 +42,14 @@ class Questions:
     @property
     def usable(self) -> np.ndarray:
         return self.corpus.usable[self.indices]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """What bounds a batch: each context's tokens, or all that a transformer reads for it."""
+        if not (pieces := self.lookup.pieces):
+            return self.context[:, 1]
+        usable = enumerate(self.usable)
+        return np.array([pieces.size(*self._pair(pieces, n)) if ok else 0 for n, ok in usable])
 
     def answered_by(self, spans: np.ndarray) -> tuple[list[Example], dict[str, str]]:
         """The questions whose first token is not -1, and by id the answers that `spans` mark."""
@@ -56,6 +67,7 @@ class Questions:
         """For training: each pair's first question, unanswerable on the second's paragraph."""
         asked, other = pairs.T
         self.indices = np.concatenate([self.indices, asked])
+        self._paragraphs = np.concatenate([self._paragraphs, other])
         self.context = np.concatenate([self.context, self.corpus.context[other]])
         self.question = np.concatenate([self.question, self.corpus.question[asked]])
         self.answer = np.concatenate([self.answer, np.full_like(pairs, -1)])
@@ -74,24 +86,57 @@ class Questions:
         self.answer[long] -= (shift * (first >= 0))[:, None]
 
     def __getitem__(self, positions: np.ndarray) -> Batch:
-        context_runs, question_runs = self.context[positions], self.question[positions]
-        context, question = self._padded(context_runs), self._padded(question_runs)
-        distinct, place = np.unique(np.hstack([context, question]), return_inverse=True)
-        place = place.reshape(len(positions), -1)
+        runs = self.context[positions], self.question[positions]
+        if pieces := self.lookup.pieces:
+            words, context, question = self._in_pieces(pieces, positions)
+        else:
+            words, context, question = self._in_words(*map(self._padded, runs))
         start, end = self.answer[positions].clip(min=0).T
-        described = distinct.tolist() if self.spelling else []
-        lookup = self.lookup
         return Batch(
-            Words(
-                lookup.rows[distinct],
-                lookup.outside_vectors[lookup.outside[distinct]],
-                self._unknown[distinct],
-                np.array([traits(self.corpus.words[n]) for n in described], np.int64),
-            ),
-            Tokens(place[:, : context.shape[1]], context_runs[:, 1]),
-            Tokens(place[:, context.shape[1] :], question_runs[:, 1]),
+            words,
+            Tokens(context, runs[0][:, 1]),
+            Tokens(question, runs[1][:, 1]),
             Gold(start, end, int((end - start).max()) + 1, self.answerable[positions]),
             np.asarray(positions),
+        )
+
+    def _in_words(self, context: Array, question: Array) -> tuple[Words, Array, Array]:
+        distinct, place = np.unique(np.hstack([context, question]), return_inverse=True)
+        described, lookup = distinct.tolist() if self.spelling else [], self.lookup
+        words = Words(
+            lookup.rows[distinct],
+            lookup.outside_vectors[lookup.outside[distinct]],
+            self._unknown[distinct],
+            np.array([traits(self.corpus.words[n]) for n in described], np.int64),
+        )
+        place, P = place.reshape(len(context), -1), context.shape[1]
+        return words, place[:, :P], place[:, P:]
+
+    def _in_pieces(self, pieces: Pieces, positions: np.ndarray) -> tuple[Words, Array, Array]:
+        B, P, Q = (
+            len(positions),
+            self.context[positions, 1].max(),
+            self.question[positions, 1].max(),
+        )
+        rows = pieces.rows([self._pair(pieces, n) for n in positions], P, Q)
+        context, question = np.split(np.arange(B * (P + Q)), [B * P])
+        none = np.zeros(0, np.int64)
+        return Words(none, none, none, none, rows), context.reshape(B, P), question.reshape(B, Q)
+
+    def _pair(self, pieces: Pieces, position: int) -> tuple[Pieced, Pieced]:
+        """The question and the context, as far as that is not cropped."""
+        corpus, asked, read = self.corpus, self.indices[position], self._paragraphs[position]
+
+        def pieced(text: str, whole: np.ndarray, run: np.ndarray) -> Pieced:
+            if (first := whole[0]) not in self._pieced:
+                self._pieced[first] = pieces.read(text, corpus.offsets[first : first + whole[1]])
+            return self._pieced[first].part(run[0] - first, run[1])
+
+        return (
+            pieced(
+                corpus.examples[asked].question, corpus.question[asked], self.question[position]
+            ),
+            pieced(corpus.examples[read].context, corpus.context[read], self.context[position]),
         )
 
     def _padded(self, runs: np.ndarray) -> np.ndarray:

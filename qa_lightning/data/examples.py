@@ -119,9 +119,11 @@ def without_unanswerable(notes: Mapping[str, int]) -> dict[str, int]:
     return {note: count for note, count in notes.items() if note != UNANSWERABLE}
 
 
-def require_answers(source: Source, examples: Iterable[Example], notes: Iterable[str]) -> None:
+def require_answers(
+    source: Source, examples: Iterable[Example], notes: Iterable[str], or_unanswerable: bool = False
+) -> None:
     """For training and scoring."""
-    if not any(example.answers for example in examples):
+    if not any(e.answers or (or_unanswerable and e.unanswerable) for e in examples):
         why = "".join(
             note.removeprefix(UNLABELLED) for note in notes if note.startswith(UNLABELLED)
         )

@@ -13,6 +13,7 @@ import numpy as np
 
 from qa_lightning.data.examples import Example
 
+MEANS = ("exact_match", "f1", "has_answer_f1", "no_answer_accuracy")
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 

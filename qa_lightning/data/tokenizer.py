@@ -9,6 +9,7 @@ import numpy as np
 from nltk.tokenize import PunktSentenceTokenizer, RegexpTokenizer
 
 from qa_lightning.data.normal_forms import normal_form
+from qa_lightning.data.pieces import Pieces
 from qa_lightning.errors import QAError
 
 # Checkpoints record the version. A change to a pattern or to `words` needs a new one.
@@ -51,18 +52,29 @@ def is_known(stored: object) -> bool:
 
 
 def tokenize(
-    text: str, what: str = "the text", limit: int = LONGEST_CONTEXT, version: int = VERSION
+    text: str,
+    what: str = "the text",
+    limit: int = LONGEST_CONTEXT,
+    version: int = VERSION,
+    pieces: Pieces | None = None,
 ) -> Tokenized:
+    """A transformer's `pieces` divide the scripts that have no spaces."""
     spans = list(islice(_TOKENIZERS[version].span_tokenize(text), limit + 1))
     if not spans:
         raise QAError(f"{what} is empty")
+    offsets = np.fromiter(chain.from_iterable(spans), np.int32, 2 * len(spans)).reshape(-1, 2)
+    if pieces and len(spans) <= limit:
+        spans = (offsets := pieces.cut(text, offsets)).tolist()
     if len(spans) > limit:
         raise QAError(f"{what} has more than {limit:,} tokens, the limit; split it")
     words = [text[start:end] for start, end in spans]
     if not text.isascii():
-        words = [normal_form(word).translate(_RESPELT[version]) for word in words]
-    offsets = np.fromiter(chain.from_iterable(spans), np.int32, 2 * len(spans))
-    return Tokenized(words, offsets.reshape(-1, 2))
+        words = [respelt(normal_form(word), version) or word for word in words]
+    return Tokenized(words, offsets)
+
+
+def respelt(word: str, version: int = VERSION) -> str:
+    return word.translate(_RESPELT[version])
 
 
 def covering_tokens(offsets: np.ndarray, start: int, end: int) -> tuple[int, int]:

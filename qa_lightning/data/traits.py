@@ -10,13 +10,18 @@ _STEMMER = PorterStemmer()
 LONGEST_STEMMED = 200  # letters; the stemmer takes quadratic time on some
 
 
+def stem(word: str) -> str:
+    """In lower case."""
+    return _STEMMER.stem(word) if len(word) < LONGEST_STEMMED else word.lower()
+
+
 @functools.lru_cache(maxsize=300_000)
 def traits(word: str) -> tuple[int, ...]:
     """Hashes of its three forms (as written, lower case, stemmed), five flags of its shape, and
     sixteen bytes: all of a short word's and then zeros, or a long word's first and last eight.
     """
     letters = word.encode(errors="surrogatepass")
-    forms = word, word.lower(), _STEMMER.stem(word) if len(word) < LONGEST_STEMMED else word.lower()
+    forms = word, word.lower(), stem(word)
     return (
         *(crc32(form.encode(errors="surrogatepass")) for form in forms),
         word[0].isupper(),

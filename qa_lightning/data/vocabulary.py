@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qa_lightning.data.pieces import Pieces
 from qa_lightning.data.tokenizer import VERSION
 from qa_lightning.data.vectors import Vectors
 
@@ -16,6 +17,7 @@ class Lookup(NamedTuple):
     rows: np.ndarray  # its row of the model's table
     outside: np.ndarray  # or its row of `outside_vectors`
     outside_vectors: np.ndarray  # row 0 is zeros
+    pieces: Pieces | None = None  # which a transformer reads in their place
 
     @property
     def unknown(self) -> np.ndarray:
@@ -25,15 +27,24 @@ class Lookup(NamedTuple):
 class Vocabulary:
     """`words[i]` has row i + 1 of the model's table. `pruned` words never get a vector.
 
-    `tokenizer` is the version that found and spelt them.
+    `tokenizer` is the version that found and spelt them. A transformer has `pieces` and no words.
     """
 
     def __init__(
-        self, words: Sequence[str], pruned: Iterable[str], width: int, tokenizer: int = VERSION
+        self,
+        words: Sequence[str],
+        pruned: Iterable[str],
+        width: int,
+        tokenizer: int = VERSION,
+        pieces: Pieces | None = None,
     ) -> None:
-        self.tokenizer = tokenizer
+        self.tokenizer, self.pieces = tokenizer, pieces
         self.words, self.pruned, self.width = list(words), frozenset(pruned), width
         self.rows = {word: row for row, word in enumerate(self.words, 1)}
+
+    @property
+    def architecture(self) -> str:
+        return self.pieces.architecture if self.pieces else ""
 
     def grow(
         self, counts: Mapping[str, int], vectors: Vectors | None, min_count: int, seed: int
@@ -42,6 +53,8 @@ class Vocabulary:
 
         Without `vectors`, words are lower-cased and their rows are random.
         """
+        if self.pieces:
+            return self, np.zeros((0, self.width), np.float32)
         totals: Counter[str] = Counter()
         for word, count in counts.items():
             form = word if vectors and word in vectors.rows else word.lower()
@@ -74,4 +87,4 @@ class Vocabulary:
         found = np.zeros((len(taken) + 1, self.width), np.float32)
         if vectors:
             found[1:] = vectors.table[taken]
-        return Lookup(rows, outside, found)
+        return Lookup(rows, outside, found, self.pieces)

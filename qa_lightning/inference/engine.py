@@ -3,44 +3,38 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from numbers import Integral
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import torch
-from tqdm import tqdm
 
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.columns import ColumnNames
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import Example, Source, unlabelled_examples
 from qa_lightning.data.layouts import Row
-from qa_lightning.data.tokenizer import VERSION
 from qa_lightning.errors import QAError, one_line
+from qa_lightning.inference.answers import (
+    Answer,
+    DocumentAnswer,
+    Reading,
+    check_count,
+    check_min_score,
+    compete,
+    without_repeats,
+)
+from qa_lightning.inference.documents import Documents
 from qa_lightning.inference.member import Member
-from qa_lightning.machine import survive_fork
-from qa_lightning.model.search import find_spans
-from qa_lightning.spans import IMPOSSIBLE, Search
+from qa_lightning.inference.ranking import Ranking, ranking_of
+from qa_lightning.spans import IMPOSSIBLE, Search, odds_of
 
 BATCH_SIZE, BATCH_TOKENS = 32, 6400
 SECONDS_BEFORE_PROGRESS = 1
-
-
-@dataclass(frozen=True)
-class Answer:
-    """`text` is `context[start:end]`, and `score` is its probability."""
-
-    text: str
-    start: int
-    end: int
-    score: float
-
-
-NO_ANSWER = Answer("", 0, 0, 0.0)  # to a question that cannot be used
+PASSAGES = 5  # that are read for a question
+LONG = 5000  # characters; a model trained on wrong paragraphs reads a longer context in passages
+RELEVANCE = 0.5  # what a point of BM25 adds to a passage's log-odds
 
 
 class Engine:
@@ -54,16 +48,22 @@ class Engine:
         width: int | None = None,
         vectors: str | Path | None = None,
         device: str = "cpu",
+        min_score: float | None = None,
     ) -> None:
+        check_min_score(min_score)
+        self.min_score = min_score
         if not runs:
             raise QAError("name at least one run folder or model file")
         offered = Path(vectors) if vectors else None
         try:
-            self.members = [Member(run, offered) for run in runs]
+            self.members = [Member(run, offered, device) for run in runs]
         except OSError as error:
             raise QAError(one_line(error)) from error
         # Members point at the same tokens. A newer one differs only on rare characters.
         self.tokenizer = min(member.saved.vocabulary.tokenizer for member in self.members)
+        self.pieces = next(filter(None, (m.saved.vocabulary.pieces for m in self.members)), None)
+        self.abstains = any(member.saved.config.no_answer for member in self.members)
+        self._rules_out = all(member.saved.config.data.distractors for member in self.members)
         if offered and not any(member.vector_file == offered for member in self.members):
             cause = "not the vector file that the model was trained with"
             raise QAError(f"{offered}: {cause if offered.is_file() else 'no such file'}")
@@ -84,12 +84,6 @@ class Engine:
             ) from error
         if self.search.name == "greedy" and max_tokens is not None:
             raise QAError("max_tokens: greedy search has no longest span; use global or beam")
-        try:
-            self.device = torch.device(device)
-            for member in self.members:
-                member.saved.network.to(self.device)
-        except (RuntimeError, AssertionError) as error:
-            raise QAError(f"device={device}: {one_line(error)}") from error
 
     @property
     def files(self) -> list[Path]:
@@ -101,36 +95,121 @@ class Engine:
         return [Path(file) for file in found if file]
 
     def read(self, source: Source, columns: ColumnNames = None) -> Corpus:
-        return Corpus.read(source, columns, self.tokenizer)
+        return Corpus.read(source, columns, self.tokenizer, self.pieces)
 
     def one_for_each(self, rows: Sequence[Row]) -> Corpus:
-        return Corpus.of(unlabelled_examples(rows), Counter(), self.tokenizer)
+        return Corpus.of(unlabelled_examples(rows), Counter(), self.tokenizer, self.pieces)
 
-    @torch.inference_mode()
+    def pairs(self, pairs: Sequence[tuple[str, str]], notes: Counter[str] | None = None) -> Corpus:
+        """Of questions with their contexts. Without `notes`, an unusable one is an error."""
+        for pair in pairs:
+            for name, text in zip(("question", "context"), pair, strict=True):
+                if not isinstance(text, str):
+                    raise QAError(f"the {name} must be text, not {type(text).__name__}")
+        examples = [Example("", "", context, question, [], None) for question, context in pairs]
+        return Corpus.of(examples, notes, self.tokenizer, self.pieces)
+
     def answer(
-        self, corpus: Corpus, top: int = 1, distinct: bool = False, search: Search | None = None
+        self,
+        corpus: Corpus,
+        top: int = 1,
+        distinct: bool = False,
+        search: Search | None = None,
+        min_score: float | None = None,
+        abstain: bool = True,
     ) -> list[list[Answer]]:
         """Each question's best answers, at most `top`. `distinct` ones do not overlap."""
-        if not isinstance(top, Integral) or isinstance(top, bool) or top < 1:
-            raise QAError(f"top={top!r}: expected a whole number, at least 1")
-        survive_fork()
-        search = search or self.search
+        check_count("top", top)
+        threshold, search = self._threshold(min_score), search or self.search
+        long = np.array([self._is_long(e.context) for e in corpus.examples], bool) & corpus.usable
+        readings = iter(self._read(corpus, top, distinct, search, np.flatnonzero(~long)))
+        answers = []
+        for example, in_passages in zip(corpus.examples, long, strict=True):
+            if in_passages:
+                ranking = ranking_of(example.context)
+                found = self._read_best(ranking, example.question, PASSAGES, top, distinct, search)
+            else:
+                found = [next(readings)], [0.0]
+            answers.append(without_repeats(compete(*found, threshold, abstain), top, distinct))
+        return answers
+
+    def ask(
+        self,
+        question: str,
+        context: str | Documents,
+        top: int = 1,
+        distinct: bool = False,
+        min_score: float | None = None,
+        passages: int | None = None,
+        remark: Callable[[list[str]], None] | None = None,
+    ) -> list[Answer]:
+        """`remark` gets the `fallbacks` of a context that is read whole."""
+        check_count("top", top)
+        check_count("passages", PASSAGES if passages is None else passages)
+        if isinstance(context, Documents):
+            ranking = context._ranking
+        elif isinstance(context, str) and (passages or self._is_long(context)) and context.strip():
+            ranking = ranking_of(context)
+        else:
+            corpus = self.pairs([(question, context)])
+            if remark:
+                remark(self.fallbacks(corpus))
+            return self.answer(corpus, top, distinct, None, min_score)[0]
+        self.pairs([(question, "a")])  # refuses an unusable question
+        found = self._read_best(ranking, question, passages or PASSAGES, top, distinct, self.search)
+        answers = without_repeats(compete(*found, self._threshold(min_score)), top, distinct)
+        if isinstance(context, Documents) and not answers[0].text:
+            return [DocumentAnswer(*astuple(answers[0]))]
+        return answers
+
+    def _is_long(self, context: str) -> bool:
+        return self._rules_out and len(context) > LONG
+
+    def _read_best(
+        self, ranking: Ranking, question: str, count: int, top: int, distinct: bool, search: Search
+    ) -> tuple[list[Reading], list[float]]:
+        """The best passages' readings, and their log-probabilities by BM25 alone."""
+        best = ranking.best(question, count)
+        corpus = self.pairs([(question, passage.text) for passage in best], Counter())
+        read = zip(best, self._read(corpus, top, distinct, search), strict=True)
+        readings = [
+            Reading([passage.place(answer) for answer in answers if answer.text], odds)
+            for passage, (answers, odds) in read
+        ]
+        priors = RELEVANCE * np.array([passage.relevance for passage in best])
+        return readings, (priors - np.logaddexp.reduce(priors)).tolist()
+
+    def _threshold(self, min_score: float | None) -> float | None:
+        check_min_score(min_score)
+        return self.min_score if min_score is None else min_score
+
+    def _read(
+        self,
+        corpus: Corpus,
+        top: int,
+        distinct: bool,
+        search: Search,
+        among: np.ndarray | None = None,
+    ) -> list[Reading]:
         if top > 1 and search.name == "greedy":  # which has no second best
             search = msgspec.structs.replace(search, name="global")
-        views = [member.questions(corpus) for member in self.members]
-        on_device = partial(torch.tensor, device=self.device)
-        answers = [[] if usable else [NO_ANSWER] for usable in corpus.usable]
-        for positions in _with_progress(evaluation_batches(views[0], BATCH_SIZE, BATCH_TOKENS)):
-            batches = (view[positions].map(on_device) for view in views)
-            pointers = [m.saved.network(b) for m, b in zip(self.members, batches, strict=True)]
-            spans = (column.tolist() for column in find_spans(search, pointers, top, distinct))
-            for i, *found in zip(positions, *spans, strict=True):
+        views = [member.questions(corpus, among) for member in self.members]
+        largest = next((view for view in views if view.lookup.pieces), views[0])
+        readings = [Reading([], None)] * len(largest)
+        for positions in _with_progress(evaluation_batches(largest, BATCH_SIZE, BATCH_TOKENS)):
+            pointed = [
+                m.backend.point(v[positions]) for m, v in zip(self.members, views, strict=True)
+            ]
+            spans = (column.tolist() for column in search.find(pointed, top, distinct))
+            odds = odds_of(pointed)
+            for row, (n, *found) in enumerate(zip(positions, *spans, strict=True)):
+                readings[n] = Reading([], None if odds is None else float(odds[row]))
                 for first, last, score in zip(*found, strict=True):
                     if score > IMPOSSIBLE / 2:
-                        start, end = corpus.characters(i, first, last)
+                        start, end = corpus.characters(i := largest.indices[n], first, last)
                         text = corpus.examples[i].context[start:end]
-                        answers[i].append(Answer(text, start, end, math.exp(score)))
-        return answers
+                        readings[n].answers.append(Answer(text, start, end, math.exp(score)))
+        return readings
 
     def predictions(self, corpus: Corpus) -> dict[str, str]:
         """SQuAD's official form."""
@@ -155,15 +234,10 @@ def _with_progress(batches: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
     if len(batches) < 2 or not sys.stderr.isatty():
         yield from batches
         return
+    from tqdm import tqdm
+
     total = sum(map(len, batches))
     with tqdm(total=total, unit=" questions", leave=False, delay=SECONDS_BEFORE_PROGRESS) as bar:
         for batch in batches:
             yield batch
             bar.update(len(batch))
-
-
-def one_question(question: str, context: str, tokenizer: int = VERSION) -> Corpus:
-    for name, text in (("question", question), ("context", context)):
-        if not isinstance(text, str):
-            raise QAError(f"the {name} must be text, not {type(text).__name__}")
-    return Corpus.of([Example("", "", context, question, [], None)], None, tokenizer)

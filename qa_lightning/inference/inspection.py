@@ -10,6 +10,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import Example
 from qa_lightning.inference.member import Member
 from qa_lightning.model.pointers import Boundary
+from qa_lightning.storage.checkpoint import SavedModel
 
 LONGEST = 400  # context tokens; a wider picture cannot be read
 SEQUENCE_STEPS = 5
@@ -18,10 +19,10 @@ SEQUENCE_STEPS = 5
 @torch.inference_mode()
 def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
     """The context's tokens, and named rows of percentages over them."""
-    corpus, network = (
-        Corpus.of([example], Counter(), member.saved.vocabulary.tokenizer),
-        member.saved.network,
-    )
+    if not isinstance(saved := member.saved, SavedModel):  # an ONNX model shows no attention
+        return None
+    network, vocabulary = saved.network, saved.vocabulary
+    corpus = Corpus.of([example], Counter(), vocabulary.tokenizer, vocabulary.pieces)
     P, Q = corpus.context[0, 1], corpus.question[0, 1]
     if not 0 < P <= min(LONGEST, network.window):
         return None

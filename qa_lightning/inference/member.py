@@ -1,31 +1,60 @@
-"""A saved model with the word vectors that are at hand for it."""
+"""A saved model, its back end, and the word vectors that are at hand for it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Protocol
 
+import numpy as np
+
+from qa_lightning.batch import Batch
 from qa_lightning.data import sources
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vector_files import VectorFile
 from qa_lightning.data.vectors import Vectors, is_known_as
 from qa_lightning.errors import QAError
-from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.storage.export import common_vectors
+from qa_lightning.spans import Pointed
+from qa_lightning.storage.header import HUB, StoredModel
+
+
+class Backend(Protocol):
+    reads_spelling: bool
+
+    @property
+    def saved(self) -> StoredModel: ...
+    def common_vectors(self) -> Vectors | None: ...
+    def tune_process(self) -> None: ...
+    def point(self, batch: Batch) -> Pointed: ...
+
+
+def _backend(run: str | Path, device: str) -> Backend:
+    """Each is imported when it is needed, so that an ONNX model needs no torch."""
+    if Path(run).suffix == ".onnx" and not str(run).startswith(HUB):
+        from qa_lightning.inference.in_onnx import InOnnx
+
+        return InOnnx(Path(run).expanduser(), device)
+    if not find_spec("torch"):
+        raise QAError(f"{run}: needs torch; without it, only an exported .onnx model answers")
+    from qa_lightning.inference.in_torch import InTorch
+
+    return InTorch(run, device)
 
 
 class Member:
-    def __init__(self, run: str | Path, offered: Path | None = None) -> None:
+    def __init__(self, run: str | Path, offered: Path | None = None, device: str = "cpu") -> None:
         """`offered` is a vector file to try first."""
-        self.saved = SavedModel.load(run)
+        self.backend = _backend(run, device)
+        self.saved = self.backend.saved
         self.vector_file: Path | None = None
         found = self._find_vectors(offered)
         self.lacks_vector_file = bool(self.saved.header["vectors_sha256"] and not found)
-        self.vectors = found or common_vectors(self.saved)
+        self.vectors = found or self.backend.common_vectors()
 
-    def questions(self, corpus: Corpus) -> Questions:
+    def questions(self, corpus: Corpus, among: np.ndarray | None = None) -> Questions:
         lookup = self.saved.vocabulary.look_up(corpus.words, self.vectors)
-        return Questions(corpus, lookup, spelling=self.saved.network.embedding.reads_spelling)
+        return Questions(corpus, lookup, among, spelling=self.backend.reads_spelling)
 
     def _find_vectors(self, offered: Path | None) -> Vectors | None:
         """The file that the model was trained with, known by its hash. It is never downloaded."""

@@ -5,15 +5,13 @@ from typing import Any
 
 import msgspec
 
-from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 
-# Windows and batches are the reader's own, answers are whole words, and it always answers.
+# Windows and batches are the reader's own, and answers are whole words.
 IGNORED = {
     *("doc_stride", "max_seq_len", "max_question_len", "align_to_words", "padding"),
-    *("handle_impossible_answer", "batch_size", "num_workers"),
+    *("batch_size", "num_workers"),
 }
 
 
@@ -24,6 +22,7 @@ def call(
     context: Any = None,
     top_k: int = 1,
     max_answer_len: int | None = None,
+    handle_impossible_answer: bool = False,
     **others: Any,
 ) -> Any:
     """A dict for each answer, in a list if `top_k` is above 1, and a list for several questions."""
@@ -40,11 +39,10 @@ def call(
     pairs = _pairs(inputs, question, context)
     if not all(isinstance(text, str) for pair in pairs for text in pair):
         raise QAError("each question and each context must be text")
-    examples = [Example("", "", text, asked, [], None) for asked, text in pairs]
     found = [
         [{"score": a.score, "start": a.start, "end": a.end, "answer": a.text} for a in answers]
         for answers in engine.answer(
-            Corpus.of(examples, None, engine.tokenizer), top_k, search=search
+            engine.pairs(pairs), top_k, search=search, abstain=handle_impossible_answer
         )
     ]
     results = [answers[0] if top_k == 1 else answers for answers in found]

@@ -1,16 +1,25 @@
 """The Python interface to a trained model."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from qa_lightning.data.columns import ColumnNames, Columns
-from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import NO_ID, Source, name_of, read_rows, require_answers
+from qa_lightning.data.examples import (
+    NO_ID,
+    Source,
+    name_of,
+    read_rows,
+    require_answers,
+    without_unanswerable,
+)
+from qa_lightning.data.metrics import MEANS, score
+from qa_lightning.errors import QAError
 from qa_lightning.inference import pipeline
-from qa_lightning.inference.engine import Answer, Engine, one_question
-from qa_lightning.model.plugins import load_plugins
+from qa_lightning.inference.answers import Answer
+from qa_lightning.inference.documents import Documents
+from qa_lightning.inference.engine import Engine
 
 
 class Reader:
@@ -29,24 +38,43 @@ class Reader:
         vectors: str | Path | None = None,
         device: str = "cpu",
         plugins: Iterable[str | Path] = (),
+        min_score: float | None = None,
     ) -> "Reader":
-        """Load run folders, checkpoints or exported models; several make an ensemble.
+        """Load run folders, checkpoints, exported models or `hf:NAME`; several make an ensemble.
 
         `search`, `max_tokens` and `width` replace what the model was trained with. `vectors` is
         the model's vector file, if that has moved. `plugins` are the files of its own parts.
+        An answer whose score is below `min_score` is not given.
         """
-        load_plugins([plugins] if isinstance(plugins, str | Path) else plugins)
-        return cls(Engine(runs, search, max_tokens, width, vectors, device))
+        if plugins:
+            from qa_lightning.model.plugins import load_plugins  # which imports torch
 
-    def answer(self, question: str, context: str) -> Answer:
-        return self.answers(question, context, top=1)[0]
+            load_plugins([plugins] if isinstance(plugins, str | Path) else plugins)
+        return cls(Engine(runs, search, max_tokens, width, vectors, device, min_score))
+
+    def answer(
+        self,
+        question: str,
+        context: str | Documents,
+        *,
+        min_score: float | None = None,
+        passages: int | None = None,
+    ) -> Answer:
+        """Its text is empty if there is none. Of documents, the best 5 `passages` are read."""
+        return self._engine.ask(question, context, 1, False, min_score, passages)[0]
 
     def answers(
-        self, question: str, context: str, top: int = 3, distinct: bool = False
+        self,
+        question: str,
+        context: str | Documents,
+        top: int = 3,
+        distinct: bool = False,
+        *,
+        min_score: float | None = None,
+        passages: int | None = None,
     ) -> list[Answer]:
         """The `top` most probable answers, best first. `distinct` ones do not overlap."""
-        corpus = one_question(question, context, self._engine.tokenizer)
-        return self._engine.answer(corpus, top, distinct)[0]
+        return self._engine.ask(question, context, top, distinct, min_score, passages)
 
     def predict(self, rows: Source, columns: ColumnNames = None) -> list[Answer]:
         """One answer a row, in order. A row that cannot be used gets an empty one, and a warning.
@@ -55,24 +83,30 @@ class Reader:
         fields, as in `{"question": "Frage"}`.
         """
         corpus = self._engine.one_for_each(read_rows(rows, Columns(columns), labelled=False))
-        _warn(rows, corpus)
+        _warn(rows, corpus.notes)
         return [best for (best,) in self._engine.answer(corpus)]
 
-    def evaluate(self, rows: Source, columns: ColumnNames = None) -> dict[str, float]:
-        """`exact_match` and `f1` in percent. What was repaired or left out comes as a warning."""
-        from qa_lightning.data.metrics import score  # torchmetrics takes seconds to import
+    def evaluate(
+        self, rows: Source, columns: ColumnNames = None, *, unanswerable: str | None = None
+    ) -> dict[str, float]:
+        """`exact_match` and `f1` in percent. What was repaired or left out comes as a warning.
 
+        `unanswerable` is "score" or "skip". The default scores them if the model can abstain.
+        """
+        if unanswerable not in (None, "score", "skip"):
+            raise QAError(f"unanswerable={unanswerable!r}: expected 'score' or 'skip'")
+        scored = unanswerable == "score" if unanswerable else self._engine.abstains
         corpus = self._engine.read(rows, columns)
-        require_answers(rows, corpus.examples, corpus.notes)
-        _warn(rows, corpus)
-        scores = score(corpus.examples, self._engine.predictions(corpus))
-        return {key: scores[key] for key in ("exact_match", "f1")}
+        require_answers(rows, corpus.examples, corpus.notes, scored)
+        _warn(rows, without_unanswerable(corpus.notes) if scored else corpus.notes)
+        scores = score(corpus.examples, self._engine.predictions(corpus), scored)
+        return {key: value for key, value in scores.items() if key in MEANS}
 
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
         """As Transformers' `question-answering` pipeline: `reader(question=..., context=...)`."""
         return pipeline.call(self._engine, *inputs, **arguments)
 
 
-def _warn(rows: Source, corpus: Corpus) -> None:
-    if notes := [f"{note}: {count:,}" for note, count in corpus.notes.items() if note != NO_ID]:
+def _warn(rows: Source, found: Mapping[str, int]) -> None:
+    if notes := [f"{note}: {count:,}" for note, count in found.items() if note != NO_ID]:
         warnings.warn(f"{name_of(rows)}: {'; '.join(notes)}", stacklevel=3)

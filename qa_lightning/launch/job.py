@@ -56,7 +56,11 @@ def check(config: Config, resume: bool = False) -> None:
     embedding = config.embedding
     if embedding.name == "file" and not embedding.path:
         raise QAError("embedding.path: embedding=file needs the path of a vector file")
-    if embedding.path and embedding.name in (*sources.GLOVE, "random") and not resume:
+    if (
+        embedding.path
+        and embedding.name in (*sources.GLOVE, "random", "transformer")
+        and not resume
+    ):
         raise QAError(f"embedding.path: embedding={embedding.name} reads none; add embedding=file")
     for key, path in flatten(config.plain()).items():
         if key in PATHS and path and not Path(path).is_file():

@@ -21,6 +21,7 @@ from qa_lightning.launch.overrides import explain, parsed
 from qa_lightning.launch.ranks import share_of_machine
 from qa_lightning.model.plugins import load_plugins
 from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.storage.header import HUB
 from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
 from qa_lightning.training.ranks import rank
 from qa_lightning.training.trainer import count_ranks
@@ -105,7 +106,10 @@ def checked_config(composed: DictConfig) -> Config:
     for group, _, key in (path.rpartition(".") for path in (*PATHS, "init_from")):
         section = getattr(config, group) if group else config
         if value := getattr(section, key):
-            setattr(section, key, str(_absolute(value)))
+            hub = key == "init_from" and value.startswith(HUB)
+            setattr(section, key, HUB + _model(value[len(HUB) :]) if hub else str(_absolute(value)))
+    if config.embedding.name == "transformer" and "model" in config.embedding.options:
+        config.embedding.options["model"] = _model(str(config.embedding.options["model"]))
     config.plugins = [str(_absolute(file)) for file in config.plugins]
     load_plugins(config.plugins)
     if config.init_from and not config.resume:
@@ -116,6 +120,11 @@ def checked_config(composed: DictConfig) -> Config:
 
 def _absolute(path: str) -> Path:
     return Path(HydraConfig.get().runtime.cwd, Path(path).expanduser()).resolve()
+
+
+def _model(name: str) -> str:
+    """A folder, or a name on the hub."""
+    return str(_absolute(name)) if name and _absolute(name).is_dir() else name
 
 
 def _as_typed(path: str) -> Path:

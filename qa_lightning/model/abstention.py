@@ -1,5 +1,7 @@
 """The "no answer" outcome. It stands beside the decoder, so every decoder has it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -29,6 +31,22 @@ class Abstention(nn.Module):
         if self.reads_question:
             seen.append(_largest(question))
         return self.odds(self.hidden(torch.cat(seen, 1)).tanh())[:, 0]
+
+
+class ByFirstPiece(nn.Module):
+    """As readers trained on SQuAD 2.0 abstain, by pointing at a row's first piece.
+
+    A `relative` transformer gives that piece a score of zero, so the odds are the spans' sum.
+    """
+
+    def __init__(self, decoder: nn.Module) -> None:
+        super().__init__()
+        self.maps: list[Any] = [decoder.start, decoder.end]  # a list, as they stay the decoder's
+
+    def forward(self, H: Sequences, question: Sequences, pointers: Pointers) -> Tensor:
+        scores = torch.cat([each(H.states) for each in self.maps], 2).float()
+        scores = scores.masked_fill(~H.mask[:, :, None], -1e4)
+        return scores.logsumexp(1).sum(1)
 
 
 def _largest(text: Sequences) -> Tensor:

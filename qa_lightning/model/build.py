@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.machine import memory_bytes
-from qa_lightning.model.abstention import Abstention
+from qa_lightning.model.abstention import Abstention, ByFirstPiece
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.network import Network
 from qa_lightning.model.question_summary import QuestionSummary
@@ -20,9 +20,10 @@ from qa_lightning.model.residual import ResidualLayer
 BYTES_A_TRAINED_WEIGHT = 16  # itself, its gradient and the optimizer's two moments
 
 
-def build_network(config: Config, table: Tensor) -> Network:
-    """`table` holds the vocabulary's vectors."""
-    embedding = embeddings.build(_embedding_options(config), table)
+def build_network(config: Config, table: Tensor, architecture: str = "") -> Network:
+    """`table` holds the vocabulary's vectors, and `architecture` is a transformer's."""
+    own = {"architecture": architecture} if config.embedding.name == "transformer" else {}
+    embedding = embeddings.build(_embedding_options(config) | own, table)
     encoder = encoders.build(
         config.encoder, embedding.output_size, config.hidden_size, config.dropout
     )
@@ -35,8 +36,11 @@ def build_network(config: Config, table: Tensor) -> Network:
         if encoder.question_size is None:
             raise QAError(f"question_start: encoder={config.encoder['name']} has no question_size")
         summary = QuestionSummary(encoder.question_size, config.hidden_size)
-    abstention = None
-    if config.no_answer:
+    abstention: torch.nn.Module | None = None
+    usual = (config.encoder["name"], config.decoder["name"]) == ("none", "affine")
+    if config.no_answer and usual and config.embedding.options.get("relative"):
+        abstention = ByFirstPiece(decoder)
+    elif config.no_answer:
         abstention = Abstention(encoder.output_size, encoder.question_size, config.hidden_size)
     network = Network(
         embedding, encoder, decoder, config.window, layers, summary, abstention, config.answer_bias
@@ -47,9 +51,11 @@ def build_network(config: Config, table: Tensor) -> Network:
     return network
 
 
-def restore_network(config: Config, table: Tensor, weights: dict[str, Tensor]) -> Network:
+def restore_network(
+    config: Config, table: Tensor, weights: dict[str, Tensor], architecture: str = ""
+) -> Network:
     with _Restoring(sum(each.numel() for each in weights.values())):
-        network = build_network(config, table)
+        network = build_network(config, table, architecture)
     network.load_state_dict(weights)
     return network.eval()
 

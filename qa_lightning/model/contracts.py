@@ -43,6 +43,10 @@ class Embedding(nn.Module):
     reads_spelling = False  # whether it needs `Words.traits`
     table: Tensor
 
+    def read(self, words: Words) -> Words:
+        """Work that is done once for a batch, however many windows `forward` is called for."""
+        return words
+
     def forward(self, words: Words, context: Tokens, question: Tokens) -> Sequence[Sequences]:
         """One state for each word of the context, and of the question. More may follow those."""
         raise NotImplementedError

@@ -11,7 +11,7 @@ from qa_lightning.model.abstention import Abstaining
 from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.question_summary import QuestionSummary
-from qa_lightning.model.windows import windows
+from qa_lightning.windows import windows
 
 TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
 
@@ -66,7 +66,7 @@ class Network(nn.Module):
         A softmax for each window would be confident even where the window holds no answer.
         The question's states are the mean over its windows.
         """
-        context, question = batch.context, batch.question
+        words, context, question = self.embedding.read(batch.words), batch.context, batch.question
         H = next(self.parameters()).new_zeros(*context.words.shape, self.encoder.output_size)
         positions = torch.zeros_like(context.words)
         pieces = [
@@ -82,7 +82,7 @@ class Network(nn.Module):
             cuts = [context.words[row, window.start : window.stop] for row, window in group]
             lengths = context.lengths.new_tensor([len(cut) for cut in cuts])
             encoding = self.encode(
-                batch.words,
+                words,
                 Tokens(pad_sequence(cuts, batch_first=True), lengths),
                 Tokens(question.words[rows], question.lengths[rows]),
             )

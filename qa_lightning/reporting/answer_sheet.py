@@ -6,7 +6,7 @@ from typing import Any
 
 from qa_lightning.data.containers import SheetRow
 from qa_lightning.data.layouts import Row
-from qa_lightning.inference.engine import Answer
+from qa_lightning.inference.answers import Answer
 from qa_lightning.reporting.tables import Table
 
 OURS = ("", "_start", "_end", "_score")

@@ -16,6 +16,7 @@ from qa_lightning.reporting.errors import RULES, locate
 from qa_lightning.reporting.pages import Report, render
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
+from qa_lightning.reporting.thresholds import threshold_table
 from qa_lightning.storage.run_folder import RunFolder
 
 HEAT_MAPS_A_CLASS = 12
@@ -49,6 +50,11 @@ def run_report(systems: Sequence[System]) -> Report:
         "lengths": _breakdown("answer words", lengths, tags),
         "classes": _classes(analyses, tags),
     }
+    thresholds = {
+        tag: threshold_table(system.examples, system.predictions, system.scores)
+        for tag, system in zip(tags, systems, strict=True)
+        if system.scores
+    }
     figures = {}
     for tag, by_type, by_length in zip(tags, types, lengths, strict=True):
         prefix = tag.replace(" ", ".")
@@ -67,12 +73,14 @@ def run_report(systems: Sequence[System]) -> Report:
         title=" against ".join(system.name for system in systems),
         headlines=headlines,
         tables=tables,
+        thresholds=thresholds,
         rules=RULES,
         figures=list(zip(images[::2], images[1::2], strict=True)),
         curves=plots.embedded(figures["curves"]) if runs else None,
         browser=_browser(systems[0], analyses),
     )
-    text = "\n\n".join(["\n".join(headlines), *(table.plain() for table in tables.values())])
+    printed = [*tables.values(), *(thresholds.values() if len(systems) == 1 else [])]
+    text = "\n\n".join(["\n".join(headlines), *(table.plain() for table in printed)])
     files = {"table.csv": _answers(analyses, tags).csv()}
     finished: dict[RunFolder, dict[str, str]] = {f: {} for (f,) in runs.values() if f.finished}
     if finished:

@@ -1,5 +1,6 @@
 """What can be reported on: a run, a model file, or any system's predictions file."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,8 @@ from qa_lightning.data.columns import ColumnNames
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import Example, require_answers
 from qa_lightning.data.inputs import data_file
+from qa_lightning.data.metrics import scored_ones
 from qa_lightning.data.predictions import read_predictions
-from qa_lightning.data.tokenizer import VERSION
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.member import Member
@@ -24,6 +25,7 @@ class System:
     predictions: dict[str, str]
     member: Member | None = None
     folder: RunFolder | None = None  # for its training curves
+    scores: dict[str, float] | None = None  # each prediction's probability
 
 
 def dev_file(config: Config, run: Path) -> Path:
@@ -50,18 +52,22 @@ def from_predictions(path: Path, examples: list[Example], source: object) -> Sys
     return System(str(path), examples, predictions)
 
 
-def labelled_corpus(data: Path, columns: ColumnNames, tokenizer: int = VERSION) -> Corpus:
-    corpus = Corpus.read(data, columns, tokenizer)
-    require_answers(data, corpus.examples, corpus.notes)
+def labelled_corpus(data: Path, columns: ColumnNames, or_unanswerable: bool = False) -> Corpus:
+    corpus = Corpus.read(data, columns)
+    require_answers(data, corpus.examples, corpus.notes, or_unanswerable)
     return corpus
 
 
-def questions_for(engine: Engine, data: Path | None, columns: ColumnNames) -> tuple[Path, Corpus]:
+def questions_for(
+    engine: Engine, data: Path | None, columns: ColumnNames, or_unanswerable: bool = False
+) -> tuple[Path, Corpus]:
     """Of `data`, or else of the first model's dev set."""
     if data is None:
         saved = engine.members[0].saved
         data, columns = dev_file(saved.config, saved.path), columns or saved.config.data.columns
-    return data, labelled_corpus(data, columns, engine.tokenizer)
+    corpus = engine.read(data, columns)
+    require_answers(data, corpus.examples, corpus.notes, or_unanswerable)
+    return data, corpus
 
 
 def load_systems(paths: Sequence[Path], data: Path | None, columns: ColumnNames) -> list[System]:
@@ -81,7 +87,26 @@ def _from_model(path: Path, data: Path | None, columns: ColumnNames) -> System:
     engine, folder = Engine([path]), RunFolder(path)
     (member,) = engine.members
     if data is None and folder.finished:
-        return System(str(path), *scored_questions(folder), member, folder)
-    _, corpus = questions_for(engine, data, columns)
+        examples, predictions = scored_questions(folder)
+        if scores := _stored_scores(member, examples, predictions):
+            return System(str(path), examples, predictions, member, folder, scores)
+        corpus = Corpus.of(examples, Counter(), engine.tokenizer, engine.pieces)
+    else:
+        predictions, (_, corpus) = {}, questions_for(engine, data, columns)
+    found = {e.id: best for e, (best,) in zip(corpus.examples, engine.answer(corpus), strict=True)}
+    predictions = {name: answer.text for name, answer in found.items()} | predictions
+    scores = {name: answer.score for name, answer in found.items()}
     curves = folder if folder.holds_run else None
-    return System(str(path), corpus.examples, engine.predictions(corpus), member, curves)
+    return System(str(path), corpus.examples, predictions, member, curves, scores)
+
+
+def _stored_scores(
+    member: Member, examples: list[Example], predictions: dict[str, str]
+) -> dict[str, float] | None:
+    """A checkpoint keeps those of the questions that picked it, which may be the scored ones."""
+    config, stored = member.saved.config, member.saved.header.get("evaluation") or {}
+    scores = stored.get("probabilities", [])
+    picked_by_others = config.data.holdout and data_file(config, "dev")
+    if picked_by_others or not len(scores) == len(predictions) == len(scored_ones(examples, True)):
+        return None
+    return dict(zip(predictions, scores.tolist(), strict=True))

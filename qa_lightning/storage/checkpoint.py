@@ -10,38 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
 import torch
 
-from qa_lightning.config import Config
-from qa_lightning.data import tokenizer
 from qa_lightning.data.limits import UNPACKED_MB
-from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import survive_fork
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
 from qa_lightning.storage.atomic import atomic_write
+from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
 
-FORMAT_VERSION = 2
-KEY = "qa_lightning"
 PREFIX = "network."
-
-
-def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None) -> dict[str, Any]:
-    """What goes under `KEY`. Words are joined, since a list of them is slow to load safely."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "config": config.plain() | {"plugins": []},
-        "tokenizer": tokenizer.settings(vocabulary.tokenizer),
-        "words": "\n".join(vocabulary.words),
-        "pruned": "\n".join(sorted(vocabulary.pruned)),
-        "vectors_sha256": vectors_sha256,
-    }
-
-
-def split_words(joined: str) -> list[str]:
-    return joined.split("\n") if joined else []
 
 
 def write(path: Path, contents: dict[str, Any]) -> None:
@@ -68,15 +47,7 @@ def read(path: Path) -> dict[str, Any]:
     if not isinstance(contents, dict) or not isinstance(contents.get(KEY), dict):
         raise QAError(f"{path}: not a qa-lightning model: another program saved it")
     header = contents[KEY]
-    if header.get("format_version") not in range(1, FORMAT_VERSION + 1):
-        raise QAError(
-            f"{path}: has format version {header.get('format_version')}, and this release reads "
-            f"up to {FORMAT_VERSION}; upgrade qa-lightning"
-        )
-    if not tokenizer.is_known(header.get("tokenizer")):
-        raise QAError(
-            f"{path}: needs the tokenizer {header.get('tokenizer')}; upgrade qa-lightning"
-        )
+    check_versions(path, header)
     if header["format_version"] == 1 and "optimizer_states" in contents:
         try:
             _add_position(contents)
@@ -106,7 +77,12 @@ def locate(run: str | Path) -> Path:
     """A run folder stands for its best checkpoint, or its last if it was never evaluated."""
     path = Path(run).expanduser()
     if not path.exists():
-        raise QAError(f"{path}: no such run folder or model file")
+        hint = f"; a model on the hub is named {HUB}{run}" * (
+            len(path.parts) == 2 and not path.parent.exists()
+        )
+        raise QAError(f"{path}: no such run folder or model file{hint}")
+    if path.suffix == ".onnx":
+        raise QAError(f"{path}: an ONNX model only answers; name the run that it came from")
     if not path.is_dir():
         return path
     for name in ("best.ckpt", "last.ckpt"):
@@ -116,33 +92,30 @@ def locate(run: str | Path) -> Path:
 
 
 @dataclass
-class SavedModel:
-    path: Path
-    config: Config
-    vocabulary: Vocabulary
+class SavedModel(StoredModel):
     network: Network
-    header: dict[str, Any]
 
     @classmethod
     def load(cls, run: str | Path) -> "SavedModel":
+        if str(run).startswith(HUB):
+            from qa_lightning.storage.hub import as_reader
+
+            config, vocabulary, network = as_reader(str(run))
+            return cls(Path(run), config, vocabulary, describe(config, vocabulary, None), network)
         path = locate(run)
         return cls.of(path, read(path))
 
     @classmethod
     def of(cls, path: Path, contents: dict[str, Any]) -> "SavedModel":
-        header = contents[KEY]
         try:
-            config = Config.parse(header["config"] | {"plugins": []})
             weights = {k.removeprefix(PREFIX): v for k, v in contents["state_dict"].items()}
             table = weights["embedding.table"]
-            words, pruned = split_words(header["words"]), split_words(header["pruned"])
-            if len(table) != len(words) + 1:
+            config, vocabulary = parse(contents[KEY], table.shape[1])
+            if len(table) != len(vocabulary.words) + 1:
                 raise ValueError("its vocabulary and its vectors differ in number")
-            msgspec.convert(header["vectors_sha256"], str | None)
-            network = restore_network(config, table, weights)
+            network = restore_network(config, table, weights, vocabulary.architecture)
         except QAError as error:
             raise QAError(f"{path}: {error}") from error
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise QAError(f"{path}: damaged model: {one_line(error)[:200]}") from error
-        vocabulary = Vocabulary(words, pruned, table.shape[1], header["tokenizer"]["version"])
-        return cls(path, config, vocabulary, network, header)
+        return cls(path, config, vocabulary, contents[KEY], network)

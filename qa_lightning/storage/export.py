@@ -8,6 +8,7 @@ import torch
 from qa_lightning.data.vectors import Vectors
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.storage.header import split_words
 
 
 def export(saved: SavedModel, vectors: Vectors | None, output: Path, common_words: int) -> int:
@@ -28,4 +29,4 @@ def common_vectors(saved: SavedModel) -> Vectors | None:
     """Those that `export` added."""
     if not (common := saved.header.get("common")):
         return None
-    return Vectors(checkpoint.split_words(common["words"]), common["vectors"].numpy())
+    return Vectors(split_words(common["words"]), common["vectors"].numpy())

@@ -23,7 +23,7 @@ from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.search import find_spans
 from qa_lightning.spans import Search, SearchName
-from qa_lightning.storage import checkpoint
+from qa_lightning.storage import checkpoint, hub
 
 TEXTS = [
     ("a b c d e f g h i j k", "where is d ?", "d e"),
@@ -50,8 +50,11 @@ class Specimen:
         corpus = Corpus.of(examples)
         counts = {word: 1 for word in corpus.words if word != "unseen"}
         self.vocabulary, rows = Vocabulary([], [], WIDTH).grow(counts, None, 1, seed=0)
+        table = pad(2 * torch.from_numpy(rows), (0, 0, 1, 0))
+        if config.embedding.name == "transformer":  # its architecture, with random weights
+            self.vocabulary, table = hub.as_embedding(config)[0], torch.zeros(1, 1)
         torch.manual_seed(seed)
-        self.network = build_network(config, pad(2 * torch.from_numpy(rows), (0, 0, 1, 0))).eval()
+        self.network = build_network(config, table, self.vocabulary.architecture).eval()
         self.questions = Questions(
             corpus, self.vocabulary.look_up(corpus.words, None), spelling=True
         )

@@ -50,7 +50,7 @@ class SquadData(LightningDataModule):
     """Prepared on construction, because the model is built from its vocabulary.
 
     `selection` picks the best checkpoint: the holdout if there is one, otherwise the dev set.
-    `base` is the vocabulary of a model that is being fine-tuned.
+    `base` is the vocabulary of a model that is being fine-tuned, or of a transformer.
     """
 
     def __init__(
@@ -60,9 +60,10 @@ class SquadData(LightningDataModule):
         self.config, data = config, config.data
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
-        version = base.tokenizer if base else tokenizer.VERSION
+        version, pieces = (base.tokenizer, base.pieces) if base else (tokenizer.VERSION, None)
         corpora = self.corpora = {
-            split: Corpus.read(path, data.columns, version) for split, path in self.files.items()
+            split: Corpus.read(path, data.columns, version, pieces)
+            for split, path in self.files.items()
         }
         self.notes = [
             f"{self.files[split].name}: {note}: {count:,}"
@@ -107,7 +108,7 @@ class SquadData(LightningDataModule):
             corpus, selection = corpora["dev"], answered["dev"]
             lookup = self.vocabulary.look_up(corpus.words, vectors)
         self.selection = questions(corpus, lookup, selection)
-        self.notes += coverage_warning(*self.train.unknown_tokens())
+        self.notes += [] if pieces else coverage_warning(*self.train.unknown_tokens())
 
     def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:
         first, last = corpus.answer[indices].T

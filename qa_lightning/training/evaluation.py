@@ -10,7 +10,7 @@ from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.metrics import score
+from qa_lightning.data.metrics import MEANS, score
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.search import InNumPy
@@ -50,8 +50,7 @@ class Evaluation:
         scored = score(*questions.answered_by(spans), no_answer)
         known = (questions.answer[positions, 0] >= 0) | ~questions.answerable[positions]
         loss = {"loss": float(joined[at, 3][known].mean())} if known.any() else {}
-        logged = ("exact_match", "f1", "has_answer_f1", "no_answer_accuracy")
-        return cls(spans, probabilities, {k: scored[k] for k in logged if k in scored} | loss)
+        return cls(spans, probabilities, {k: scored[k] for k in MEANS if k in scored} | loss)
 
     @classmethod
     @torch.no_grad()

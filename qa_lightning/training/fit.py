@@ -16,6 +16,7 @@ from qa_lightning.data.vectors import is_known_as
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import hardware, unusable_gpu
 from qa_lightning.model.build import build_network, outline, too_large
+from qa_lightning.storage import hub
 from qa_lightning.storage.checkpoint import KEY, SavedModel
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.callbacks import build_callbacks
@@ -31,7 +32,10 @@ def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
     """The data and a model for it: new, or continuing from `base`."""
     shape = outline(config)
     spelling = shape.embedding.reads_spelling
-    data = SquadData(config, shape.window, spelling, base.vocabulary if base else None)
+    vocabulary, taken = (base.vocabulary, base.network.state_dict()) if base else (None, {})
+    if not base and config.embedding.name == "transformer":
+        vocabulary, taken = hub.as_embedding(config)
+    data = SquadData(config, shape.window, spelling, vocabulary)
     if base:
         source, began = vector_file(config), base.header["vectors_sha256"]
         if not (is_known_as(source, began) if source else began is None):
@@ -40,12 +44,12 @@ def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
     known = base.network.embedding.table.data if base else torch.zeros(1, data.vocabulary.width)
     table = torch.cat([known, torch.from_numpy(data.new_rows)])
     torch.manual_seed(config.seed)
-    network = build_network(config, table)
+    network = build_network(config, table, data.vocabulary.architecture)
     if "embedding.table" not in network.state_dict():
         raise QAError(f"embedding={config.embedding.name}: must keep its `table` as a parameter")
-    if base:
-        taken = base.network.state_dict() | {"embedding.table": table}
-        network.load_state_dict(network.state_dict() | taken)  # `no_answer` may be new
+    if taken:  # the rest is new: all that stands on a transformer, or `no_answer`
+        network.load_state_dict(network.state_dict() | taken | {"embedding.table": table})
+    network.train()
     return QAModule(config, network, data)
 
 

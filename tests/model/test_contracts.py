@@ -13,9 +13,9 @@ from qa_lightning.data.examples import read_examples
 from qa_lightning.model.build import build_network
 from qa_lightning.model.decoders import hmn
 from qa_lightning.model.search import find_spans
-from qa_lightning.model.windows import windows
 from qa_lightning.spans import Search
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
+from qa_lightning.windows import windows
 from tests.support import configure, options, read_json, train
 
 PAIRS = [

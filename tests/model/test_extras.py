@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch.testing import assert_close
 
+from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
+from qa_lightning.data.examples import Example
 from qa_lightning.data.vocabulary import Vocabulary
-from qa_lightning.inference.engine import one_question
 from qa_lightning.model import Sequences
 from qa_lightning.model.build import build_network
 from qa_lightning.model.embeddings.characters import Characters
@@ -17,6 +18,10 @@ from qa_lightning.model.question_summary import QuestionSummary
 from qa_lightning.model.residual import ResidualLayer
 from tests.model import equations
 from tests.support import configure
+
+
+def one_question(question, context):
+    return Corpus.of([Example("", "", context, question, [], None)])
 
 
 def test_token_features():

@@ -1,0 +1,2 @@
+# The embedding's states go straight to the decoder. For embedding=transformer.
+name: none

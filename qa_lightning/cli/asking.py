@@ -1,0 +1,179 @@
+"""`qa ask` and `qa serve`."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, astuple
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from qa_lightning.cli import options
+from qa_lightning.cli.options import print_json, printable, remark
+from qa_lightning.errors import QAError, complain
+
+if TYPE_CHECKING:
+    from qa_lightning.inference.answers import Answer
+    from qa_lightning.inference.documents import Documents
+    from qa_lightning.inference.engine import Engine
+
+STANDARD_INPUT = Path("-")
+
+
+def ask(
+    runs: options.Runs,
+    question: Annotated[str | None, Option(help="Without one, it keeps asking for more.")] = None,
+    context: Annotated[str | None, Option(help="The text to read.")] = None,
+    context_file: Annotated[
+        list[Path] | None,
+        Option(help="Text, Markdown, PDF or a folder; repeatable. Default: standard input."),
+    ] = None,
+    top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
+    distinct: options.Distinct = False,
+    min_score: options.MinScore = None,
+    passages: options.Passages = None,
+    as_json: options.AsJson = False,
+    search: options.SearchName = None,
+    max_tokens: options.MaxTokens = None,
+    width: options.Width = None,
+    vectors: options.VectorFile = None,
+    device: options.Device = "cpu",
+    plugins: options.Plugins = None,
+) -> None:
+    """Answer questions about a text, or from documents."""
+    from qa_lightning.inference.answers import DocumentAnswer
+    from qa_lightning.inference.engine import Engine
+
+    if context is not None and context_file:
+        raise QAError("--context and --context-file: give one of them")
+    files = context_file or [STANDARD_INPUT] * (context is None)
+    piped, read = files == [STANDARD_INPUT], _context(context, files, bool(passages))
+    options.load_plugins(plugins)
+    engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
+    for asked in _typed_questions(piped) if question is None else [question]:
+        try:
+            answers = engine.ask(asked, read, top, distinct, None, passages, remark)
+        except QAError as error:
+            if question is not None:
+                raise
+            complain(error)
+            continue
+        if files and not piped and isinstance(read, str):
+            answers = [
+                DocumentAnswer(*astuple(each), source=str(files[0]) if each.text else None)  # type: ignore[misc]
+                for each in answers
+            ]
+        if as_json:
+            print_json(asdict(answers[0]) if top == 1 else [asdict(each) for each in answers])
+            continue
+        for answer in answers:
+            print(_shown(answer, read) if answer.text else _why_none(answer, engine), flush=True)
+
+
+def serve(
+    runs: options.Runs,
+    documents: Annotated[
+        list[Path] | None, Option(help="A folder or file to answer from; repeatable.")
+    ] = None,
+    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    min_score: options.MinScore = None,
+    passages: options.Passages = None,
+    search: options.SearchName = None,
+    max_tokens: options.MaxTokens = None,
+    width: options.Width = None,
+    vectors: options.VectorFile = None,
+    device: options.Device = "cpu",
+    plugins: options.Plugins = None,
+) -> None:
+    """Answer over HTTP, and on a page for the browser."""
+    from qa_lightning.inference.engine import Engine
+    from qa_lightning.serving.server import Server
+
+    with Server(host, port) as server:
+        options.load_plugins(plugins)
+        engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
+        read = _documents(documents) if documents else None
+        print(f"Answering at {server.url}; Ctrl-C ends it.", flush=True)
+        server.run(engine, read, passages)
+
+
+def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
+    """One text file is a plain context, and is refused before the model is loaded."""
+    from qa_lightning.data.containers import decode, read_text
+    from qa_lightning.data.document_files import is_pdf
+    from qa_lightning.data.tokenizer import tokenize
+
+    what = "the context"
+    if files == [STANDARD_INPUT]:
+        if sys.stdin.isatty():
+            remark(["Paste the context, then press Ctrl-D."])
+        text = decode(sys.stdin.buffer.read(), "standard input")
+    elif text is None:
+        if len(files) > 1 or in_passages or files[0].is_dir() or is_pdf(files[0]):
+            return _documents(files)
+        text, what = read_text(files[0]), f"{files[0]}: the context"
+    if not in_passages:
+        tokenize(text, what)
+    return text
+
+
+def _documents(paths: list[Path]) -> "Documents":
+    from qa_lightning.inference.documents import Documents
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        documents = Documents(*paths)
+    remark(f"skipped {line}" for line in documents.skipped)
+    return documents
+
+
+def _typed_questions(context_was_piped: bool) -> Iterator[str]:
+    if context_was_piped:
+        try:
+            with Path("/dev/tty").open() as terminal:
+                os.dup2(terminal.fileno(), 0)
+        except OSError:
+            raise QAError("--question: is needed with a piped context and no terminal") from None
+    prompt = "Question (Ctrl-D ends): " if os.isatty(0) and sys.stdout.isatty() else ""
+    if prompt and find_spec("readline"):
+        import_module("readline")  # gives `input` its editing keys and history
+    with suppress(EOFError):
+        while True:
+            if line := input(prompt).strip():
+                yield line
+
+
+def _why_none(answer: "Answer", engine: "Engine") -> str:
+    if engine.min_score and answer.score < 0.5:
+        return f"(no answer: none has a probability of {engine.min_score:g} or more)"
+    if engine.abstains:
+        return f"(no answer: the text does not seem to hold one; probability {answer.score:.2f})"
+    if engine.search.name == "greedy":
+        return "(no answer: greedy search put the end before the start; try --search global)"
+    return "(no answer: the text has no words)"
+
+
+def _shown(answer: "Answer", read: "str | Documents") -> str:
+    from qa_lightning.data.tokenizer import sentence_around
+
+    whole = read if isinstance(read, str) else read.text(answer.source or "")
+    start, end = sentence_around(whole, (answer.start, answer.end))
+    before, text, after = (
+        re.sub(r"\s+", " ", printable(part))
+        for part in (whole[start : answer.start], answer.text, whole[answer.end : end])
+    )
+    marked = typer.style(text, bold=True, reverse=True) if sys.stdout.isatty() else f"[{text}]"
+    where = [] if isinstance(read, str) else [printable(answer.source or "")]
+    where += [f"page {answer.page}"] * bool(answer.page)
+    where.append(f"characters {answer.start}-{answer.end}")
+    return (
+        f"{text}  (probability {answer.score:.2f}, {', '.join(where)})\n"
+        f"  {before[-300:]}{marked}{after[:300]}"
+    )

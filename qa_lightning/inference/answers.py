@@ -1,0 +1,94 @@
+"""An answer, and how spans from one or more passages compete with each other and with none."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import NamedTuple
+
+import numpy as np
+
+from qa_lightning.errors import QAError
+
+
+class _Placed:
+    source: str | None = None
+    page: int | None = None
+
+
+@dataclass(frozen=True)
+class Answer(_Placed):
+    """`text` is `context[start:end]`, and `score` is its probability. No answer has no text.
+
+    An answer from documents has a `source`, its file, and from a PDF a `page`, counted from 1.
+    """
+
+    text: str
+    start: int
+    end: int
+    score: float
+
+
+@dataclass(frozen=True)
+class DocumentAnswer(Answer):
+    source: str | None = None
+    page: int | None = None
+
+
+NO_ANSWER = Answer("", 0, 0, 0.0)
+
+
+class Reading(NamedTuple):
+    """What a model makes of one passage."""
+
+    answers: list[Answer]  # the best, with their probabilities given that it holds one
+    odds: float | None  # the log-odds that it does, if the model can abstain
+
+
+def compete(
+    readings: Sequence[Reading],
+    priors: Sequence[float],
+    min_score: float | None,
+    abstain: bool = True,
+) -> list[Answer]:
+    """One of the passages holds the answer, or none does. `priors` are their log-probabilities.
+
+    The empty answer comes alone: where it is the most probable, or no other reaches `min_score`.
+    """
+    if not any(each.answers for each in readings):  # nothing could be read
+        return [NO_ANSWER]
+    weights = [prior + (each.odds or 0) for prior, each in zip(priors, readings, strict=True)]
+    none = 0.0 if any(each.odds is not None for each in readings) else -math.inf
+    total = np.logaddexp.reduce([*weights, none])
+    found = [
+        replace(answer, score=answer.score * math.exp(weight - total))
+        for each, weight in zip(readings, weights, strict=True)
+        for answer in each.answers
+    ]
+    found.sort(key=lambda answer: -answer.score)
+    empty = replace(NO_ANSWER, score=math.exp(none - total))
+    if abstain and empty.score > found[0].score:
+        return [empty]
+    return [answer for answer in found if answer.score >= (min_score or 0)] or [empty]
+
+
+def without_repeats(answers: Sequence[Answer], top: int, distinct: bool) -> list[Answer]:
+    """The first `top`. Passages overlap, so two may give one span, or spans that touch."""
+    kept: dict[tuple[str | None, int, int], Answer] = {}
+    for a in answers:
+        touching = (
+            b.source == a.source and a.start < b.end and b.start < a.end for b in kept.values()
+        )
+        if len(kept) < top and not (distinct and any(touching)):
+            kept.setdefault((a.source, a.start, a.end), a)
+    return list(kept.values())
+
+
+def check_count(name: str, count: object) -> None:
+    if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
+        raise QAError(f"{name}={count!r}: expected a whole number, at least 1")
+
+
+def check_min_score(min_score: object) -> None:
+    if min_score is not None and not (isinstance(min_score, Real) and 0 <= float(min_score) <= 1):
+        raise QAError(f"min_score={min_score!r}: expected a probability, from 0 to 1")

@@ -1,0 +1,67 @@
+"""A pretrained transformer, which reads the question and the context together."""
+
+from typing import Annotated, Any
+
+import torch
+from msgspec import Meta
+from torch import Tensor, nn
+
+from qa_lightning.batch import Tokens, Words
+from qa_lightning.model import pretrained
+from qa_lightning.model.contracts import Embedding, Sequences
+from qa_lightning.model.registry import register_embedding
+
+PIECES_AT_ONCE = 2048  # when answering on a CPU; bounds the memory, and keeps to the cache
+
+
+@register_embedding("transformer")
+class Transformer(Embedding):
+    """A word's state is that of its first piece, for a start, beside its last's, for an end.
+
+    With `relative`, a piece's state is less that of its row's first piece, where readers trained
+    on SQuAD 2.0 point for no answer. `architecture` is ours to give, and an outline has none.
+    """
+
+    def __init__(
+        self,
+        table: Tensor,
+        *,
+        model: str,
+        tune: bool,
+        dropout: float,
+        max_pieces: Annotated[int, Meta(ge=16)] = 384,
+        relative: bool = False,
+        architecture: str = "",
+    ) -> None:
+        super().__init__()
+        self.register_buffer("table", table)
+        self.relative = relative
+        self.body: Any = pretrained.build(architecture, dropout) if architecture else None
+        self.output_size = 2 * (self.body.config.hidden_size if architecture else 1)
+        self.requires_grad_(tune)
+
+    def read(self, words: Words) -> Words:
+        if words.pieces is None:
+            return words
+        ids, types, lengths, ends = words.pieces
+        whole = self.training or not ids.is_cpu or torch.jit.is_tracing()
+        rows = (ids, types, lengths)
+        at_once = max(1, PIECES_AT_ONCE // int(ids.shape[1]))
+        groups = [rows] if whole else zip(*(each.split(at_once) for each in rows), strict=True)
+        states = torch.cat([self._states(*group) for group in groups])  # (rows, L, d)
+        joined = nn.functional.embedding(ends, states.flatten(0, 1)).flatten(1)  # (U, 2d)
+        return words._replace(outside=joined, pieces=None)
+
+    def _states(self, ids: Tensor, types: Tensor, lengths: Tensor) -> Tensor:
+        inputs = {"input_ids": ids, "attention_mask": Sequences(ids, lengths).mask.long()}
+        if getattr(self.body.config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = types
+        states = self.body(**inputs, return_dict=True).last_hidden_state
+        return states - states[:, :1] if self.relative else states
+
+    def forward(self, words: Words, context: Tokens, question: Tokens) -> list[Sequences]:
+        states = self.read(words).outside
+        return [
+            Sequences(nn.functional.embedding(text.words, states), text.lengths)
+            for text in (context, question)
+        ]

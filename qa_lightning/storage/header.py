@@ -1,0 +1,65 @@
+"""What every stored model says of itself, beside its weights. Reading it needs no torch."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from qa_lightning.config import Config
+from qa_lightning.data import tokenizer
+from qa_lightning.data.pieces import Pieces
+from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.errors import QAError
+
+FORMAT_VERSION = 2
+KEY = "qa_lightning"
+HUB = "hf:"  # before a name or a folder of Transformers'
+
+
+def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None) -> dict[str, Any]:
+    """What goes under `KEY`. Words are joined, since a list of them is slow to load safely."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "config": config.plain() | {"plugins": []},
+        "tokenizer": tokenizer.settings(vocabulary.tokenizer),
+        "words": "\n".join(vocabulary.words),
+        "pruned": "\n".join(sorted(vocabulary.pruned)),
+        "vectors_sha256": vectors_sha256,
+        "pieces": vocabulary.pieces and asdict(vocabulary.pieces),
+    }
+
+
+def split_words(joined: str) -> list[str]:
+    return joined.split("\n") if joined else []
+
+
+def check_versions(path: Path, header: dict[str, Any], newest: int = FORMAT_VERSION) -> None:
+    if header.get("format_version") not in range(1, newest + 1):
+        raise QAError(
+            f"{path}: has format version {header.get('format_version')}, and this release reads "
+            f"up to {newest}; upgrade qa-lightning"
+        )
+    if not tokenizer.is_known(header.get("tokenizer")):
+        raise QAError(
+            f"{path}: needs the tokenizer {header.get('tokenizer')}; upgrade qa-lightning"
+        )
+
+
+def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
+    """`width` is that of the word vectors."""
+    config = Config.parse(header["config"] | {"plugins": []})
+    msgspec.convert(header["vectors_sha256"], str | None)
+    pieces = msgspec.convert(header.get("pieces"), Pieces | None)
+    if bool(pieces) != (config.embedding.name == "transformer") or (pieces and not pieces.fit):
+        raise ValueError("its pieces do not suit its embedding")
+    words, pruned = split_words(header["words"]), split_words(header["pruned"])
+    return config, Vocabulary(words, pruned, width, header["tokenizer"]["version"], pieces)
+
+
+@dataclass
+class StoredModel:
+    path: Path
+    config: Config
+    vocabulary: Vocabulary
+    header: dict[str, Any]
