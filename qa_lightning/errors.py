@@ -4,6 +4,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# What the install for ONNX models leaves out.
+TRAINER = ("torch", "lightning", "hydra", "omegaconf", "wandb", "matplotlib", "jinja2")
+
 
 class QAError(Exception):
     """Something the user can mend. Its message is one line: the file or key, then the cause."""
@@ -19,6 +22,13 @@ def missing_extra(what: str, extra: str) -> QAError:
     return QAError(f"{what} needs an extra; in the checkout, run: pip install -e '.[{extra}]'")
 
 
+def missing_trainer(what: str) -> QAError:
+    return QAError(
+        f"{what} needs torch, and this install only answers with .onnx models; in the checkout, "
+        "run: pip install -e ."
+    )
+
+
 def complain(error: BaseException, where: str = "") -> None:
     print(f"error: {where}{one_line(error)}", file=sys.stderr, flush=True)
 
@@ -30,6 +40,11 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (QAError, OSError) as error:
         complain(error)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINER:
+            raise
+        complain(missing_trainer("this command"))
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -15,6 +15,7 @@ SearchName = Literal["greedy", "beam", "global"]
 # The log-probability of padding. It is finite, so that no gradient becomes NaN, and small
 # enough in size that a sum of many stays within float32.
 IMPOSSIBLE = -1e30
+LONGEST_SEQUENCE = 30  # the sequence decoder trains on, and greedily emits, at most these tokens
 MOST_SPANS = 50_000_000  # of one context; each takes a few floats
 
 

@@ -3,6 +3,8 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
+
 
 class Window(NamedTuple):
     start: int

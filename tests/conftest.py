@@ -1,5 +1,6 @@
 import copy
 import os
+import shutil
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from hypothesis import settings
 
 from qa_lightning.model.registry import REGISTRIES
 from tests.support import SHARED, Sample, train
+from tests.transformers_made_here import tiny
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -70,3 +72,19 @@ def shared():
     if not (SHARED / "data" / "dev-v1.1.json").exists():
         pytest.skip("needs SQuAD and the published predictions, in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def transformer(tmp_path_factory):
+    return tiny(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])

@@ -7,7 +7,7 @@ import sys
 from tests.support import ROOT
 
 LAYERS = [
-    *({"cli"}, {"launch"}, {"reporting"}, {"inference", "training"}),
+    *({"cli"}, {"launch", "serving"}, {"reporting"}, {"inference", "training"}),
     *({"storage"}, {"model", "data"}),
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}

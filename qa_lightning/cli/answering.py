@@ -81,15 +81,15 @@ def export(
     (member,) = engine.members
     check_output(output, engine.files)
 
-    from qa_lightning.storage import export, onnx_export  # the engine has found that torch is there
-
     saved: Any = member.saved
-    if as_onnx:
-        from qa_lightning.inference.onnx_check import check
+    if as_onnx:  # these import torch, which the engine has found to be there
+        from qa_lightning.inference import to_onnx
 
-        added = onnx_export.export(saved, member.vectors, output, words, int8, check)
+        added = to_onnx.export(member, output, words, int8)
     else:
-        added = export.export(saved, member.vectors, output, words)
+        from qa_lightning.storage.export import export as write_model
+
+        added = write_model(saved, member.vectors, output, words)
     if member.lacks_vector_file and not added:
         remark([f"{run}: its vector file is not at hand, so only the training words are included"])
     held = f", with {len(saved.vocabulary.words):,} training words and {added:,} others"

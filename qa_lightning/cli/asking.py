@@ -161,19 +161,16 @@ def _why_none(answer: "Answer", engine: "Engine") -> str:
 
 
 def _shown(answer: "Answer", read: "str | Documents") -> str:
-    from qa_lightning.data.tokenizer import sentence_around
+    from qa_lightning.inference.excerpts import SENTENCE_END, around
 
-    whole = read if isinstance(read, str) else read.text(answer.source or "")
-    start, end = sentence_around(whole, (answer.start, answer.end))
-    before, text, after = (
-        re.sub(r"\s+", " ", printable(part))
-        for part in (whole[start : answer.start], answer.text, whole[answer.end : end])
+    parts = answer.text, *around(answer, read, SENTENCE_END, 300)
+    text, before, after = (
+        re.sub(r"\s+", " ", printable(part).replace("\xad", "")) for part in parts
     )
     marked = typer.style(text, bold=True, reverse=True) if sys.stdout.isatty() else f"[{text}]"
     where = [] if isinstance(read, str) else [printable(answer.source or "")]
     where += [f"page {answer.page}"] * bool(answer.page)
     where.append(f"characters {answer.start}-{answer.end}")
     return (
-        f"{text}  (probability {answer.score:.2f}, {', '.join(where)})\n"
-        f"  {before[-300:]}{marked}{after[:300]}"
+        f"{text}  (probability {answer.score:.2f}, {', '.join(where)})\n  {before}{marked}{after}"
     )

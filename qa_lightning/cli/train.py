@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     process.set_up()
-    from qa_lightning.launch.composer import Request, argument_parser
+    with one_line_errors():
+        from qa_lightning.launch.composer import Request, argument_parser
 
     parser = argument_parser()  # Hydra's own flags
     parser.error = _refuse  # type: ignore[method-assign]

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
-from nltk.tokenize import PunktSentenceTokenizer, RegexpTokenizer
+import regex
 
 from qa_lightning.data.normal_forms import normal_form
 from qa_lightning.data.pieces import Pieces
@@ -17,12 +17,12 @@ VERSION = 2
 LONGEST_CONTEXT = 600_000
 LONGEST_QUESTION = 1_000
 
-# NLTK compiles these with the `regex` package, whose \w keeps a decomposed accent in its word.
+# Unlike that of `re`, this \w keeps a decomposed accent in its word.
 _SHARED = r"\d+(?:[.,]\d+)+|(?<=\w)['’]s\b"  # 3.5, 1,000 and 's, as in GloVe
 _TOKENIZERS = {
-    1: RegexpTokenizer(rf"{_SHARED}|\w+|[^\s\x00-\x1f\u200b\ufeff]\p{{M}}*"),
+    1: regex.compile(rf"{_SHARED}|\w+|[^\s\x00-\x1f\u200b\ufeff]\p{{M}}*"),
     # A soft hyphen or a word joiner stays inside its word, even at the end of a line.
-    2: RegexpTokenizer(
+    2: regex.compile(
         rf"{_SHARED}|\w+(?:(?:\xad\r?\n|[\xad\u2060]+)\w+)*"
         r"|[^\s\x00-\x1f\xad\u200b\u2060\ufeff]\p{M}*"
     ),
@@ -34,7 +34,6 @@ _RESPELT[2] = (
     | dict.fromkeys(map(ord, "\xad\u2060\r\n"), "")
     | {code: unicodedata.normalize("NFKC", chr(code)) for code in _LIGATURES_AND_WIDE}
 )
-_SENTENCES = PunktSentenceTokenizer()  # untrained, so it needs no download
 
 
 class Tokenized(NamedTuple):
@@ -59,7 +58,7 @@ def tokenize(
     pieces: Pieces | None = None,
 ) -> Tokenized:
     """A transformer's `pieces` divide the scripts that have no spaces."""
-    spans = list(islice(_TOKENIZERS[version].span_tokenize(text), limit + 1))
+    spans = [found.span() for found in islice(_TOKENIZERS[version].finditer(text), limit + 1)]
     if not spans:
         raise QAError(f"{what} is empty")
     offsets = np.fromiter(chain.from_iterable(spans), np.int32, 2 * len(spans)).reshape(-1, 2)
@@ -81,15 +80,3 @@ def covering_tokens(offsets: np.ndarray, start: int, end: int) -> tuple[int, int
     """The first and last token that the characters from `start` up to `end` touch."""
     # Not `searchsorted`, which would copy the column each time.
     return bisect_right(offsets[:, 1], start), bisect_left(offsets[:, 0], end) - 1
-
-
-def sentence_around(context: str, span: tuple[int, int]) -> tuple[int, int]:
-    """The sentences that `span` touches."""
-    start, end = span
-    # Only the neighbourhood is split, so that a long document costs no more than a short one.
-    base = max(0, start - 2000)
-    sentences = _SENTENCES.span_tokenize(context[base : end + 2000])
-    touched = [
-        (a + base, b + base) for a, b in sentences if a + base <= end - 1 and start < b + base
-    ]
-    return (min(touched[0][0], start), max(touched[-1][1], end)) if touched else span

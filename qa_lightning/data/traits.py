@@ -4,15 +4,7 @@ import functools
 import re
 from zlib import crc32
 
-from nltk.stem import PorterStemmer
-
-_STEMMER = PorterStemmer()
-LONGEST_STEMMED = 200  # letters; the stemmer takes quadratic time on some
-
-
-def stem(word: str) -> str:
-    """In lower case."""
-    return _STEMMER.stem(word) if len(word) < LONGEST_STEMMED else word.lower()
+from qa_lightning.data.stems import stem
 
 
 @functools.lru_cache(maxsize=300_000)

@@ -14,7 +14,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vector_files import VectorFile
 from qa_lightning.data.vectors import Vectors, is_known_as
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, missing_trainer
 from qa_lightning.spans import Pointed
 from qa_lightning.storage.header import HUB, StoredModel
 
@@ -31,12 +31,12 @@ class Backend(Protocol):
 
 def _backend(run: str | Path, device: str) -> Backend:
     """Each is imported when it is needed, so that an ONNX model needs no torch."""
-    if Path(run).suffix == ".onnx" and not str(run).startswith(HUB):
+    if Path(run).suffix.lower() == ".onnx" and not str(run).startswith(HUB):
         from qa_lightning.inference.in_onnx import InOnnx
 
         return InOnnx(Path(run).expanduser(), device)
     if not find_spec("torch"):
-        raise QAError(f"{run}: needs torch; without it, only an exported .onnx model answers")
+        raise missing_trainer(f"{run}:")
     from qa_lightning.inference.in_torch import InTorch
 
     return InTorch(run, device)

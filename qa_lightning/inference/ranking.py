@@ -18,8 +18,8 @@ from qa_lightning.cache import cached, digest_of
 from qa_lightning.data.document_files import Document
 from qa_lightning.data.normal_forms import normal_form
 from qa_lightning.data.passages import passages
+from qa_lightning.data.stems import stem
 from qa_lightning.data.tokenizer import respelt
-from qa_lightning.data.traits import stem
 from qa_lightning.errors import missing_extra
 from qa_lightning.inference.answers import Answer, DocumentAnswer
 

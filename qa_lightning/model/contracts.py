@@ -25,8 +25,8 @@ class Sequences(NamedTuple):
     def append(self, vector: Tensor) -> "Sequences":
         """Put `vector` after each row's own last token."""
         states = nn.functional.pad(self.states, (0, 0, 0, 1))
-        rows = torch.arange(len(states), device=states.device)
-        states[rows, self.lengths] = vector.to(states.dtype)
+        rows = torch.arange(states.shape[0], device=states.device)
+        states[rows, self.lengths] = vector.to(states.dtype).expand(rows.shape[0], -1)
         return Sequences(states, self.lengths + 1)
 
 

@@ -24,7 +24,7 @@ FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fno-trapping-math", THR
 
 def handles(x: Tensor) -> bool:
     plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return plain and library() is not None
+    return plain and not torch.jit.is_tracing() and library() is not None
 
 
 def function(name: str) -> Any:

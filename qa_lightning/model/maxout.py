@@ -21,6 +21,8 @@ def _pool(z: Tensor, pool_size: int) -> tuple[Tensor, Tensor]:
 
 def maxout(z: Tensor, pool_size: int) -> Tensor:
     """(..., pool_size · n) to (..., n)."""
+    if torch.jit.is_tracing():
+        return z.reshape(*z.shape[:-1], pool_size, -1).amax(-2)
     return _pool(z, pool_size)[0]
 
 

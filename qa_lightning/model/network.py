@@ -11,9 +11,7 @@ from qa_lightning.model.abstention import Abstaining
 from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.question_summary import QuestionSummary
-from qa_lightning.windows import windows
-
-TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
+from qa_lightning.windows import TOKENS_AT_ONCE, windows
 
 
 class Network(nn.Module):

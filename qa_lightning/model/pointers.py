@@ -9,9 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_lightning.batch import Gold
-from qa_lightning.spans import IMPOSSIBLE, Spans
-
-LONGEST_SEQUENCE = 30  # the sequence decoder trains on, and greedily emits, at most these tokens
+from qa_lightning.spans import IMPOSSIBLE, LONGEST_SEQUENCE, Spans
 
 
 class Pointers(ABC):
@@ -78,12 +76,12 @@ class TokenSequence(Pointers):
         self._stream = stream
         self._taken = [next(stream)]
 
-    def _first(self, count: int) -> Tensor:
+    def with_stop(self, count: int) -> Tensor:
         self._taken.extend(islice(self._stream, max(0, count - len(self._taken))))
         return torch.stack(self._taken[:count], 1)  # (B, count, P + 1)
 
     def loss(self, gold: Gold) -> Tensor:
-        log_beta = self._first(min(gold.longest, LONGEST_SEQUENCE) + 1)
+        log_beta = self.with_stop(min(gold.longest, LONGEST_SEQUENCE) + 1)
         k = torch.arange(log_beta.shape[1], device=log_beta.device)
         length = (gold.end - gold.start + 1).clamp(max=LONGEST_SEQUENCE)[:, None]
         stop = log_beta.shape[2] - 1
@@ -91,17 +89,17 @@ class TokenSequence(Pointers):
         return -(log_beta.gather(2, target[:, :, None])[:, :, 0] * (k <= length)).sum(1)
 
     def steps(self, count: int) -> Tensor:
-        return self._first(count)[:, :, :-1]
+        return self.with_stop(count)[:, :, :-1]
 
     def span_scores(self, max_tokens: int) -> Tensor:
         P = self._taken[0].shape[1] - 1
         K = min(max_tokens, P)
-        log_beta = self._first(K + 1)
+        log_beta = self.with_stop(K + 1)
         tokens = [pad(log_beta[:, k, k:P], (0, k), value=IMPOSSIBLE) for k in range(K)]
         return torch.stack(tokens, 2).cumsum(2) + log_beta[:, None, 1:, P]
 
     def greedy(self) -> Spans:
-        log_beta = self._first(LONGEST_SEQUENCE + 1)
+        log_beta = self.with_stop(LONGEST_SEQUENCE + 1)
         score, position = log_beta.max(2)  # (B, steps)
         emitted = (position != log_beta.shape[2] - 1).cumprod(1)
         count = emitted.sum(1, keepdim=True).clamp(max=LONGEST_SEQUENCE)

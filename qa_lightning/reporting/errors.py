@@ -4,7 +4,6 @@ import re
 
 from qa_lightning.data.examples import Example
 from qa_lightning.data.metrics import compared_words
-from qa_lightning.data.tokenizer import sentence_around
 
 # In the order in which they are tried. The first that applies is the answer's class.
 RULES = {
@@ -72,7 +71,7 @@ def classify(example: Example, prediction: str | None) -> str:
     for answer, gold in placed:
         if _overlap(span, gold) and set(words) & set(compared_words(answer)):
             return "overlapping"
-    sentence = sentence_around(context, span)
+    sentence = _sentence_around(context, span)
     return "other" if any(_overlap(sentence, gold) for _, gold in placed) else "wrong sentence"
 
 
@@ -91,3 +90,17 @@ def _numbers(text: str) -> list[str]:
 def _is_name(text: str) -> bool:
     words = [word for word in re.findall(r"[^\W\d]+", text) if word not in NAME_PARTICLES]
     return bool(words) and all(word[0].isupper() for word in words)
+
+
+def _sentence_around(context: str, span: tuple[int, int]) -> tuple[int, int]:
+    """The sentences that `span` touches."""
+    from nltk.tokenize import PunktSentenceTokenizer  # slow to import; untrained, so no download
+
+    start, end = span
+    # Only the neighbourhood is split, so that a long document costs no more than a short one.
+    base = max(0, start - 2000)
+    sentences = PunktSentenceTokenizer().span_tokenize(context[base : end + 2000])
+    touched = [
+        (a + base, b + base) for a, b in sentences if a + base <= end - 1 and start < b + base
+    ]
+    return (min(touched[0][0], start), max(touched[-1][1], end)) if touched else span

@@ -6,19 +6,28 @@ from pathlib import Path
 import torch
 
 from qa_lightning.data.vectors import Vectors
+from qa_lightning.data.vocabulary import Vocabulary
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import split_words
 
 
-def export(saved: SavedModel, vectors: Vectors | None, output: Path, common_words: int) -> int:
-    """Write the weights, the training words' vectors and the commonest others; count those."""
+def common_words(
+    vocabulary: Vocabulary, vectors: Vectors | None, count: int
+) -> tuple[list[str], torch.Tensor]:
+    """The commonest that it lacks, and their vectors. A vector file lists the commonest first."""
+    if not vectors:
+        return [], torch.zeros(0, vocabulary.width)
+    taken = vocabulary.rows.keys() | vocabulary.pruned
+    words = list(islice((word for word in vectors.words if word not in taken), count))
+    return words, torch.from_numpy(vectors.table[[vectors.rows[word] for word in words]])
+
+
+def export(saved: SavedModel, vectors: Vectors | None, output: Path, others: int) -> int:
+    """Write the weights, the training words' vectors and the commonest `others`; count those."""
     header = checkpoint.describe(saved.config, saved.vocabulary, saved.header["vectors_sha256"])
-    words = []
-    if vectors:  # a vector file lists its words from the commonest down
-        taken = saved.vocabulary.rows.keys() | saved.vocabulary.pruned
-        words = list(islice((word for word in vectors.words if word not in taken), common_words))
-        table = torch.from_numpy(vectors.table[[vectors.rows[word] for word in words]])
+    words, table = common_words(saved.vocabulary, vectors, others)
+    if vectors:
         header["common"] = {"words": "\n".join(words), "vectors": table}
     weights = dict(saved.network.state_dict(prefix=checkpoint.PREFIX))
     checkpoint.write(output, {checkpoint.KEY: header, "state_dict": weights})

@@ -42,7 +42,9 @@ def test_ask_gives_the_readers_answers_from_a_file_or_a_pipe(run, capsys, monkey
     expected = [asdict(answer) for answer in Reader.load(run).answers(QUESTION, context, 3)]
     Path("notes.txt").write_bytes(context.encode("utf-8-sig"))
     arguments = "ask", run, "--question", QUESTION
-    assert printed_json(capsys, *arguments, "--context-file", "notes.txt", "--top", 3) == expected
+    assert printed_json(capsys, *arguments, "--context-file", "notes.txt", "--top", 3) == [
+        answer | {"source": "notes.txt", "page": None} for answer in expected
+    ]
     pipe(monkeypatch, context.encode("utf-8-sig"))
     assert printed_json(capsys, *arguments) == expected[0]
     assert list(expected[0]) == ["text", "start", "end", "score"]

@@ -1,6 +1,7 @@
 """Downloads, against a server on loopback."""
 
 import hashlib
+import json
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,10 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.data import download, sources
+from qa_lightning.data import demo, download, sources
+from qa_lightning.data.examples import read_examples
 from qa_lightning.data.inputs import read_vectors
 from tests.data.test_vectors import zipped
-from tests.support import configure
+from tests.support import configure, qa_train, read_json
 
 DEV = b'{"data": []}'
 
@@ -136,3 +138,17 @@ def test_without_a_network_it_says_which_file_to_put_where(server, monkeypatch):
         monkeypatch.setattr(sources, "SQUAD_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")
         with pytest.raises(QAError, match=r"fetch http.*/train-v1\.1\.json and put it in my data$"):
             sources.squad("train")
+
+
+def test_squad_2_is_fetched_and_its_unanswerable_questions_are_trained_on(server, monkeypatch):
+    data = demo.sample("train", 6)
+    data["data"][0]["paragraphs"][0]["qas"][0] |= {"answers": [], "is_impossible": True}
+    server.body = json.dumps(data).encode()
+    for name in ("train-v2.0.json", "dev-v2.0.json"):
+        monkeypatch.setitem(sources.SQUAD, name, hashlib.sha256(server.body).hexdigest())
+    small = "embedding=random", "hidden_size=4", "trainer.max_steps=1", "logger=csv"
+    qa_train("data=squad_v2", "no_answer=true", *small, "run_dir=run")
+    result = read_json("run/result.json")
+    assert sorted(server.requests) == ["/dev-v2.0.json", "/train-v2.0.json"]
+    assert result["train_questions"] == len(read_examples([data])[0])
+    assert "no_answer_accuracy" in result["scores"]["dev"]

@@ -18,9 +18,11 @@ from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from qa_lightning.windows import windows
 from tests.support import configure, options, read_json, train
 
+# `none` is for a transformer, and is tested on one.
+ENCODERS = [name for name in options("encoder") if name != "none"]
 PAIRS = [
     (f"encoder={encoder}", f"decoder={decoder}")
-    for encoder, decoder in itertools.product(options("encoder"), options("decoder"))
+    for encoder, decoder in itertools.product(ENCODERS, options("decoder"))
 ]
 SWITCHES = [
     ("encoder.sentinel=false", "encoder.bidirectional=true", "embedding.trainable_null=false"),
@@ -35,7 +37,7 @@ EXTRAS = (
 )
 SWITCHES += [
     (f"encoder={encoder}", f"decoder={decoder}", *EXTRAS)
-    for encoder, decoder in zip(itertools.cycle(options("encoder")), options("decoder"))
+    for encoder, decoder in zip(itertools.cycle(ENCODERS), options("decoder"))
 ]
 every_model = pytest.mark.parametrize("overrides", PAIRS + SWITCHES, ids=" ".join)
 

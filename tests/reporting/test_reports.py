@@ -13,17 +13,6 @@ from tests.support import qa, qa_train, read_json, record, refusal, write_json, 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }}"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("google-chrome")
-    if not path:
-        pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
-
-
 @pytest.fixture
 def open_page(browser):
     """Opens a file, and afterwards checks that it ran without errors and fetched nothing."""

@@ -40,7 +40,7 @@ class Pointer(nn.Module):
         """Yield log β_1, log β_2 and so on, each (B, P). A step is computed when it is taken."""
         b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
         VH = linear(H, self.V.weight)  # (B, P, l)
-        c = VH.new_zeros(len(H), self.cell.hidden_size)
+        c = VH.new_zeros(H.shape[0], self.cell.hidden_size)
         h = c if initial is None else initial
         while True:
             F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
@@ -55,7 +55,7 @@ class Pointer(nn.Module):
 
     def _by_position(self, logits: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
         """(B, logit_inputs): zero at padding, and the mean where windows share a position."""
-        zeros = logits.new_zeros(len(logits), self.cell.input_size)
+        zeros = logits.new_zeros(logits.shape[0], self.cell.input_size)
         counts = zeros.scatter_add(1, positions, mask.to(logits.dtype))
         return zeros.scatter_add(1, positions, logits * mask) / counts.clamp(min=1)
 

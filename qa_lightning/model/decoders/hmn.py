@@ -37,12 +37,14 @@ class HighwayMaxout(nn.Module):
 
     def forward(self, U: Tensor) -> Callable[[Tensor, Tensor], Tensor]:
         """A function from [h; u_s; u_e] and the examples still active to (B, P) scores."""
-        from_u, from_r = self.W_1.weight.split([U.shape[2], self.W_D.out_features], dim=1)
+        l = self.W_D.out_features
+        from_u, from_r = self.W_1.weight.split([self.W_1.in_features - l, l], dim=1)
         # The share of u_t is the same in every iteration, so it is kept unless it is too large.
         kept = linear(U, from_u) if U.shape[1] <= PIECE else None
         # A CPU takes one example at a time: it fits the cache, and a finished one is skipped.
         # A GPU takes them all, since asking which are finished would make the host wait.
-        rows = kept.unbind() if kept is not None and U.is_cpu else None
+        one_by_one = U.is_cpu and not torch.jit.is_tracing()  # a trace would keep the batch size
+        rows = kept.unbind() if kept is not None and one_by_one else None
 
         def score(state: Tensor, active: Tensor) -> Tensor:
             shift = linear(torch.tanh(self.W_D(state)), from_r, self.W_1.bias)[:, None]
@@ -91,7 +93,7 @@ class DynamicPointer(Decoder):
     def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Iterated:
         U, mask = H.states, H.mask
         score_start, score_end = self.start(U), self.end(U)
-        rows = torch.arange(len(U), device=U.device)
+        rows = torch.arange(U.shape[0], device=U.device)
         s = e = torch.zeros_like(rows)
         active = torch.ones_like(rows, dtype=torch.bool)
         state = None if initial is None else (initial, torch.zeros_like(initial))

@@ -15,6 +15,8 @@ def token_features(words: Words, text: Tokens, other: Tokens) -> Tensor:
     other_forms = words.traits[:, :FORMS][other.words]
     other_forms = other_forms.masked_fill(~Sequences(*other).mask[:, :, None], -1)
     matches = (forms.mT[:, :, :, None] == other_forms.mT[:, :, None]).any(3).mT
-    counts = text.words.new_zeros(len(text.words), len(words.rows))
+    counts = text.words.new_zeros(text.words.shape[0], words.rows.shape[0])
     counts = counts.scatter_add(1, text.words, Sequences(*text).mask.long()).gather(1, text.words)
-    return torch.cat([matches, shapes, counts.clamp(min=1).log()[:, :, None]], 2)
+    return torch.cat(
+        [matches.float(), shapes.float(), counts.clamp(min=1).float().log()[:, :, None]], 2
+    )

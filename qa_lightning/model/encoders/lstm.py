@@ -19,6 +19,6 @@ class LSTMEncoder(Encoder):
     def forward(self, context: Sequences, question: Sequences) -> Encoding:
         H_q = self.question_lstm(question)  # (B, Q, 2l)
         rightward, leftward = H_q.chunk(2, dim=2)
-        rows = torch.arange(len(H_q), device=H_q.device)
+        rows = torch.arange(H_q.shape[0], device=H_q.device)
         final = torch.stack([rightward[rows, question.lengths - 1], leftward[:, 0]], 1)  # (B, 2, l)
         return Encoding(self.dropout(self.context_lstm(context, initial=final)), H_q)

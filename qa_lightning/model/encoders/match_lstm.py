@@ -48,12 +48,18 @@ class MatchLayer(nn.Module):
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
         """H, (B, P, 2l), and α, (B, P, 2, Q)."""
+        terms = self.terms(H_p, H_q)
+        if self.graphs is not None and self.training and terms.context.is_cuda:
+            return self.graphs(terms)
+        return match.recur(terms)
+
+    def terms(self, H_p: Sequences, H_q: Sequences) -> match.Terms:
         # All that does not depend on h^m is multiplied once, ahead of the recurrence. That
         # includes the gates' share of a_i, since W Σ_j α_j h^q_j = Σ_j α_j W h^q_j.
         cell = self.cell
         from_p, from_a = cell.weight_ih.chunk(2, dim=1)
         b_p = torch.zeros_like(self.w.weight[0]) if self.W_p.bias is None else self.W_p.bias
-        terms = match.Terms(
+        return match.Terms(
             context=linear(
                 H_p.states,
                 torch.cat([from_p, self.W_p.weight]),
@@ -66,9 +72,6 @@ class MatchLayer(nn.Module):
             context_lengths=H_p.lengths,
             question_lengths=H_q.lengths,
         )
-        if self.graphs is not None and self.training and terms.context.is_cuda:
-            return self.graphs(terms)
-        return match.recur(terms)
 
 
 @register_encoder("match_lstm")

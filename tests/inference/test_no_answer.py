@@ -1,0 +1,177 @@
+"""Training a reader to abstain, abstaining, and scoring that."""
+
+import random
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from qa_lightning import QAError, Reader
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.distractors import find_distractors
+from qa_lightning.data.examples import read_examples
+from qa_lightning.reporting.thresholds import threshold_table
+from tests.support import (
+    CONTEXT,
+    QUESTION,
+    options,
+    printed_json,
+    qa,
+    read_json,
+    record,
+    train,
+    write_json,
+    write_records,
+)
+
+IMPOSSIBLE = "Why did the zebra watch?"
+
+
+def with_unanswerable(source, path):
+    rows = []
+    for n, e in enumerate(read_examples(source)[0]):
+        rows.append(record(e.id, e.context, e.question, e.answers[0], e.span[0]))
+        rows += [record(f"no{n}", e.context, IMPOSSIBLE, answers=[])] * (n % 3 == 0)
+    return write_records(path, *rows)
+
+
+@pytest.fixture(scope="module")
+def careful(sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("careful")
+    files = [
+        f"data.{name}={with_unanswerable(getattr(sample, name), folder / f'{name}.jsonl')}"
+        for name in ("train", "dev")
+    ]
+    settings = "no_answer=true", "hidden_size=24", "trainer.max_epochs=8", "optimizer.lr=0.02"
+    train(sample, folder / "run", *files, *settings)
+    return folder / "run"
+
+
+def test_it_learns_to_abstain_and_says_so(careful, capsys):
+    reader = Reader.load(careful)
+    (none,) = reader.answers(IMPOSSIBLE, CONTEXT, top=3)
+    assert (none.text, none.start, none.end) == ("", 0, 0) and none.score > 0.5
+    assert reader.answer("How many apples did the fox hide?", CONTEXT).text
+    qa("ask", careful, "--context", CONTEXT, "--question", IMPOSSIBLE)
+    assert capsys.readouterr().out.startswith("(no answer: the text does not seem to hold one")
+    assert reader(question=IMPOSSIBLE, context=CONTEXT)["answer"]
+    assert not reader(question=IMPOSSIBLE, context=CONTEXT, handle_impossible_answer=True)["answer"]
+
+
+def test_its_scores_count_unanswerable_questions_unless_told(careful, run, capsys):
+    scores, dev = printed_json(capsys, "evaluate", careful), careful.parent / "dev.jsonl"
+    assert scores["f1"] == pytest.approx(read_json(careful / "result.json")["f1"])
+    assert scores["no_answer_accuracy"] == 100 and scores["unanswerable_left_out"] == 0
+    skipping = printed_json(capsys, "evaluate", careful, "--unanswerable", "skip")
+    assert skipping["f1"] == pytest.approx(scores["has_answer_f1"])
+    assert "no_answer_accuracy" not in Reader.load(run).evaluate(dev, unanswerable=None)
+    assert Reader.load(run).evaluate(dev, unanswerable="score")["no_answer_accuracy"] == 0
+
+
+@pytest.mark.parametrize("decoder", options("decoder"))
+def test_every_decoder_trains_with_wrong_paragraphs(decoder, sample):
+    train(sample, "run", f"decoder={decoder}", "data.distractors=2", "trainer.max_steps=2")
+    assert Reader.load("run").evaluate(sample.dev)["f1"] == pytest.approx(
+        read_json("run/result.json")["f1"]
+    )
+
+
+def test_such_a_model_reads_a_long_context_in_passages(sample):
+    train(sample, "run", "data.distractors=1", "answer_bias=30", "trainer.max_steps=1")
+    filler = "Rain fell on a quiet valley through a night, and a river rose slowly. " * 2
+    context = "".join(f"{filler}{n}\n\n" for n in range(60)) + CONTEXT
+    reader, rows = Reader.load("run"), [record(1), record(2, context), record(3, " " * 6000)]
+    answer = reader.answer(QUESTION, context)
+    assert (
+        answer.start >= context.index(CONTEXT) and answer.text == context[answer.start : answer.end]
+    )
+    with pytest.warns(UserWarning, match="unusable"):
+        short, long, blank = reader.predict(rows)
+    assert (short, long, blank.text) == (reader.answer(QUESTION, CONTEXT), answer, "")
+
+
+def test_wrong_paragraphs_are_similar_and_lack_the_answer():
+    texts = ["The fox hid plums.", "A fox ate plums.", *(f"The fox {n} hid." for n in range(5))]
+    texts += [f"Rain fell {n} times." for n in range(9)]
+    rows = [record(0, texts[0], "What has the fox hid?", "plums")]
+    rows += [record(n, text, "Which?", text.split()[1]) for n, text in enumerate(texts) if n]
+    pairs = find_distractors(Corpus.read(rows), np.arange(len(rows)), 2)
+    chosen = pairs[pairs[:, 0] == 0, 1]
+    assert len(set(chosen)) == 2 and set(chosen) <= set(range(2, 7))
+
+
+def test_a_threshold_works_on_any_model(run, capsys):
+    reader = Reader.load(run)
+    first, second, _ = reader.answers(QUESTION, CONTEXT)
+    assert reader.answers(QUESTION, CONTEXT, min_score=second.score) == [first, second]
+    assert Reader.load(run, min_score=1).answer(QUESTION, CONTEXT).text == ""
+    qa("ask", run, "--context", CONTEXT, "--question", QUESTION, "--min-score", 1)
+    assert "none has a probability of 1 or more" in capsys.readouterr().out
+    for wrong in (-0.1, 30, float("nan"), "0.3"):
+        with pytest.raises(QAError, match="min_score"):
+            reader.answer(QUESTION, CONTEXT, min_score=wrong)
+
+
+def test_scores_are_those_of_transformers_and_of_torchmetrics(capsys):
+    from torchmetrics.functional.text import squad
+    from transformers.data.metrics.squad_metrics import squad_evaluate
+
+    draw = random.Random(0)
+
+    def text():
+        return " ".join(
+            draw.choices(["The", "a", "fox", "Fox!", "red", ".", "é"], k=draw.randint(1, 3))
+        )
+
+    golds = [[text() for _ in range(draw.randint(0, 2))] for _ in range(300)]
+    said = {str(n): draw.choice(["", text(), text()]) for n in range(300)}
+    rows = [record(n, " ; ".join([*g, "x"]), answers={"text": g}) for n, g in enumerate(golds)]
+    files = write_records("dev.jsonl", *rows), write_json("said.json", said)
+    ours = printed_json(capsys, "score", *files, "--unanswerable", "score")
+    examples = [
+        SimpleNamespace(qas_id=str(n), answers=[{"text": each} for each in gold])
+        for n, gold in enumerate(golds)
+    ]
+    theirs = squad_evaluate(examples, said)
+    keys = {
+        "exact_match": "exact",
+        "f1": "f1",
+        "has_answer_f1": "HasAns_f1",
+        "no_answer_accuracy": "NoAns_exact",
+    }
+    assert [ours[key] for key in keys] == pytest.approx([theirs[key] for key in keys.values()])
+
+    worded = [n for n, gold in enumerate(golds) if gold and all("ox" in each for each in gold)]
+    ours = printed_json(
+        capsys, "score", write_records("dev.jsonl", *(rows[n] for n in worded)), files[1]
+    )
+    theirs = squad(
+        [{"id": str(n), "prediction_text": said[str(n)]} for n in worded],
+        [{"id": str(n), "answers": {"text": golds[n]}} for n in worded],
+    )
+    assert [ours[key] for key in theirs] == pytest.approx(
+        [float(x) for x in theirs.values()], abs=1e-3
+    )
+
+
+def test_the_table_of_thresholds():
+    examples = read_examples([record(1), record(2), record(3, answers=[]), record(4, answers=[])])[
+        0
+    ]
+    said = {"1": "red fox", "2": "owl", "3": "owl", "4": ""}
+    rows = threshold_table(examples, said, {"1": 0.8, "2": 0.35, "3": 0.15, "4": 0.99}).rows
+    assert {row[0]: row[1:] for row in rows if row[0] in ("0", "0.2", "0.4", "0.9")} == {
+        "0": ["3 (75.0%)", "33.3", "33.3", "50.0"],
+        "0.2": ["2 (50.0%)", "50.0", "50.0", "75.0"],
+        "0.4": ["1 (25.0%)", "100.0", "100.0", "75.0"],
+        "0.9": ["0 (0.0%)", "", "", "50.0"],
+    }
+
+
+def test_the_report_tells_what_a_threshold_does(careful, capsys):
+    f1 = printed_json(capsys, "evaluate", careful, "--min-score", 0.5)["f1"]
+    for data in ([], ["--data", careful.parent / "dev.jsonl"]):  # stored, and answered again
+        qa("report", careful, *data, "--output", "report.html")
+        (line,) = (x for x in capsys.readouterr().out.splitlines() if x.startswith("0.5 "))
+        assert line.endswith(f"{f1:.1f}") and "--min-score" in Path("report.html").read_text()

@@ -1,0 +1,45 @@
+"""Tiny random transformers, and real ones where the hub can be reached."""
+
+import json
+
+import pytest
+import torch
+
+from qa_lightning.data import demo
+
+
+def tiny(folder, head=True):
+    """A BERT of 48 positions, whose pieces are the demo's short words and single letters."""
+    from transformers import BertConfig, BertForQuestionAnswering, BertModel, BertTokenizer
+
+    words = {word for word in json.dumps(demo.sample("all", 50)).lower().split() if len(word) < 6}
+    letters = [*"abcdefghijklmnopqrstuvwxyz0123456789"]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *".,?北京", *letters]
+    pieces += [f"##{each}" for each in letters] + sorted(filter(str.isalpha, words - {*letters}))
+    BertTokenizer({piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": 48}
+    config = BertConfig(
+        vocab_size=len(pieces),
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        initializer_range=0.3,
+        **sizes,
+    )
+    torch.manual_seed(0)
+    (BertForQuestionAnswering if head else BertModel)(config).save_pretrained(folder)
+    return folder
+
+
+def on_the_hub(name):
+    from huggingface_hub import hf_hub_download
+
+    try:
+        hf_hub_download(name, "config.json", etag_timeout=5)
+    except Exception as error:
+        pytest.skip(f"needs {name} from the hub: {type(error).__name__}")
+    return name
+
+
+def settings(folder):
+    """To go after a sample's."""
+    return "embedding=transformer", "embedding.path=null", f"embedding.model={folder}"
