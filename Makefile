@@ -24,11 +24,17 @@ $(VENV)/.installed: $(VENV)/.installed-torch
 	$(PIP) --editable .
 	touch $@
 
+$(VENV)/.installed-all: $(VENV)/.installed-torch
+	$(PIP) --editable ".[all]"
+	touch $(VENV)/.installed $@
+
 # W&B's sweep schema goes apart: its package pins an old numpy and shares a name with sweeps/.
+# So does Transformers 4, the last to have the SQuAD 2.0 scorer that ours is tested against.
 $(VENV)/.installed-dev: $(VENV)/.installed-torch
 	$(PIP) --editable ".[dev]"
 	$(PIP) --no-deps --upgrade --target $(VENV)/share/wandb-sweeps sweeps
-	touch $(VENV)/.installed $@
+	$(PIP) --no-deps --no-compile --upgrade --target $(VENV)/share/transformers-4 "transformers<5"
+	touch $(VENV)/.installed $(VENV)/.installed-all $@
 
 demo: install
 	@run=runs/demo_$$(date +%Y-%m-%d_%H-%M-%S)_$$$$ && \
@@ -46,11 +52,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install
+bench: $(VENV)/.installed-all
 	$(BIN)/python -m benchmarks $(ARGS)
 
 gpu-check: $(VENV)/.installed-dev
 	@$(BIN)/python scripts/gpu_check.py
 
-reproduce: install
+reproduce: $(VENV)/.installed-all
 	$(BIN)/python -m reproduce $(ARGS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import overhead, processes, steps
+from benchmarks import collection, overhead, processes, shipping, steps
 from benchmarks.harness import Bench
 from qa_lightning.machine import hardware, tune_process
 from qa_lightning.model.kernels import library
@@ -17,8 +17,17 @@ from qa_lightning.training.provenance import provenance
 PARTS = {
     part.__name__: part
     for part in (
-        *(steps.layer, steps.training, steps.hmn, steps.padding, steps.search, overhead.overhead),
-        *(processes.preparation, processes.scaling, processes.answering),
+        *(
+            steps.layer,
+            steps.training,
+            steps.bf16,
+            steps.hmn,
+            steps.padding,
+            steps.search,
+            overhead.overhead,
+        ),
+        *(processes.preparation, processes.scaling, processes.answering, collection.collection),
+        *(shipping.onnx, shipping.transformers, shipping.first_step),
     )
 }
 

@@ -72,8 +72,10 @@ class Bench:
         return path
 
     def config(self, *overrides: str) -> Config:
+        pretrained = "experiment=minilm" in overrides
+        own = [each for each in self.overrides if not (pretrained and each.startswith("embedding"))]
         with initialize_config_dir(str(CONF), version_base="1.3"):
-            composed = compose("train", [*self.overrides, *overrides, "experiment_name=null"])
+            composed = compose("train", [*own, *overrides, "experiment_name=null"])
         return Config.parse(cast(Any, OmegaConf.to_container(composed)))
 
     @cached_property

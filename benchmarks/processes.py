@@ -11,12 +11,14 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmarks.harness import Bench, Figure
 from qa_lightning.data.examples import read_examples
 from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
-from qa_lightning.storage import checkpoint
+from qa_lightning.model.build import build_network
+from qa_lightning.storage import checkpoint, hub
 from qa_lightning.storage.export import export
 
 MEASURE = """
@@ -42,13 +44,21 @@ def measure(setup: str, task: str, *arguments: object, **environment: str) -> li
     return json.loads(subprocess.check_output(command, env=os.environ | environment))
 
 
-def untrained_model(bench: Bench) -> Path:
-    """The default model. Its speed and size do not depend on what it has learnt."""
-    header = checkpoint.describe(bench.config(), bench.data.vocabulary, bench.data.vectors_sha256)
-    weights = bench.network().state_dict(prefix=checkpoint.PREFIX)
-    checkpoint.write(
-        path := bench.scratch / "model.ckpt", {checkpoint.KEY: header, "state_dict": weights}
+def untrained_model(bench: Bench, *overrides: str) -> Path:
+    """A model's speed and size do not depend on what it has learnt."""
+    config, path = bench.config(*overrides), bench.scratch / f"model{''.join(overrides)}.ckpt"
+    if config.embedding.name == "transformer":
+        vocabulary, taken = hub.as_embedding(config)
+        network, vectors = build_network(config, torch.zeros(1, 1), vocabulary.architecture), None
+        network.load_state_dict(taken, strict=False)
+    else:
+        vocabulary, vectors = bench.data.vocabulary, bench.data.vectors_sha256
+        network = bench.network(*overrides)
+    header, weights = (
+        checkpoint.describe(config, vocabulary, vectors),
+        network.state_dict(prefix=checkpoint.PREFIX),
     )
+    checkpoint.write(path, {checkpoint.KEY: header, "state_dict": weights})
     return path
 
 
@@ -127,7 +137,12 @@ def answering(bench: Bench) -> Iterator[Figure]:
     )
 
     member = Member(model)
-    export(member.saved, member.vectors, exported := bench.scratch / "model.pt", 30_000)
+    export(
+        checkpoint.SavedModel.load(model),
+        member.vectors,
+        exported := bench.scratch / "model.pt",
+        30_000,
+    )
     yield Figure("An exported model", exported.stat().st_size / 1e6, "MB", at_most=30)
 
     words = " ".join(dict.fromkeys(example.context for example in examples)).split()

@@ -22,7 +22,9 @@ L = 150
 BATCHES = 4
 
 
-def trainer(bench: Bench, model: nn.Module, batches: Sequence[Batch]) -> Callable[[], None]:
+def trainer(
+    bench: Bench, model: nn.Module, batches: Sequence[Batch], mixed: torch.dtype | None = None
+) -> Callable[[], None]:
     """A bare loop: loss, gradients, clipping and Adam, once for each batch."""
     ours = isinstance(model, Network)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -31,7 +33,7 @@ def trainer(bench: Bench, model: nn.Module, batches: Sequence[Batch]) -> Callabl
     def train() -> None:
         for batch in batches:
             optimizer.zero_grad()
-            with bench.precision():
+            with torch.autocast("cpu", mixed) if mixed else bench.precision():
                 loss = model(batch).loss(batch.gold).mean() if ours else model(batch)
             loss.backward()
             nn.utils.clip_grad_norm_(trained, 5.0, foreach=True)
@@ -133,9 +135,22 @@ def training(bench: Bench) -> Iterator[Figure]:
         floor = (
             sum(coattention_flops(batch, bench.table.shape[1], hoisted) for batch in batches) / peak
         )
-        share, wanted = 100 * floor / seconds["ours"], None if bench.gpu or hoisted else 75
+        share, wanted = 100 * floor / seconds["ours"], None if bench.gpu else 65 if hoisted else 75
         yield Figure(f"  coattention's floor, by {name}", 1000 * floor / BATCHES, "ms/step")
         yield Figure("    reached", share, "% of rate", at_least=wanted)
+
+
+def bf16(bench: Bench) -> Iterator[Figure]:
+    if bench.gpu or not torch.cpu._is_avx512_bf16_supported():
+        print("bf16 is left out: it is for a CPU that has bf16 instructions")
+        return
+    batches = bench.typical_batches(BATCHES)
+    steps = {
+        name: trainer(bench, bench.network(), batches, name) for name in (None, torch.bfloat16)
+    }
+    seconds = bench.race({str(name): step for name, step in steps.items()})
+    ratio = seconds["None"] / seconds["torch.bfloat16"]
+    yield Figure("Training with bf16-mixed against fp32", ratio, "× as fast", at_least=1.4)
 
 
 def hmn(bench: Bench) -> Iterator[Figure]:

@@ -58,9 +58,10 @@ class Batch(NamedTuple):
     def map(self, convert: Callable[[Array], Array]) -> "Batch":
         """With every array converted, as in `batch.map(torch.tensor)`."""
         start, end, longest, answerable = self.gold
-        *arrays, pieces = self.words
+        rows, outside, unknown, traits, pieces = self.words
+        words = Words(*map(convert, (rows, outside, unknown, traits)))
         return Batch(
-            Words(*map(convert, arrays), pieces and PieceRows(*map(convert, pieces))),
+            words._replace(pieces=pieces and PieceRows(*map(convert, pieces))),
             Tokens(*map(convert, self.context)),
             Tokens(*map(convert, self.question)),
             Gold(convert(start), convert(end), longest, convert(answerable)),

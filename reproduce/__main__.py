@@ -11,7 +11,7 @@ from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.machine import tune_process
 from reproduce import plan
 from reproduce.check import differences
-from reproduce.collect import collect_rescored, collect_run
+from reproduce.collect import collect_hub_reader, collect_rescored, collect_run
 from reproduce.pages import PAGES, PLOT, write_pages
 from reproduce.records import Records
 from reproduce.training import train
@@ -44,7 +44,9 @@ def main(given: Sequence[str] | None = None) -> None:
             if "=" not in override:
                 raise QAError(f"{override}: expected key=value; --only chooses runs")
         if arguments.only:
-            runs = _chosen(planned, arguments.only)
+            runs = _chosen(
+                planned, [name for name in arguments.only if name != plan.DISTILBERT.preset]
+            )
         else:  # a record that is there need not be trained again
             runs = [run for run in planned if arguments.full or not records.get(run)]
         runs = [] if arguments.no_training else runs
@@ -59,6 +61,8 @@ def main(given: Sequence[str] | None = None) -> None:
                 record(run)
         for entry in plan.RESCORED:
             collect_rescored(entry, root, records)
+        if plan.DISTILBERT.preset in (arguments.only or ()):
+            collect_hub_reader(records)
         write_pages(PROJECT, records)
         print(f"Wrote {', '.join(PAGES)} and {PLOT} from results/")
         if failed:

@@ -7,18 +7,23 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import torch
 import yaml
 
+from qa_lightning.config import Config
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.inference.engine import Engine
+from qa_lightning.machine import hardware
 from qa_lightning.reporting.systems import dev_file, questions_for
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.atomic import write_json, write_text
 from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.provenance import provenance
+from reproduce import documents
 from reproduce.budgets import why_no_record
 from reproduce.check import analysed, breakdowns
-from reproduce.plan import Rescored, Run
+from reproduce.plan import DISTILBERT, DOCUMENTS, ITS_NAME, Rescored, Run
 from reproduce.records import Details, Records, Result, write_answers
 from reproduce.training import folder_of
 
@@ -52,8 +57,10 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
     writer = csv.DictWriter(curve, CURVE, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     writer.writerows(row for row in folder.logged() if row.get("dev/f1"))
-    _write(target, [folder], config.search.name, corpus, offsets)
+    _write(target, [config], config.search.name, corpus, offsets)
     write_text(target / "curve.csv", curve.getvalue())
+    if run == DOCUMENTS:
+        write_json(target / documents.FILE, documents.measure(folder.path))
     write_json(target / "result.json", folder.result())  # last, as it marks the record complete
     print(f"Recorded {run.path}")
 
@@ -69,7 +76,7 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     engine = Engine([folder.path for folder in folders], entry.search)
     _, corpus = questions_for(engine, None, None)
     offsets = [(best.start, best.end) for (best,) in engine.answer(corpus)]
-    scores = _write(target, folders, entry.search, corpus, offsets)
+    scores = _write(target, [folder.config() for folder in folders], entry.search, corpus, offsets)
     epochs = min(result["epochs"] for result in results)
     hardware = "; ".join(dict.fromkeys(result["hardware"] for result in results))
     write_json(
@@ -78,15 +85,29 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     print(f"Recorded {entry.path}")
 
 
+def collect_hub_reader(records: Records) -> None:
+    """Its answers to the dev set, as it comes from the hub."""
+    origin = provenance()
+    if not (commit := origin["git_commit"]) or commit.endswith("-dirty"):
+        return print(f"{DISTILBERT.path} is not recorded: it needs a clean commit")
+    engine, target = Engine([ITS_NAME]), records.root / DISTILBERT.path
+    _, corpus = questions_for(engine, None, None)
+    offsets = [(best.start, best.end) for (best,) in engine.answer(corpus)]
+    scores = _write(target, [engine.members[0].saved.config], engine.search.name, corpus, offsets)
+    result = Result(*scores, 0, 0, hardware(torch.device("cpu")))
+    write_json(target / "result.json", msgspec.to_builtins(result) | origin)
+    print(f"Recorded {DISTILBERT.path}")
+
+
 def _write(
     target: Path,
-    folders: Sequence[RunFolder],
+    configs: Sequence[Config],
     search: str,
     corpus: Corpus,
     offsets: Sequence[tuple[int, int]],
 ) -> tuple[float, float]:
     """All but the result and the curve. Returns the exact match and the F1."""
-    configs, analysis = [folder.config() for folder in folders], analysed(corpus.examples, offsets)
+    analysis = analysed(corpus.examples, offsets)
     vectors = (
         Path(e.path).stem if e.path else Path(e.options.get("model", e.name)).name
         for e in (config.embedding for config in configs)

@@ -64,7 +64,8 @@ def _ablation(sweep: str, base: Run, **trained_anyway: Run) -> Ablation:
 
 
 DEFAULT, FAST, BEST = Run("default"), Run("fast"), Run("best")
-DOCUMENTS = Run("documents")
+DOCUMENTS, MINILM = Run("documents"), Run("minilm")
+DISTILBERT, ITS_NAME = Entry("distilbert"), "hf:distilbert/distilbert-base-cased-distilled-squad"
 MATCH = Run("match_lstm_boundary")
 COATT = Run("coatt_ans_ptr", until_it_passes=True)
 HONG = {
@@ -91,8 +92,23 @@ SEEDS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), COMPARED_AT) fo
 NO_POSITION_BIAS = HONG["coatt_lstm"].changed("no_position_bias", "decoder.position_bias=false")
 NO_B_P = HONG["match_lstm_ans_ptr"].changed("no_attention_bias", "encoder.attention_bias=false")
 
+_GRID = SweepFile.read(Path("parts_on_minilm")).parameters
+PARTS = {
+    (encoder, decoder): Run(
+        MINILM.preset,
+        f"{encoder}_{decoder}",
+        (
+            f"data.fraction={_GRID['data.fraction']['value']}",
+            f"encoder={encoder}",
+            f"decoder={decoder}",
+        ),
+    )
+    for encoder in _GRID["encoder"]["values"]
+    for decoder in _GRID["decoder"]["values"]
+}
+
 _QUEUE = (
-    *(DEFAULT, MATCH, COATT, *HONG.values(), HMN),
+    *(DEFAULT, MATCH, COATT, MINILM, *PARTS.values(), *HONG.values(), HMN),
     *(run for ablation in ABLATIONS for run in ablation.runs.values()),
     *(*WANG.values(), *SEEDS, NO_POSITION_BIAS, NO_B_P, FAST, BEST, DOCUMENTS),
 )

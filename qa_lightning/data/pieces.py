@@ -62,8 +62,8 @@ class Pieces:
         pair = self._tokenizer.encode("a", "a")
         places = zip(pair.ids, pair.type_ids, pair.sequence_ids, strict=True)
         marked = [(piece if text is None else None, kind, text) for piece, kind, text in places]
-        kept = (b for a, b in pairwise([None, *marked]) if b[0] is not None or a != b)
-        return [(piece, kind) for piece, kind, _ in kept]
+        kept = (b for a, b in pairwise(marked) if b[0] is not None or a != b)
+        return [(piece, kind) for piece, kind, _ in (marked[0], *kept)]
 
     @property
     def fit(self) -> bool:
@@ -80,7 +80,8 @@ class Pieces:
         """The offsets `words`, with each run of a script without spaces cut between pieces."""
         if not _WITHOUT_SPACES.search(text):
             return words
-        edges, spans = np.unique(self._encode(text)[1][:, 1]), []
+        edges = np.unique(self._encode(text)[1][:, 1])
+        spans: list[tuple[int, int]] = []
         for start, end in words.tolist():
             inside = []
             if _WITHOUT_SPACES.search(text, start, end):

@@ -1,6 +1,9 @@
 """Training a reader to abstain, abstaining, and scoring that."""
 
+import logging
 import random
+import re
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -65,7 +68,8 @@ def test_its_scores_count_unanswerable_questions_unless_told(careful, run, capsy
     assert scores["no_answer_accuracy"] == 100 and scores["unanswerable_left_out"] == 0
     skipping = printed_json(capsys, "evaluate", careful, "--unanswerable", "skip")
     assert skipping["f1"] == pytest.approx(scores["has_answer_f1"])
-    assert "no_answer_accuracy" not in Reader.load(run).evaluate(dev, unanswerable=None)
+    with pytest.warns(UserWarning, match="left out"):
+        assert "no_answer_accuracy" not in Reader.load(run).evaluate(dev)
     assert Reader.load(run).evaluate(dev, unanswerable="score")["no_answer_accuracy"] == 0
 
 
@@ -115,7 +119,12 @@ def test_a_threshold_works_on_any_model(run, capsys):
 
 def test_scores_are_those_of_transformers_and_of_torchmetrics(capsys):
     from torchmetrics.functional.text import squad
-    from transformers.data.metrics.squad_metrics import squad_evaluate
+
+    file = Path(sys.prefix, "share/transformers-4/transformers/data/metrics/squad_metrics.py")
+    if not file.exists():
+        pytest.skip("needs the scorer of Transformers 4, which `make test` installs")
+    scorer = {"logging": SimpleNamespace(get_logger=logging.getLogger), "__name__": "scorer"}
+    exec(re.sub(r"(?m)^from \..*", "", file.read_text("utf-8")), scorer)
 
     draw = random.Random(0)
 
@@ -133,7 +142,7 @@ def test_scores_are_those_of_transformers_and_of_torchmetrics(capsys):
         SimpleNamespace(qas_id=str(n), answers=[{"text": each} for each in gold])
         for n, gold in enumerate(golds)
     ]
-    theirs = squad_evaluate(examples, said)
+    theirs = scorer["squad_evaluate"](examples, said)
     keys = {
         "exact_match": "exact",
         "f1": "f1",

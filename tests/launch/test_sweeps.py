@@ -72,7 +72,7 @@ def test_the_command_that_an_agent_builds_trains(file, sample):
 def test_the_grid_of_pairs_names_every_option():
     grid = SweepFile.read(ROOT / "sweeps/encoders_by_decoders.yaml").parameters
     assert [sorted(grid[key]["values"]) for key in ("encoder", "decoder")] == [
-        options("encoder"),
+        [name for name in options("encoder") if name != "none"],  # which never reads the question
         options("decoder"),
     ]
 

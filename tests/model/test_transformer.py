@@ -158,7 +158,7 @@ def test_each_word_begins_and_ends_with_its_own_pieces(name):
     assert context.ids.tolist() == where.input_ids and theirs.sep_token_id not in context.ids
     for (start, end), (first, last) in zip(offsets, context.ends, strict=True):
         own = [n for n, (a, b) in enumerate(where.offset_mapping) if a < end and start < b]
-        assert (first, last) == (own[0], own[-1])
+        assert (first, last) == (own[0], own[-1]) if own else MIXED[start:end] == "\u200d"
     assert "北京是中国的首都" not in words and "北京是中国的首都" in "".join(words)
 
     rows = pieces.rows([(question, context)], len(words), 2)

@@ -3,16 +3,21 @@
 import pytest
 
 from tests.support import ROOT, metrics, options, qa_train, read_json
+from tests.transformers_made_here import on_the_hub
 
+MINILM = "cross-encoder/ms-marco-MiniLM-L6-v2"
 SETTINGS = (
-    *("data=demo", "embedding=random", "embedding.tune=false", "data.train_sample=1"),
+    *("data=demo", "data.train_sample=1"),
     *("trainer=cpu", "trainer.max_steps=20", "trainer.log_every_n_steps=1", "logger=csv"),
 )
 
 
 def first_losses(preset, folder):
     chosen = [] if preset == "default" else [f"experiment={preset}"]
-    qa_train(*chosen, *SETTINGS, f"run_dir={folder}")
+    own = "embedding=random", "embedding.tune=false"
+    if preset == "minilm":
+        own = (f"embedding.model={on_the_hub(MINILM)}", "data.batch_size=2")
+    qa_train(*chosen, *SETTINGS, *own, f"run_dir={folder}")
     return [float(row["train/loss"]) for row in metrics(folder)]
 
 

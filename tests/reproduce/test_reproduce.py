@@ -113,7 +113,7 @@ def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice(
     committed = {
         record.folder.relative_to(ROOT / "results") for record in Records(ROOT / "results").all()
     }
-    assert committed <= paths | {run.path for run in plan.full_runs()}
+    assert committed <= paths | {plan.DISTILBERT.path} | {run.path for run in plan.full_runs()}
     configs = [str(configure(*run.overrides)) for run in plan.RUNS]
     assert len(set(configs)) == len(configs)
 

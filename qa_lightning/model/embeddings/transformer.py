@@ -36,8 +36,9 @@ class Transformer(Embedding):
         super().__init__()
         self.register_buffer("table", table)
         self.relative = relative
-        self.body: Any = pretrained.build(architecture, dropout) if architecture else None
-        self.output_size = 2 * (self.body.config.hidden_size if architecture else 1)
+        body: Any = pretrained.build(architecture, dropout) if architecture else None
+        self.body = body
+        self.output_size = 2 * (body.config.hidden_size if architecture else 1)
         self.requires_grad_(tune)
 
     def read(self, words: Words) -> Words:

@@ -1,0 +1,95 @@
+"""`python -m reproduce.documents RUN`: how a model answers from articles and from a collection."""
+
+import argparse
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from qa_lightning.data.examples import Example
+from qa_lightning.data.metrics import score
+from qa_lightning.errors import QAError, one_line_errors
+from qa_lightning.inference.documents import Documents
+from qa_lightning.inference.engine import Engine
+from qa_lightning.reporting.systems import questions_for
+from qa_lightning.reporting.tables import Table
+
+FILE = "documents.json"
+Figures = dict[str, float]
+
+
+def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figures:
+    """Each question is asked in the three ways in turn, so that drift meets them all alike."""
+    engine = Engine([run])
+    examples = [e for e in questions_for(engine, data, None)[1].examples if e.answers]
+    articles: dict[str, dict[str, None]] = defaultdict(dict)
+    for example in examples:
+        articles[example.article][example.context] = None
+    if not (examples := [e for e in examples[::every] if len(articles[e.article]) > 1]):
+        raise QAError(f"{data or run}: no article of its questions has two paragraphs")
+    with tempfile.TemporaryDirectory() as folder:
+        files = {name: Path(folder, f"{n}.txt") for n, name in enumerate(articles)}
+        for name, file in files.items():
+            file.write_bytes("\n\n".join(articles[name]).encode(errors="replace"))
+        own, collection = {name: Documents(file) for name, file in files.items()}, Documents(folder)
+
+    said: dict[str, dict[str, str]] = defaultdict(dict)
+    seconds: dict[str, float] = defaultdict(float)
+    for e in tqdm(examples, unit=" questions", leave=False, disable=None):
+        ways: dict[str, str | Documents] = {"paragraph": e.context, "article": own[e.article]}
+        for way, read in (ways | {"collection": collection}).items():
+            began = time.perf_counter()
+            said[way][e.id] = engine.ask(e.question, read)[0].text
+            seconds[way] += time.perf_counter() - began
+    return {
+        "format_version": 1,
+        "questions": len(examples),
+        "paragraphs": sum(map(len, articles.values())),
+        **{f"{way}_f1": score(examples, each)["f1"] for way, each in said.items()},
+        **{f"{way}_ms": 1000 * each / len(examples) for way, each in seconds.items()},
+        "auc": _auc(engine, examples, articles),
+    }
+
+
+def _auc(
+    engine: Engine, examples: Sequence[Example], articles: dict[str, dict[str, None]]
+) -> float:
+    """How often the score of an answer from a right paragraph passes that from a wrong one."""
+    random, scores = np.random.default_rng(0), []
+    others = ([text for text in articles[e.article] if text != e.context] for e in examples)
+    for texts in ([e.context for e in examples], [x[random.integers(len(x))] for x in others]):
+        corpus = engine.pairs([(e.question, text) for e, text in zip(examples, texts, strict=True)])
+        scores.append([best.score * bool(best.text) for (best,) in engine.answer(corpus)])
+    right, wrong = scores[0], np.sort(scores[1])
+    below = wrong.searchsorted(right, "left") + wrong.searchsorted(right, "right")  # ties: a half
+    return float(below.mean() / 2 / len(wrong))
+
+
+def table(x: Figures) -> Table:
+    rows = [["The right paragraph", f"{x['paragraph_f1']:.1f}", "", f"{x['paragraph_ms']:.0f} ms"]]
+    for way, name in (
+        ("article", "The whole article"),
+        ("collection", f"All {x['paragraphs']:,} paragraphs"),
+    ):
+        f1, times = x[f"{way}_f1"], x[f"{way}_ms"] / x["paragraph_ms"]
+        rows.append([name, f"{f1:.1f}", f"{f1 / (x['paragraph_f1'] or 1):.1%}", f"{times:.1f}×"])
+    rows.append(["The right paragraph or another, told by score", f"AUC {x['auc']:.3f}", "", ""])
+    return Table(["Given", "F1", "Share of the first row", "Time for a question"], rows)
+
+
+def main(given: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m reproduce.documents", description=__doc__)
+    parser.add_argument("run", help="a run folder, a model file or hf:NAME")
+    parser.add_argument("--data", type=Path, help="default: its dev set")
+    parser.add_argument("--every", type=int, default=1, help="ask only every nth question")
+    arguments = parser.parse_args(given)
+    with one_line_errors():
+        print(table(measure(arguments.run, arguments.data, max(1, arguments.every))).plain())
+
+
+if __name__ == "__main__":
+    main()
