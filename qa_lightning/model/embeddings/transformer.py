@@ -57,6 +57,9 @@ class Transformer(Embedding):
         inputs = {"input_ids": ids, "attention_mask": Sequences(ids, lengths).mask.long()}
         if getattr(self.body.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = types
+        if ids.is_cpu and torch.is_autocast_enabled("cpu"):
+            # In bfloat16, the gradient of torch's fused attention takes five times as long.
+            self.body.set_attn_implementation("eager")
         states = self.body(**inputs, return_dict=True).last_hidden_state
         return states - states[:, :1] if self.relative else states
 
