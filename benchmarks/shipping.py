@@ -2,9 +2,11 @@
 
 import io
 import os
+import signal
 import subprocess
 import sys
 import tarfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -103,7 +105,8 @@ def onnx(bench: Bench) -> Iterator[Figure]:
 
 def transformers(bench: Bench) -> Iterator[Figure]:
     examples, minilm = sample(bench, 20), untrained_model(bench, "experiment=minilm")
-    models: dict[str, Any] = {"minilm": minilm, "minilm, ONNX int8": exported(minilm, int8=True)}
+    models: dict[str, Any] = {"minilm": minilm, "minilm, ONNX": exported(minilm)}
+    models["minilm, ONNX int8"] = exported(minilm, int8=True)
     models["DistilBERT"] = f"hf:{DISTILBERT}"
     with one_thread():
         readers = {name: Reader.load(model) for name, model in models.items()}
@@ -131,14 +134,27 @@ def first_step(bench: Bench) -> Iterator[Figure]:
         return
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(released := bench.scratch / "released", filter="data")
-    numbers, limits = count(), ("trainer.max_steps=1", "trainer.log_every_n_steps=1")
+    numbers = count()
 
-    def one_step(project: Path) -> None:
-        folder = f"run_dir={bench.scratch / str(next(numbers))}"
-        command = [sys.executable, "train.py", "experiment=demo", *limits, folder]
-        subprocess.run(command, cwd=project, capture_output=True, check=True)
+    def to_first_step(project: Path) -> None:
+        """Until the step's row is in metrics.csv."""
+        log = bench.scratch / str(next(numbers)) / "metrics.csv"
+        command = [sys.executable, "train.py", "experiment=demo", "trainer.log_every_n_steps=1"]
+        with subprocess.Popen(
+            [*command, f"run_dir={log.parent}"],
+            cwd=project,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ) as process:
+            while not (log.exists() and log.read_bytes().count(b"\n") > 1):
+                if process.poll() is not None:
+                    raise subprocess.CalledProcessError(process.returncode, command)
+                time.sleep(0.01)
+            os.killpg(process.pid, signal.SIGKILL)
 
-    seconds = bench.race({"then": partial(one_step, released), "now": partial(one_step, PROJECT)})
-    yield Figure("qa-train for one step on the demo data", seconds["now"], "s")
+    projects = {"then": released, "now": PROJECT}
+    seconds = bench.race({name: partial(to_first_step, each) for name, each in projects.items()})
+    yield Figure("qa-train to its first step on the demo data", seconds["now"], "s")
     ratio = seconds["then"] / seconds["now"]
     yield Figure("  against the first release", ratio, "× as fast", at_least=1.6)

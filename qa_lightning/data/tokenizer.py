@@ -68,7 +68,7 @@ def tokenize(
         raise QAError(f"{what} has more than {limit:,} tokens, the limit; split it")
     words = [text[start:end] for start, end in spans]
     if not text.isascii():
-        words = [respelt(normal_form(word), version) or word for word in words]
+        words = [w if w.isascii() else respelt(normal_form(w), version) or w for w in words]
     return Tokenized(words, offsets)
 
 

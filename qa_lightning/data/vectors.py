@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 from pathlib import Path
 from typing import IO
 
@@ -15,15 +16,22 @@ CACHE_VERSION = 2
 
 
 class Vectors:
+    """A word is found by its hash, since a dict of a file's words takes up to seconds to build."""
+
     def __init__(
         self,
-        words: Sequence[str],
         table: np.ndarray,
+        index: np.ndarray,
+        text: Callable[[], dict[str, list[str]]],
         sha256: str | None = None,
-        notes: Sequence[str] = (),
     ) -> None:
-        self.words, self.table, self.sha256, self.notes = words, table, sha256, notes
-        self.rows = dict(zip(words, range(len(words)), strict=True))
+        """`index` is `_index` of the words. `text` gives them, and the notes on their file."""
+        self.table, self._index, self._text, self.sha256 = table, index, text, sha256
+        self._file = ""
+
+    @classmethod
+    def of(cls, words: list[str], table: np.ndarray) -> "Vectors":
+        return cls(table, _index(words), lambda: {"words": words, "notes": []})
 
     @classmethod
     def read(cls, path: Path, member: str | None = None) -> "Vectors":
@@ -31,7 +39,7 @@ class Vectors:
         sha256 = identity(source)
         stored = cached(_cache_name(CACHE_VERSION, sha256), lambda file: _convert(source, file))
         vectors = cls._load(stored, sha256)
-        vectors.notes = [f"{path.name}: {note}" for note in vectors.notes]
+        vectors._file = path.name
         return vectors
 
     @classmethod
@@ -50,10 +58,41 @@ class Vectors:
         """The file is the float32 table, the words as JSON, then the table's size in 8 bytes."""
         data = np.memmap(path, mode="r")
         size = int.from_bytes(data[-8:].tobytes(), "little")
-        text = json.loads(data[size:-8].tobytes())
-        words, notes = (text, []) if isinstance(text, list) else (text["words"], text["notes"])
-        table = np.asarray(data[:size]).view("<f4").reshape(len(words), -1)
-        return cls(words, table, sha256, notes)
+
+        def text() -> dict[str, list[str]]:
+            found = json.loads(data[size:-8].tobytes())
+            return {"words": found, "notes": []} if isinstance(found, list) else found
+
+        name = f"vectors/{path.stem}-{len(data)}.npy"
+        index = np.load(cached(name, lambda file: np.save(file, _index(text()["words"]))))
+        table = np.asarray(data[:size]).view("<f4").reshape(index.shape[1], -1)
+        return cls(table, index, text, sha256)
+
+    @property
+    def words(self) -> list[str]:
+        return self._text()["words"]
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{self._file}: {note}" for note in self._text()["notes"]]
+
+    def rows_of(self, words: Sequence[str]) -> dict[str, int]:
+        """The table's rows for those of `words` that it has."""
+        (hashes, rows), wanted = self._index, _hashes(words)
+        at = hashes.searchsorted(wanted)
+        (has,) = np.nonzero(hashes.searchsorted(wanted, "right") > at)
+        return dict(zip([words[n] for n in has.tolist()], rows[at[has]].tolist(), strict=True))
+
+
+def _hashes(words: Sequence[str]) -> np.ndarray:
+    digests = (blake2b(w.encode(errors="surrogatepass"), digest_size=8).digest() for w in words)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
+def _index(words: Sequence[str]) -> np.ndarray:
+    """(2, words): their hashes in order, and their rows."""
+    hashes = _hashes(words)
+    return np.stack([hashes[order := hashes.argsort()], order])
 
 
 def identity(source: VectorFile) -> str:

@@ -56,13 +56,14 @@ class Vocabulary:
         if self.pieces:
             return self, np.zeros((0, self.width), np.float32)
         totals: Counter[str] = Counter()
+        in_file = self._in_file(counts, vectors)
         for word, count in counts.items():
-            form = word if vectors and word in vectors.rows else word.lower()
-            if form not in self.rows and (not vectors or form in vectors.rows):
+            form = word if word in in_file or (vectors and word in self.rows) else word.lower()
+            if form not in self.rows and (not vectors or form in in_file):
                 totals[form] += count
         kept = [word for word, n in totals.items() if n >= min_count and word not in self.pruned]
         if vectors:
-            rows = vectors.table[[vectors.rows[word] for word in kept]]
+            rows = vectors.table[[in_file[word] for word in kept]]
         else:
             rows = 0.5 * np.random.default_rng(seed).standard_normal((len(kept), self.width), "f")
         pruned = self.pruned | (totals.keys() - set(kept))
@@ -72,14 +73,15 @@ class Vocabulary:
         """Each word as written, then in lower case; in the vocabulary, then in `vectors`."""
         rows, outside = np.zeros((2, len(words)), np.int64)
         taken: list[int] = []
+        in_file = self._in_file(words, vectors)
         for i, word in enumerate(words):
             for form in (word, word.lower()):
                 if form in self.rows:
                     rows[i] = self.rows[form]
                 elif form in self.pruned:
                     pass
-                elif vectors and form in vectors.rows:
-                    taken.append(vectors.rows[form])
+                elif form in in_file:
+                    taken.append(in_file[form])
                     outside[i] = len(taken)
                 else:
                     continue
@@ -88,3 +90,8 @@ class Vocabulary:
         if vectors:
             found[1:] = vectors.table[taken]
         return Lookup(rows, outside, found, self.pieces)
+
+    def _in_file(self, words: Iterable[str], vectors: Vectors | None) -> dict[str, int]:
+        """The rows in `vectors` of the words that it lacks, as written and in lower case."""
+        lacking = {form for word in words if word not in self.rows for form in (word, word.lower())}
+        return vectors.rows_of(list(lacking)) if vectors and lacking else {}

@@ -25,6 +25,9 @@ class Sequences(NamedTuple):
     def append(self, vector: Tensor) -> "Sequences":
         """Put `vector` after each row's own last token."""
         states = nn.functional.pad(self.states, (0, 0, 0, 1))
+        if torch.jit.is_tracing():  # an indexed write would become thirty operators of ONNX
+            at = torch.arange(states.shape[1])[:, None] == self.lengths[:, None, None]
+            return Sequences(torch.where(at, vector, states), self.lengths + 1)
         rows = torch.arange(states.shape[0], device=states.device)
         states[rows, self.lengths] = vector.to(states.dtype).expand(rows.shape[0], -1)
         return Sequences(states, self.lengths + 1)

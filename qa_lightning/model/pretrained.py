@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.model import products
 
 # Keys of a config through which Transformers would import or fetch code.
 _NAMES_CODE = re.compile(r"_.*|auto_map|custom_.*|.*_implementation|quantization_config")
@@ -36,9 +37,11 @@ def build(architecture: str, dropout: float) -> nn.Module:
     """With random weights."""
     values = json.loads(architecture)
     values |= {k: dropout for k, v in values.items() if "dropout" in k and isinstance(v, float)}
-    return _without_pooler(
-        library().AutoModel.from_config(_config(values), trust_remote_code=False)
-    )
+    model = library().AutoModel.from_config(_config(values), trust_remote_code=False)
+    for layer in model.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = products.Linear
+    return _without_pooler(model)
 
 
 def fetch(name: str, shown: str, with_head: bool = False) -> Pretrained:

@@ -32,6 +32,11 @@ def linear(x: Tensor, W: Tensor, bias: Tensor | None = None) -> Tensor:
     return _Linear.apply(x, W, bias)
 
 
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, W: Tensor, bias: Tensor | None) -> Tensor:

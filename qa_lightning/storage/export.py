@@ -19,8 +19,8 @@ def common_words(
     if not vectors:
         return [], torch.zeros(0, vocabulary.width)
     taken = vocabulary.rows.keys() | vocabulary.pruned
-    words = list(islice((word for word in vectors.words if word not in taken), count))
-    return words, torch.from_numpy(vectors.table[[vectors.rows[word] for word in words]])
+    rows = dict(islice(((w, row) for row, w in enumerate(vectors.words) if w not in taken), count))
+    return list(rows), torch.from_numpy(vectors.table[list(rows.values())])
 
 
 def export(saved: SavedModel, vectors: Vectors | None, output: Path, others: int) -> int:
@@ -38,4 +38,4 @@ def common_vectors(saved: SavedModel) -> Vectors | None:
     """Those that `export` added."""
     if not (common := saved.header.get("common")):
         return None
-    return Vectors(split_words(common["words"]), common["vectors"].numpy())
+    return Vectors.of(split_words(common["words"]), common["vectors"].numpy())
