@@ -59,7 +59,9 @@ def main() -> None:
                 print(figure, flush=True)
                 figures[name].append(asdict(figure))
     if arguments.json:
-        write_json(arguments.json, setting | provenance() | {"figures": figures})
+        write_json(
+            arguments.json, {"format_version": 1} | setting | provenance() | {"figures": figures}
+        )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from qa_lightning.machine import tune_process
 from reproduce import plan
 from reproduce.check import differences
 from reproduce.collect import collect_hub_reader, collect_rescored, collect_run
-from reproduce.pages import PAGES, PLOT, write_pages
+from reproduce.pages import PAGES, PLOTS, write_pages
 from reproduce.records import Records
 from reproduce.training import train
 
@@ -64,7 +64,7 @@ def main(given: Sequence[str] | None = None) -> None:
         if plan.DISTILBERT.preset in (arguments.only or ()):
             collect_hub_reader(records)
         write_pages(PROJECT, records)
-        print(f"Wrote {', '.join(PAGES)} and {PLOT} from results/")
+        print(f"Wrote {', '.join([*PAGES, *PLOTS])} from results/")
         if failed:
             raise QAError(f"these runs failed: {', '.join(run.path.as_posix() for run in failed)}")
 

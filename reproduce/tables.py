@@ -1,9 +1,10 @@
 """The tables of the docs, from `results/` and the published scores."""
 
+import json
 import statistics
 
 from qa_lightning.reporting.tables import Table
-from reproduce import plan
+from reproduce import documents, plan
 from reproduce.claims import CLAIMS, seed_spread
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
@@ -14,6 +15,8 @@ HEADLINE = {
     "experiment=match_lstm_boundary": plan.MATCH,
     "experiment=fast": plan.FAST,
     "experiment=best": plan.BEST,
+    "experiment=documents": plan.DOCUMENTS,
+    "experiment=minilm": plan.MINILM,
 }
 
 
@@ -26,6 +29,8 @@ def tables(records: Records) -> dict[str, Table]:
         "wang_and_jiang": _published(records, "Wang and Jiang", plan.MATCH),
         "hong_et_al": _published(records, "Hong, Hou and Zhao", plan.COATT),
         "ablations": _ablations(records),
+        "transformers": _transformers(records),
+        "documents": _documents(records),
         "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
     }
 
@@ -77,6 +82,22 @@ def _ablations(records: Records) -> Table:
             rows.append([f"{ablation.key}={value}", run.preset, vectors, *f1])
     epochs = (f"Epoch {n + 1}" for n in range(plan.COMPARED_AT))
     return Table(["Setting", "Preset", "Vectors", *epochs], rows)
+
+
+def _transformers(records: Records) -> Table:
+    entries = {plan.ITS_NAME: plan.DISTILBERT, "experiment=minilm": plan.MINILM}
+    entries |= {f"The same, with {' '.join(run.changes)}": run for run in plan.PARTS.values()}
+    rows = [
+        [name, _scores(record) if (record := records.get(entry)) else NOT_RUN]
+        for name, entry in entries.items()
+    ]
+    return Table(["Reader", "EM / F1"], rows)
+
+
+def _documents(records: Records) -> Table:
+    if not (record := records.get(plan.DOCUMENTS)):
+        return Table(["experiment=documents"], [[NOT_RUN]])
+    return documents.table(json.loads((record.folder / documents.FILE).read_bytes()))
 
 
 def _f1(record: Record | None, epochs: float) -> str:

@@ -22,6 +22,9 @@ ELSEWHERE = (
     "srun ",
     "torchrun ",
     "python -m bench",
+    "pip ",
+    "qa serve",
+    "curl ",
 )
 SMALL = {"hidden_size": 8, "trainer.max_steps": 2, "data.train_sample": 4, "logger": "csv"}
 
@@ -31,7 +34,7 @@ def blocks(page):
 
 
 @pytest.fixture
-def files(sample, run, other_run, own_parts, monkeypatch):
+def files(sample, run, other_run, transformer, own_parts, monkeypatch):
     """All that the pages take the reader to have."""
     copies = {
         sample.train: ["train-v1.1.json", "mine.json"],
@@ -50,6 +53,7 @@ def files(sample, run, other_run, own_parts, monkeypatch):
         "RUN2": other_run,
         "RUN3": run,
         "SWEEP/a": run,
+        "tiny": transformer,
     }.items():
         shutil.copytree(source, name)
     rows = [(e.question, e.context, e.answers[0]) for e in read_examples(sample.dev)[0]]
@@ -60,10 +64,14 @@ def files(sample, run, other_run, own_parts, monkeypatch):
         with Path(f"{name}.csv").open("w", newline="") as file:
             csv.writer(file).writerows([header, *rows])
     Path("notes.txt").write_text(CONTEXT)
+    Path("manuals").mkdir()
+    Path("manuals/owl.md").write_text("# The owl\n\nThe owl won the race on Sunday.")
     write_parts()
 
 
 def run_command(command, monkeypatch):
+    command = re.sub(r"(hf:|embedding\.model=)\S+", r"\1tiny", command)
+    command = command.replace("=minilm", "=minilm embedding.model=tiny")
     program, *arguments = shlex.split(command, comments=True)
     if program == "cat":  # the context comes by a pipe, and the question would be typed
         monkeypatch.setattr(

@@ -13,9 +13,9 @@ import yaml
 from qa_lightning.data.vectors import Vectors
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
-from reproduce import budgets, plan, stand_in, tables
+from reproduce import budgets, collect, documents, plan, stand_in, tables
 from reproduce.claims import CLAIMS
-from reproduce.pages import PAGES, PLOT, write_pages
+from reproduce.pages import PAGES, PLOTS, write_pages
 from reproduce.records import Record, Records, write_answers
 from tests.support import (
     ROOT,
@@ -95,7 +95,7 @@ def test_the_pages_are_what_the_committed_results_give(project):
     write_pages(project, Records(ROOT / "results"))
     for page in PAGES:
         assert Path(page).read_text("utf-8") == (ROOT / page).read_text("utf-8"), "make reproduce"
-    assert "experiment=fast" in Path(PLOT).read_text("utf-8")
+    assert all("fast" in Path(plot).read_text("utf-8") for plot in PLOTS)
 
 
 @pytest.mark.parametrize("preset", ["fast", "best"])
@@ -171,6 +171,29 @@ def test_a_toy_or_dirty_run_leaves_the_record_alone(small_plan, capsys, override
     trained(small_plan, *overrides, commits=commits)
     reproduce("--no-training")
     assert cause in capsys.readouterr().out and files_of("results") == before
+
+
+def test_a_hub_readers_record_can_be_checked(small_plan, transformer, monkeypatch, capsys):
+    monkeypatch.setattr(collect, "ITS_NAME", f"hf:{transformer}")
+    for commit, recorded in (("a-dirty", False), ("a", True)):
+        monkeypatch.setattr(collect, "provenance", {"git_commit": commit}.copy)
+        reproduce("--only", "distilbert")
+        assert Path("results/distilbert/result.json").exists() == recorded
+    reproduce("--check")
+    assert "distilbert: its answers give its scores" in capsys.readouterr().out
+
+
+def test_documents_are_measured_against_the_right_paragraph(run, sample, capsys):
+    data = read_json(sample.dev)
+    paragraphs = [each for article in data["data"] for each in article["paragraphs"]]
+    write_json("one.json", {"data": [{"title": "All", "paragraphs": paragraphs}]})
+    found = documents.measure(run, Path("one.json"))
+    assert found["paragraph_f1"] == pytest.approx(read_json(run / "result.json")["f1"])
+    assert found["article_f1"] == found["collection_f1"] < found["paragraph_f1"]
+    assert found["paragraphs"] == len(paragraphs) and 0 < found["auc"] < 1
+    documents.main([str(run), "--data", "one.json", "--every", "9"])
+    assert "The whole article" in capsys.readouterr().out
+    assert "two paragraphs" in refusal(capsys, documents.main, [str(run)])
 
 
 def test_a_row_gets_whole_epochs_until_it_passes_or_stalls(small_plan, monkeypatch):
