@@ -1,5 +1,5 @@
 # @package _global_
-# For a laptop: 63.3 EM and 73.9 F1 in 14 minutes on one core, with GloVe 6B 50d.
+# For a laptop: 63.1 EM and 73.6 F1 in 16 minutes on one core, with GloVe 6B 50d.
 hidden_size: 64
 dropout: 0.05
 extra_layers: 1
