@@ -4,7 +4,7 @@ defaults:
   - fast
 
 no_answer: true
-answer_bias: 2.3 # half of its training paragraphs are wrong; this takes ten to one for right
+answer_bias: 3.0 # it abstains where no answer is 20 times as probable as its best one
 data:
   distractors: 1
   batch_size: 64

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from qa_lightning.data.examples import Example, read_examples, read_predictions
+from qa_lightning.data.examples import Example, read_examples
+from qa_lightning.data.predictions import read_predictions
 from qa_lightning.reporting.analysis import Analysis
 from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.errors import classify, locate
