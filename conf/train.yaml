@@ -31,7 +31,7 @@ extra_layers: 0 # residual BiLSTMs after the encoder
 question_start: false # a recurrent decoder starts from a summary of the question
 variational_dropout: false # one mask for all of a text's tokens
 no_answer: false # learn to say that the text holds no answer
-answer_bias: 0.0 # with no_answer: added to the log-odds of an answer; higher abstains less
+answer_bias: 0.0 # with no_answer: abstain where no answer leads by this much in log-probability
 
 # Keys that every option of a group shares. The group's files add their own.
 data:

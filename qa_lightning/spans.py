@@ -43,12 +43,12 @@ def odds_of(members: Sequence[Pointed]) -> np.ndarray | None:
     return np.mean(odds, 0) if odds else None
 
 
-def or_none(best: Spans, odds: np.ndarray | None) -> Spans:
-    """The one best span, or the empty one where no answer is more probable than it."""
+def or_none(best: Spans, odds: np.ndarray | None, bias: float) -> Spans:
+    """The one best span, or the empty one where its log-probability leads by more than `bias`."""
     if odds is None:
         return best
     yes, no = (-np.logaddexp(0, sign * odds[:, None]) for sign in (-1, 1))
-    none = no > best.score + yes
+    none = no > best.score + yes + bias
     return Spans(*map(np.where, [none] * 3, (0, -1, no), (best.start, best.end, best.score + yes)))
 
 

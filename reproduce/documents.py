@@ -58,12 +58,12 @@ def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figure
 def _auc(
     engine: Engine, examples: Sequence[Example], articles: dict[str, dict[str, None]]
 ) -> float:
-    """How often the score of an answer from a right paragraph passes that from a wrong one."""
+    """How often the best span of a right paragraph has a higher score than that of a wrong one."""
     random, scores = np.random.default_rng(0), []
     others = ([text for text in articles[e.article] if text != e.context] for e in examples)
     for texts in ([e.context for e in examples], [x[random.integers(len(x))] for x in others]):
         corpus = engine.pairs([(e.question, text) for e, text in zip(examples, texts, strict=True)])
-        scores.append([best.score * bool(best.text) for (best,) in engine.answer(corpus)])
+        scores.append([best.score for (best,) in engine.answer(corpus, abstain=False)])
     right, wrong = scores[0], np.sort(scores[1])
     below = wrong.searchsorted(right, "left") + wrong.searchsorted(right, "right")  # ties: a half
     return float(below.mean() / 2 / len(wrong))

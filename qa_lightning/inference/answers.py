@@ -49,11 +49,12 @@ def compete(
     readings: Sequence[Reading],
     priors: Sequence[float],
     min_score: float | None,
-    abstain: bool = True,
+    bias: float,
 ) -> list[Answer]:
     """One of the passages holds the answer, or none does. `priors` are their log-probabilities.
 
-    The empty answer comes alone: where it is the most probable, or no other reaches `min_score`.
+    The empty answer comes alone: where its log-probability leads by more than `bias`, or no other
+    reaches `min_score`.
     """
     if not any(each.answers for each in readings):  # nothing could be read
         return [NO_ANSWER]
@@ -67,7 +68,7 @@ def compete(
     ]
     found.sort(key=lambda answer: -answer.score)
     empty = replace(NO_ANSWER, score=math.exp(none - total))
-    if abstain and empty.score > found[0].score:
+    if empty.score * math.exp(-bias) > found[0].score:
         return [empty]
     return [answer for answer in found if answer.score >= (min_score or 0)] or [empty]
 

@@ -62,7 +62,8 @@ class Engine:
         # Members point at the same tokens. A newer one differs only on rare characters.
         self.tokenizer = min(member.saved.vocabulary.tokenizer for member in self.members)
         self.pieces = next(filter(None, (m.saved.vocabulary.pieces for m in self.members)), None)
-        self.abstains = any(member.saved.config.no_answer for member in self.members)
+        biases = [m.saved.config.answer_bias for m in self.members if m.saved.config.no_answer]
+        self.abstains, self._bias = bool(biases), float(np.mean(biases or 0))
         self._rules_out = all(member.saved.config.data.distractors for member in self.members)
         if offered and not any(member.vector_file == offered for member in self.members):
             cause = "not the vector file that the model was trained with"
@@ -121,6 +122,7 @@ class Engine:
         """Each question's best answers, at most `top`. `distinct` ones do not overlap."""
         check_count("top", top)
         threshold, search = self._threshold(min_score), search or self.search
+        bias = self._bias if abstain else math.inf
         long = np.array([self._is_long(e.context) for e in corpus.examples], bool) & corpus.usable
         readings = iter(self._read(corpus, top, distinct, search, np.flatnonzero(~long)))
         answers = []
@@ -130,7 +132,7 @@ class Engine:
                 found = self._read_best(ranking, example.question, PASSAGES, top, distinct, search)
             else:
                 found = [next(readings)], [0.0]
-            answers.append(without_repeats(compete(*found, threshold, abstain), top, distinct))
+            answers.append(without_repeats(compete(*found, threshold, bias), top, distinct))
         return answers
 
     def ask(
@@ -157,7 +159,8 @@ class Engine:
             return self.answer(corpus, top, distinct, None, min_score)[0]
         self.pairs([(question, "a")])  # refuses an unusable question
         found = self._read_best(ranking, question, passages or PASSAGES, top, distinct, self.search)
-        answers = without_repeats(compete(*found, self._threshold(min_score)), top, distinct)
+        answers = compete(*found, self._threshold(min_score), self._bias)
+        answers = without_repeats(answers, top, distinct)
         if isinstance(context, Documents) and not answers[0].text:
             return [DocumentAnswer(*astuple(answers[0]))]
         return answers

@@ -54,18 +54,16 @@ def _largest(text: Sequences) -> Tensor:
 
 
 class Abstaining(Pointers):
-    """A decoder's pointers, which hold given that there is an answer, and the odds of that.
+    """A decoder's pointers, which hold given that there is an answer, and the odds of that."""
 
-    `bias` shifts the odds when answering, and is no part of the loss.
-    """
+    odds: Tensor
 
-    def __init__(self, given: Pointers, odds: Tensor, bias: float) -> None:
-        self.given, self._learned = given, odds.to(torch.promote_types(odds.dtype, torch.float32))
-        self.odds = self._learned + bias
+    def __init__(self, given: Pointers, odds: Tensor) -> None:
+        self.given, self.odds = given, odds.to(torch.promote_types(odds.dtype, torch.float32))
 
     def loss(self, gold: Gold) -> Tensor:
-        target = gold.answerable.to(self._learned.dtype)
-        whether = binary_cross_entropy_with_logits(self._learned, target, reduction="none")
+        target = gold.answerable.to(self.odds.dtype)
+        whether = binary_cross_entropy_with_logits(self.odds, target, reduction="none")
         return whether + target * self.given.loss(gold)
 
     def steps(self, count: int) -> Tensor:

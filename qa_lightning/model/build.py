@@ -42,9 +42,7 @@ def build_network(config: Config, table: Tensor, architecture: str = "") -> Netw
         abstention = ByFirstPiece(decoder)
     elif config.no_answer:
         abstention = Abstention(encoder.output_size, encoder.question_size, config.hidden_size)
-    network = Network(
-        embedding, encoder, decoder, config.window, layers, summary, abstention, config.answer_bias
-    )
+    network = Network(embedding, encoder, decoder, config.window, layers, summary, abstention)
     for module in network.modules():
         if isinstance(module, Dropout):
             module.variational = config.variational_dropout

@@ -24,12 +24,11 @@ class Network(nn.Module):
         layers: Iterable[nn.Module] = (),
         summary: QuestionSummary | None = None,
         abstention: nn.Module | None = None,
-        answer_bias: float = 0.0,
     ) -> None:
         super().__init__()
         self.embedding, self.encoder, self.decoder = embedding, encoder, decoder
         self.layers, self.summary = nn.ModuleList(layers), summary
-        self.abstention, self.answer_bias = abstention, answer_bias
+        self.abstention = abstention
         self.window = min(window, decoder.max_context or window)
 
     def forward(self, batch: Batch) -> Pointers:
@@ -47,7 +46,7 @@ class Network(nn.Module):
         pointers = self.decoder(H, positions, initial)
         if self.abstention is None:
             return pointers
-        return Abstaining(pointers, self.abstention(H, question, pointers), self.answer_bias)
+        return Abstaining(pointers, self.abstention(H, question, pointers))
 
     def encode(self, words: Words, context: Tokens, question: Tokens) -> Encoding:
         """Encode contexts that fit one window, and drop the appended null's position."""

@@ -14,15 +14,16 @@ from qa_lightning.data.metrics import MEANS, score
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.search import InNumPy
-from qa_lightning.spans import Search, or_none
+from qa_lightning.spans import or_none
 
 NO_ANSWER, NOT_ASKED = (0, -1), (-1, -1)  # as first and last tokens
 
 
-def answer_rows(batch: Batch, pointers: Pointers, search: Search) -> np.ndarray:
+def answer_rows(batch: Batch, pointers: Pointers, config: Config) -> np.ndarray:
     """(B, 5): each question's position, first and last token, loss, and answer's probability."""
     pointed, loss = InNumPy(pointers), pointers.loss(batch.gold)
-    start, end, score = (each[:, 0] for each in or_none(search.find([pointed]), pointed.odds))
+    best = or_none(config.search.find([pointed]), pointed.odds, config.answer_bias)
+    start, end, score = (each[:, 0] for each in best)
     positions, losses = batch.examples.numpy(force=True), loss.float().numpy(force=True)
     return np.stack([positions, start, end, losses, np.exp(score)], 1)
 
@@ -64,7 +65,7 @@ class Evaluation:
             questions, config.data.batch_size, config.data.max_tokens
         ):
             batch = questions[positions].map(lambda x: torch.tensor(x, device=device))
-            rows.append(answer_rows(batch, network(batch), config.search))
+            rows.append(answer_rows(batch, network(batch), config))
         network.train(training)
         return cls.gathered(questions, rows, 1, config.no_answer)
 

@@ -108,7 +108,7 @@ class QAModule(LightningModule):
         self._answers = [[] for _ in self.data.evaluated]
 
     def validation_step(self, batch: Batch, batch_index: int, dataloader_idx: int) -> None:
-        rows = answer_rows(batch, self.network(batch), self.config.search)
+        rows = answer_rows(batch, self.network(batch), self.config)
         self._answers[dataloader_idx].append(rows)
 
     def on_validation_epoch_end(self) -> None:

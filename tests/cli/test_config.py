@@ -23,13 +23,16 @@ def test_each_option_is_known_by_its_files_name(group):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_each_preset_trains_on_the_small_vectors(preset, sample, tmp_path, monkeypatch):
+def test_each_preset_trains_on_the_small_vectors(
+    preset, sample, transformer, tmp_path, monkeypatch
+):
     shutil.copy(sample.train, "train-v1.1.json")
     shutil.copy(sample.dev, "dev-v1.1.json")
     Path("glove.6B.50d.txt.gz").write_bytes(gzip.compress(sample.vectors.read_bytes()))
     monkeypatch.setenv("QA_DATA_DIR", str(tmp_path))
     budget = "trainer.max_steps=1", "data.fraction=0.02", "logger=csv"
-    qa_train(f"experiment={preset}", "embedding=glove_6b_50d", *budget)
+    small = f"embedding.model={transformer}" if preset == "minilm" else "embedding=glove_6b_50d"
+    qa_train(f"experiment={preset}", small, *budget)
     (result,) = Path("runs").glob(f"*_{preset}_*/result.json")
     assert read_json(result)["steps"] == 1
 

@@ -17,7 +17,7 @@ LENGTHS = st.lists(st.integers(1, 300), min_size=1, max_size=80)
 
 def of_lengths(lengths):
     runs = np.stack([np.arange(len(lengths)), lengths], 1)
-    return SimpleNamespace(context=runs, question=runs % 17 + 1)
+    return SimpleNamespace(context=runs, question=runs % 17 + 1, sizes=runs[:, 1])
 
 
 def prepared(sample, *overrides, window=1000):

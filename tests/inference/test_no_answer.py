@@ -1,6 +1,7 @@
 """Training a reader to abstain, abstaining, and scoring that."""
 
 import logging
+import math
 import random
 import re
 import sys
@@ -14,6 +15,7 @@ from qa_lightning import QAError, Reader
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.distractors import find_distractors
 from qa_lightning.data.examples import read_examples
+from qa_lightning.inference.answers import Answer, Reading, compete
 from qa_lightning.reporting.thresholds import threshold_table
 from tests.support import (
     CONTEXT,
@@ -62,6 +64,14 @@ def test_it_learns_to_abstain_and_says_so(careful, capsys):
     assert not reader(question=IMPOSSIBLE, context=CONTEXT, handle_impossible_answer=True)["answer"]
 
 
+def test_the_bias_moves_the_choice_and_no_score():
+    span = Answer("apples", 0, 6, 0.5)
+    readings = [Reading([span], math.log(1 / 4))]  # the span has 0.1, and no answer 0.8
+    (none,), (found,) = (compete(readings, [0.0], None, math.log(lead)) for lead in (7.9, 8.1))
+    assert (none.text, none.score) == ("", pytest.approx(0.8))
+    assert (found.text, found.score) == ("apples", pytest.approx(0.1))
+
+
 def test_its_scores_count_unanswerable_questions_unless_told(careful, run, capsys):
     scores, dev = printed_json(capsys, "evaluate", careful), careful.parent / "dev.jsonl"
     assert scores["f1"] == pytest.approx(read_json(careful / "result.json")["f1"])
@@ -75,7 +85,8 @@ def test_its_scores_count_unanswerable_questions_unless_told(careful, run, capsy
 
 @pytest.mark.parametrize("decoder", options("decoder"))
 def test_every_decoder_trains_with_wrong_paragraphs(decoder, sample):
-    train(sample, "run", f"decoder={decoder}", "data.distractors=2", "trainer.max_steps=2")
+    settings = "data.distractors=2", "answer_bias=5", "trainer.max_steps=2"
+    train(sample, "run", f"decoder={decoder}", *settings)
     assert Reader.load("run").evaluate(sample.dev)["f1"] == pytest.approx(
         read_json("run/result.json")["f1"]
     )

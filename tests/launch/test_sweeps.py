@@ -34,7 +34,7 @@ from tests.training.test_resume import interrupt
 every_file = pytest.mark.parametrize(
     "file", sorted(ROOT.glob("sweeps/*.yaml")), ids=lambda p: p.stem
 )
-DROPOUT = ROOT / "sweeps/dropout.yaml"
+DROPOUT, ON_MINILM = ROOT / "sweeps/dropout.yaml", ROOT / "sweeps/parts_on_minilm.yaml"
 
 
 @every_file
@@ -49,11 +49,12 @@ def test_the_file_is_valid_under_wandbs_schema(file):
     )
     validator.validate(sweep)
     assert not validator.is_valid(sweep | {"method": "guess"})
-    assert len(sweep["parameters"]["seed"]["values"]) > 1
+    if file != ON_MINILM:  # whose intervals come from resampling the questions
+        assert len(sweep["parameters"]["seed"]["values"]) > 1
 
 
 @every_file
-def test_the_command_that_an_agent_builds_trains(file, sample):
+def test_the_command_that_an_agent_builds_trains(file, sample, transformer):
     sweep = yaml.safe_load(file.read_text())
     chosen = {
         key: spec["values"][-1] if "values" in spec else spec.get("value", spec.get("max"))
@@ -62,7 +63,11 @@ def test_the_command_that_an_agent_builds_trains(file, sample):
     assert sweep["command"] == ["${env}", "${interpreter}", "${program}", "${args_no_hyphens}"]
     assert (ROOT / sweep["program"]).is_file()
     built = create_sweep_command_args({"args": {k: {"value": v} for k, v in chosen.items()}})
-    train(sample, "run", *built["args_no_hyphens"], "trainer.max_steps=1", "data.fraction=0.02")
+    given = sample.arguments("data.fraction=0.02", *built["args_no_hyphens"], "trainer.max_steps=1")
+    if file == ON_MINILM:
+        given = [each for each in given if not each.startswith("embedding")]
+        given.append(f"embedding.model={transformer}")
+    qa_train(*given, "run_dir=run")
 
     stored = RunFolder(Path("run")).config().plain()
     assert chosen.items() <= flatten(stored).items()

@@ -56,8 +56,9 @@ def test_two_torchrun_nodes_train_every_encoder_and_decoder_and_resume(sample, c
     # A batch of 16 leaves an odd number of dev batches, so one rank repeats one.
     arguments = sample.arguments("trainer=ddp", *grid, "run_dir=grid", "trainer.max_steps=2")
     first, second = on_two_nodes("--multirun", *arguments)
-    assert first.count("Run folder") == 18 and second == ""
-    for encoder, decoder in itertools.product(options("encoder"), options("decoder")):
+    pairs = list(itertools.product(options("encoder"), options("decoder")))
+    assert first.count("Run folder") == len(pairs) and second == ""
+    for encoder, decoder in pairs:
         assert_scored_as_one_process_would(f"grid/encoder={encoder},decoder={decoder}", capsys)
     assert [path.name for path in Path().iterdir()] == ["grid"]
 
