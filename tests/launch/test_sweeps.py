@@ -69,8 +69,8 @@ def test_the_command_that_an_agent_builds_trains(file, sample, transformer):
         given.append(f"embedding.model={transformer}")
     qa_train(*given, "run_dir=run")
 
-    stored = RunFolder(Path("run")).config().plain()
-    assert chosen.items() <= flatten(stored).items()
+    stored = flatten(RunFolder(Path("run")).config().plain())
+    assert chosen.items() <= {**stored, "experiment": stored["experiment_name"]}.items()
     assert sweep["metric"]["name"] in Path("run/metrics.csv").read_text()
 
 
