@@ -29,6 +29,16 @@ def missing_trainer(what: str) -> QAError:
     )
 
 
+@contextmanager
+def needing_the_trainer(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name not in TRAINER:
+            raise
+        raise missing_trainer(what) from error
+
+
 def complain(error: BaseException, where: str = "") -> None:
     print(f"error: {where}{one_line(error)}", file=sys.stderr, flush=True)
 
@@ -37,14 +47,10 @@ def complain(error: BaseException, where: str = "") -> None:
 def one_line_errors() -> Iterator[None]:
     """End the process on bad input: one line, and a non-zero exit."""
     try:
-        yield
+        with needing_the_trainer("this command"):
+            yield
     except (QAError, OSError) as error:
         complain(error)
-        sys.exit(1)
-    except ModuleNotFoundError as error:
-        if error.name not in TRAINER:
-            raise
-        complain(missing_trainer("this command"))
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -55,6 +55,8 @@ def predict(
         questions, {k: n for k, n in corpus.notes.items() if k.startswith((NO_ID, "unusable"))}
     )
     remark(engine.fallbacks(corpus))
+    if suffix not in (".json", ".csv", ".tsv"):
+        remark([f"{output}: holds JSON, whatever its name; for a sheet, name a .csv or .tsv file"])
     print(f"Wrote {output}. Questions answered: {corpus.usable.sum():,}")
 
 

@@ -12,6 +12,8 @@ from qa_lightning.cli.options import check_output, print_json, printable, remark
 if TYPE_CHECKING:
     from qa_lightning.data.examples import Example
 
+DOUBTS_SHOWN = 30
+
 
 def evaluate(
     runs: options.Runs,
@@ -124,6 +126,10 @@ def check(
     )
     repairs = [printable(f"{note}: {count:,}") for note, count in summary["repairs"].items()]
     print(*repairs or ["Nothing to repair or leave out."], sep="\n")
+    for each in summary["doubts"][:DOUBTS_SHOWN]:
+        print(printable(f"  {each['id']}, {each['question']!r}: {each['cause']}"))
+    if (more := len(summary["doubts"]) - DOUBTS_SHOWN) > 0:
+        print(f"  and {more:,} more, which --json lists")
     for name, n in summary["tokens"].items():
         print(
             f"{name} tokens: mean {n['mean']:.1f}, 99th percentile {n['p99']:,}, most {n['max']:,}"

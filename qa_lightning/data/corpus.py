@@ -19,7 +19,7 @@ from qa_lightning.data.pieces import Pieces
 from qa_lightning.data.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
 
-CACHE_VERSION = 2
+CACHE_VERSION = 3
 
 
 @dataclass
@@ -165,6 +165,7 @@ class Corpus:
                 e.span,
                 e.unanswerable,
                 e.starts,
+                e.doubt,
             )
             for e in self.examples
         ]

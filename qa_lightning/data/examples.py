@@ -13,7 +13,7 @@ from qa_lightning.data.columns import ColumnNames, Columns
 from qa_lightning.data.containers import read_records
 from qa_lightning.data.layouts import Label, Layouts, Row
 from qa_lightning.data.limits import RECORDS
-from qa_lightning.data.locating import locate
+from qa_lightning.data.locating import DOUBTS, locate
 from qa_lightning.errors import QAError
 
 UNANSWERABLE = "unanswerable questions, left out of training and scores"
@@ -35,6 +35,7 @@ class Example(Struct, array_like=True, gc=False):
     span: tuple[int, int] | None  # the characters of the first answer that is in the context
     unanswerable: bool = False
     starts: list[int] | None = None  # of each answer, if there are several; -1 if it is not found
+    doubt: str | None = None  # what the user should look at, in its answers
 
 
 def name_of(source: Source) -> str:
@@ -67,6 +68,8 @@ def _records(source: Source, columns: Columns) -> Iterator[tuple[str, Any]]:
         return read_records(path, lambda cells: columns.are_among(cells, "question", "context"))
     if hasattr(source, "to_dict") and hasattr(source, "iloc"):  # a DataFrame iterates over names
         source = source.to_dict("records")
+    if isinstance(source, Mapping) and hasattr(source, "column_names"):  # a DatasetDict
+        raise QAError(f"rows: these are several splits; give one of {', '.join(map(str, source))}")
     if not isinstance(source, Iterable):
         raise QAError(f"rows: expected dicts, a table or a path, not {type(source).__name__}")
     records = [source] if isinstance(source, Mapping) else source
@@ -93,18 +96,21 @@ def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Examp
     answers = [_real_answers(row, notes) for row in rows]
     for row, own in zip(rows, answers, strict=True):
         labels[contexts[row.context]] += own or []
-    spans = locate(labels, notes)
+    places = locate(labels)
 
     examples = []
     for row, own in zip(rows, answers, strict=True):
         context = contexts[row.context]
         article = context if row.article == row.context else row.article
-        found = [(label.text, spans[context][label]) for label in own or []]
+        found = [(label.text, places[context][label].span) for label in own or []]
+        repairs = [(x.text, note) for x in own or [] for note in places[context][x].notes]
+        notes.update(note for _, note in repairs)
+        doubt = next((f"{x!r} {DOUBTS[note]}" for x, note in repairs if note in DOUBTS), None)
         texts = [context[slice(*span)] if span else text for text, span in found]
         first = next((span for _, span in found if span), None)
         starts = [span[0] if span else -1 for _, span in found] if len(found) > 1 else None
         examples.append(
-            Example(row.id, article, context, row.question, texts, first, own == [], starts)
+            Example(row.id, article, context, row.question, texts, first, own == [], starts, doubt)
         )
         notes[UNLABELLED if own is None else UNANSWERABLE] += not own
     if notes[UNLABELLED] == len(rows) and not columns.are_among(columns.seen, "answer"):

@@ -1,11 +1,13 @@
 """Where each answer stands in its context, in time that is linear in the file's size."""
 
 import functools
+import re
 import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +18,13 @@ RESPELT = "answers that differ from their context in case, spacing or accents, c
 MOVED = "answers moved to the nearest occurrence of their text"
 LOCATED = "answers without an answer_start, placed by their text"
 AMBIGUOUS = "of those, ambiguous ones that occur more than once, placed at the first"
+IN_A_WORD = "answers that occur only inside a longer word, placed there"
 NOT_FOUND = "answers that are not in their context, scored but not trained on"
+DOUBTS = {  # the notes that only the user can settle
+    AMBIGUOUS: "occurs more than once",
+    IN_A_WORD: "occurs only inside a longer word",
+    NOT_FOUND: "is not in the context",
+}
 
 Span = tuple[int, int]
 Counting = tuple[str, str]
@@ -29,14 +37,21 @@ UNITS: dict[str, Callable[[str], int]] = {  # how many a character counts for
 }
 COUNTINGS: list[Counting] = list(product(UNITS, ("as they are", "LF", "CRLF")))
 OURS = COUNTINGS[0]
+_IN_A_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 
 
-def locate(
-    labels: Mapping[str, Sequence[Label]], notes: Counter[str]
-) -> dict[str, dict[Label, Span | None]]:
-    """For each context, the span of each of its answers."""
+class Placed(NamedTuple):
+    span: Span | None
+    notes: Sequence[str] = ()
+
+
+def locate(labels: Mapping[str, Sequence[Label]]) -> dict[str, dict[Label, Placed]]:
+    """For each context, the place of each of its answers."""
     if all(_exact(text, each.text, each.start) for text in labels for each in labels[text]):
-        return {text: {x: _exact(text, x.text, x.start) for x in labels[text]} for text in labels}
+        return {
+            text: {x: Placed(_exact(text, x.text, x.start)) for x in labels[text]}
+            for text in labels
+        }
     # A file counts in one way, so the way that explains the most answers is tried first.
     votes: Counter[Counting] = Counter()
     for text, answers in labels.items():
@@ -46,7 +61,7 @@ def locate(
                 c for c, at in context.places(label).items() if _exact(text, label.text, at)
             )
     order = sorted(COUNTINGS, key=lambda counting: -votes[counting])
-    return {text: _Context(text).locate(answers, order, notes) for text, answers in labels.items()}
+    return {text: _Context(text).locate(answers, order) for text, answers in labels.items()}
 
 
 class _Context:
@@ -54,15 +69,15 @@ class _Context:
         self.text = text
         self._plain = text.isascii() and "\n" not in text  # every counting agrees
 
-    def locate(
-        self, labels: Sequence[Label], order: list[Counting], notes: Counter[str]
-    ) -> dict[Label, Span | None]:
+    def locate(self, labels: Sequence[Label], order: list[Counting]) -> dict[Label, Placed]:
         found = {label: self._at_its_offset(label, order) for label in set(labels)}
-        occurrences = self._occurrences(label.text for label in found if not found[label][0])
-        for label in [label for label in found if not found[label][0]]:
-            found[label] = _choose(label, occurrences[label.text])
-        notes.update(note for label in labels for note in found[label][1])
-        return {label: span for label, (span, _) in found.items()}
+        lost = [label for label in found if not found[label].span]
+        occurrences = self._occurrences(label.text for label in lost)
+        for label in lost:
+            span, notes = _choose(label, occurrences[label.text])
+            in_a_word = span is not None and not self._is_whole(span)
+            found[label] = Placed(span, notes + [IN_A_WORD] * in_a_word)
+        return found
 
     def places(self, label: Label) -> dict[Counting, int]:
         """The character that its offset means, under each counting in which it means one."""
@@ -73,17 +88,17 @@ class _Context:
         found = {c: int(x.searchsorted(label.start, "right")) - 1 for c, x in self._offsets.items()}
         return {c: at for c, at in found.items() if self._offsets[c][at] == label.start}
 
-    def _at_its_offset(self, label: Label, order: list[Counting]) -> tuple[Span | None, list[str]]:
+    def _at_its_offset(self, label: Label, order: list[Counting]) -> Placed:
         if order[0] == OURS and (span := _exact(self.text, label.text, label.start)):
-            return span, []
+            return Placed(span)
         places = self.places(label)
         for match, counting in product((_exact, self._alike), order):
             span = match(self.text, label.text, places[counting]) if counting in places else None
             # Under a counting that is not the file's, a short answer can fall inside a word.
             if span and (counting in (OURS, order[0]) or self._is_whole(span)):
                 moved = places[counting] != label.start
-                return span, [RECOUNTED] if moved else [RESPELT] * (match is not _exact)
-        return None, []
+                return Placed(span, [RECOUNTED] if moved else [RESPELT] * (match is not _exact))
+        return Placed(None)
 
     def _alike(self, _: str, answer: str, start: int) -> Span | None:
         folded, origin = self._folded
@@ -104,7 +119,8 @@ class _Context:
         automaton.make_automaton()
         found: dict[tuple[bool, str, str | None], list[Span]] = defaultdict(list)
         for last, pattern in automaton.iter(self._folded[0]) if len(automaton) else ():
-            if span := self._span(last + 1 - len(pattern), len(pattern)):
+            span = self._span(last + 1 - len(pattern), len(pattern))
+            if span and not any(map(self._is_in_a_number, span)):
                 for spelling in (self.text[slice(*span)], None):
                     found[self._is_whole(span), pattern, spelling].append(span)
         best = {}
@@ -122,19 +138,18 @@ class _Context:
         return None if split or accented else (int(origin[at]), int(origin[end - 1]) + 1)
 
     def _is_whole(self, span: Span) -> bool:
-        """Neither "7" of 1817 nor of 3.7 is."""
-        for edge in span:
-            before, after = (
-                self.text[max(0, edge - 2) : edge].rjust(2),
-                self.text[edge : edge + 2].ljust(2),
-            )
-            around = [before + after[0], before[1] + after]
-            in_number = any(
-                a.isdigit() and b in ".," and c.isdigit() for a, b, c in map(tuple, around)
-            )
-            if in_number or (before[1].isalnum() and after[0].isalnum()):
-                return False
-        return True
+        return not any(self._is_in_a_word(edge) or self._is_in_a_number(edge) for edge in span)
+
+    def _is_in_a_word(self, edge: int) -> bool:
+        """Wide characters, such as Chinese ones, need no space to end a word."""
+        return 0 < edge < len(self.text) and all(
+            c.isalnum() and unicodedata.east_asian_width(c) != "W"
+            for c in self.text[edge - 1 : edge + 1]
+        )
+
+    def _is_in_a_number(self, edge: int) -> bool:
+        """As before the 7 of 1817 or of 3.7."""
+        return bool(_IN_A_NUMBER.match(self.text, edge))
 
     @functools.cached_property
     def _folded(self) -> tuple[str, np.ndarray]:
@@ -170,10 +185,14 @@ def _choose(label: Label, spans: list[Span]) -> tuple[Span | None, list[str]]:
 
 
 def _patterns(answer: str) -> list[str]:
-    """A table turns 1817 into 1817.0."""
-    folded = _fold(answer)[0].strip()
-    whole = folded.removesuffix(".0")
-    return [x for x in dict.fromkeys([folded, whole if whole.lstrip("-").isdigit() else ""]) if x]
+    """A table turns 1817 into 1817.0, 3.50 into 3.5 and 1,200 into 1200."""
+    found = [folded := _fold(answer)[0].strip()]
+    if number := re.fullmatch(r"(-?[0-9]{1,30})(\.[0-9]+)?", folded):
+        whole, fraction = number.groups("")
+        wholes = [whole, f"{int(whole):,}"] if abs(int(whole)) >= 1000 else [whole]
+        fractions = ["", ".0", ".00"] if fraction in ("", ".0") else [fraction, f"{fraction}0"]
+        found += map("".join, product(wholes, fractions))
+    return list(filter(None, dict.fromkeys(found)))
 
 
 def _fold(text: str) -> tuple[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Reads any system's predictions."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,9 @@ def _pairs(value: Any, place: str) -> Iterator[tuple[str, Any]]:
     for record in value if isinstance(value, list) else [value]:
         match record:
             # Beside a question, `answer` would be the gold one.
-            case {"id": name} if record.keys() & (NAMED if "question" in record else TEXT):
+            case {"id": name} if _newest(record) or record.keys() & (
+                NAMED if "question" in record else TEXT
+            ):
                 yield str(name), record
             case dict() if record is value and not record.keys() & {"question", "context"}:
                 yield from record.items()
@@ -40,13 +43,19 @@ def _text(answer: Any, place: str) -> str | None:
     match answer:
         case [*several]:
             return _text(max(several, key=_likelihood, default=None), place)
-        case dict() if keys := [key for key in TEXT if key in answer]:
+        case dict() if keys := [key for key in (_newest(answer), *TEXT) if key and key in answer]:
             return _text(answer[keys[0]], place)
         case dict():
             raise QAError(f"{place}: expected an answer's text, as in a predictions file")
         case float() if answer.is_integer():
             return str(int(answer))
     return None if answer is None or answer != answer else str(answer)
+
+
+def _newest(record: dict[Any, Any]) -> str | None:
+    """Each `qa predict` on a sheet that has predictions adds a `new_` to its columns' names."""
+    ours = (key for key in map(str, record) if re.fullmatch("(new_)+prediction", key))
+    return max(ours, key=len, default=None)
 
 
 def _likelihood(answer: Any) -> float:

@@ -39,6 +39,11 @@ def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
         "paragraphs": len(np.unique(corpus.context[corpus.usable, 0])),
         "articles": len({example.article for example in corpus.examples}),
         "repairs": dict(corpus.notes),
+        "doubts": [
+            {"id": e.id, "question": e.question, "cause": e.doubt}
+            for e in corpus.examples
+            if e.doubt
+        ],
         "tokens": {
             name: {"mean": float(n.mean()), "p99": int(np.percentile(n, 99)), "max": int(n.max())}
             for name, n in lengths.items()

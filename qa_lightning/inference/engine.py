@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
+from os import PathLike
 from pathlib import Path
 
 import msgspec
@@ -54,6 +55,9 @@ class Engine:
         self.min_score = min_score
         if not runs:
             raise QAError("name at least one run folder or model file")
+        for run in runs:
+            if not isinstance(run, str | PathLike):
+                raise QAError(f"runs: expected each as a path of its own, not {type(run).__name__}")
         offered = Path(vectors) if vectors else None
         try:
             self.members = [Member(run, offered, device) for run in runs]

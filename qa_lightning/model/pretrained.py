@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from torch import Tensor, nn
@@ -64,9 +65,9 @@ def fetch(name: str, shown: str, with_head: bool = False) -> Pretrained:
             )
     except Exception as error:  # the hub, JSON, pickle and safetensors each have their own
         if folder.is_dir() or isinstance(error, QAError):
-            raise QAError(f"{shown}: cannot be loaded: {one_line(error)[:200]}") from error
+            raise QAError(f"{shown}: cannot be loaded: {shorten(one_line(error), 300)}") from error
         raise QAError(
-            f"{shown}: cannot be fetched ({one_line(error)[:120]}); check the name and the "
+            f"{shown}: cannot be fetched ({shorten(one_line(error), 160)}); check the name and the "
             "network, or name a folder that holds the model"
         ) from error
     missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)

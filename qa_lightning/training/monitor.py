@@ -96,6 +96,6 @@ class Monitor(Callback):
 
 def diverged(trainer: Trainer, what: str) -> QAError:
     return QAError(
-        f"the {what} by step {trainer.global_step}; training stopped and kept its "
-        "last good checkpoint. Try a lower optimizer.lr"
+        f"the {what} by step {trainer.global_step}; training stopped, and wrote no "
+        "checkpoint of that state. Try a lower optimizer.lr"
     )

@@ -325,3 +325,17 @@ def test_the_shared_cases(file):
         for q in paragraph["qas"]
     }
     assert found == read_json(SHARED / "cases/expected.json")[file.name]
+
+
+def test_check_names_the_questions_to_mend(capsys):
+    answers = {"sure": "hid", "twice": "fox", "part": "app", "absent": "wolf"}
+    context = "A fox hid apples from a fox."
+    rows = [
+        {"id": k, "question": "Eh?", "context": context, "answer": a} for k, a in answers.items()
+    ]
+    qa("check", write_records("a.jsonl", *rows))
+    assert [line for line in capsys.readouterr().out.splitlines() if line.startswith(" ")] == [
+        "  twice, 'Eh?': 'fox' occurs more than once",
+        "  part, 'Eh?': 'app' occurs only inside a longer word",
+        "  absent, 'Eh?': 'wolf' is not in the context",
+    ]

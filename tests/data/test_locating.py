@@ -15,9 +15,8 @@ from qa_lightning.data.tokenizer import tokenize
 
 
 def place(context, answer, start=None):
-    counted = Counter()
-    found = locate({context: [Label(answer, start)]}, counted)
-    return found[context][Label(answer, start)], set(counted)
+    span, noted = locate({context: [Label(answer, start)]})[context][Label(answer, start)]
+    return span, set(noted)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +32,13 @@ def place(context, answer, start=None):
         ("fox fox", "fox", -1, (0, 3), {notes.LOCATED, notes.AMBIGUOUS}),
         ("in 1817, 3.7 or 7,000 or 7", "7", None, (25, 26), {notes.LOCATED}),
         ("in 1817 or 7", "7", 5, (11, 12), {notes.MOVED}),
-        ("in the 1990s", "1990", None, (7, 11), {notes.LOCATED}),
+        ("in the 1990s", "1990", None, (7, 11), {notes.LOCATED, notes.IN_A_WORD}),
+        ("in 1817, 3.7 or 7,000", "7", None, None, {notes.NOT_FOUND}),
+        ("1817年有7个", "7", None, (6, 7), {notes.LOCATED}),
+        ("he had 1,200 men", "1200", None, (7, 12), {notes.LOCATED}),
+        ("he had 1,200 men", "1200.0", None, (7, 12), {notes.LOCATED}),
+        ("for 3.50 each", "3.5", None, (4, 8), {notes.LOCATED}),
+        ("for 3.00 each", "3", None, (4, 8), {notes.LOCATED}),
         ("the 1990s, not 1990", "1990", 4, (4, 8), set()),
         ("from 12 to 12.0", "12.0", None, (11, 15), {notes.LOCATED}),
         ("a café, a cafe", "Cafe", None, (10, 14), {notes.LOCATED}),
@@ -63,8 +68,8 @@ def test_a_files_own_way_of_counting_finds_the_right_one_of_many(count, fillers)
     context = "".join(f"{filler * 2} oak " for filler in fillers)
     starts = [at for at in range(len(context)) if context.startswith("oak", at)]
     labels = [Label("oak", count(context[:at])) for at in starts]
-    found = locate({context: labels}, Counter())[context]
-    assert [found[label][0] for label in labels] == starts
+    found = locate({context: labels})[context]
+    assert [found[label].span[0] for label in labels] == starts
 
 
 def test_many_answers_cost_one_pass_over_their_context(monkeypatch):
@@ -72,9 +77,10 @@ def test_many_answers_cost_one_pass_over_their_context(monkeypatch):
     monkeypatch.setattr(notes, "_fold", lambda text: (folded.append(len(text)), fold(text))[1])
     context = " ".join(f"word{n}" for n in range(3000))
     labels = [Label(f"word{n}", None) for n in range(6000)]
-    found = locate({context: labels}, counted := Counter())[context]
+    found = locate({context: labels})[context]
+    counted = Counter(note for each in found.values() for note in each.notes)
     assert counted == {notes.LOCATED: 3000, notes.NOT_FOUND: 3000}
-    assert found[labels[1]] == (6, 11) and sum(folded) < 4 * len(context)
+    assert found[labels[1]].span == (6, 11) and sum(folded) < 4 * len(context)
 
 
 def test_a_long_run_of_marks_is_never_sorted(monkeypatch):

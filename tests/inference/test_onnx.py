@@ -190,3 +190,7 @@ def test_the_documented_install_has_no_torch_and_answers(run, sample, transforme
     for arguments in (("ask", run, *asked), ("report", run)):
         (line,) = lean(*arguments).stderr.splitlines()
         assert line.startswith("error: ") and "pip install" in line
+    training = subprocess.run(
+        ["lean/bin/python", "-c", "import qa_lightning as qa; qa.train()"], capture_output=True
+    )
+    assert b"QAError: qa_lightning.train needs torch" in training.stderr

@@ -86,6 +86,26 @@ def test_the_call_is_that_of_transformers_pipeline(reader):
             reader(**one | wrong)
 
 
+def test_a_sheet_that_was_answered_before_is_scored_by_its_newest_answers(reader, run, capsys):
+    gold = reader.answer(QUESTION, CONTEXT).text
+    row = {"id": "a", "question": QUESTION, "context": CONTEXT, "answer": gold, "prediction": "zzz"}
+    pd.DataFrame([row]).to_csv("old.csv", index=False)
+    qa("predict", run, "old.csv", "--output", "new.csv")
+    scores = [printed_json(capsys, "score", "old.csv", name) for name in ("old.csv", "new.csv")]
+    assert [each["exact_match"] for each in scores] == [0, 100]
+
+    qa("predict", run, "old.csv", "--output", "new.xlsx")
+    assert "new.xlsx: holds JSON" in capsys.readouterr().err
+
+
+def test_a_collection_where_one_thing_belongs_is_refused(reader, run):
+    splits = datasets.DatasetDict(train=datasets.Dataset.from_list([{"question": QUESTION}]))
+    with pytest.raises(QAError, match="several splits; give one of train"):
+        reader.predict(splits)
+    with pytest.raises(QAError, match="a path of its own, not list"):
+        Reader.load([run, run])
+
+
 def test_a_sheet_keeps_its_columns_and_text_stays_text(reader, run, capsys):
     theirs = [
         ["id", "Frage", "context", "prediction", "cost"],
