@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from qa_lightning import errors
 from qa_lightning.errors import QAError
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with errors.needing_the_trainer(f"qa_lightning.{name}"):
+    if name in __all__:
         return getattr(import_module(f"qa_lightning.{_HOMES.get(name, 'launch.api')}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import QAError, needing_the_trainer, one_line
 
 if TYPE_CHECKING:
     from lightning import Callback, LightningDataModule, LightningModule
@@ -81,7 +81,7 @@ def with_config(
 @contextmanager
 def _process_left_alone() -> Iterator[None]:
     """The imports are inside it too, since several libraries add warning filters as they load."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), needing_the_trainer("training"):
         from qa_lightning.machine import torch_restored
         from qa_lightning.training.stopping import Interrupted, handlers_restored
 

@@ -193,4 +193,4 @@ def test_the_documented_install_has_no_torch_and_answers(run, sample, transforme
     training = subprocess.run(
         ["lean/bin/python", "-c", "import qa_lightning as qa; qa.train()"], capture_output=True
     )
-    assert b"QAError: qa_lightning.train needs torch" in training.stderr
+    assert b"QAError: training needs torch" in training.stderr
