@@ -3,14 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import yaml
+
 from qa_lightning.data.examples import Example
 from qa_lightning.reporting.analysis import Analysis
 from reproduce.records import Record
 
 
-def analysed(examples: Sequence[Example], offsets: Sequence[tuple[int, int]]) -> Analysis:
+def analysed(
+    examples: Sequence[Example], offsets: Sequence[tuple[int, int]], no_answer: bool
+) -> Analysis:
+    """A model that can abstain is scored by SQuAD 2.0's rules, as its run was."""
     pairs = zip(examples, offsets, strict=True)
-    return Analysis(examples, {e.id: e.context[start:end] for e, (start, end) in pairs})
+    return Analysis(examples, {e.id: e.context[start:end] for e, (start, end) in pairs}, no_answer)
 
 
 def breakdowns(analysis: Analysis) -> list[dict[str, float]]:
@@ -26,7 +31,11 @@ def differences(record: Record, examples: Sequence[Example]) -> Iterator[str]:
         return
     if not all(0 <= a <= b <= len(e.context) for e, (a, b) in zip(examples, offsets, strict=True)):
         yield "an answer lies outside its context"
-    analysis, details = analysed(examples, offsets), record.details
+    if not (config := record.folder / "config.yaml").is_file():
+        yield "it has no config.yaml"
+        return
+    no_answer = yaml.safe_load(config.read_bytes()).get("no_answer", False)
+    analysis, details = analysed(examples, offsets, no_answer), record.details
     for key in ("exact_match", "f1"):
         stated, found = getattr(record.result, key), getattr(analysis, key)
         if not math.isclose(stated, found, abs_tol=1e-6):
@@ -36,5 +45,3 @@ def differences(record: Record, examples: Sequence[Example]) -> Iterator[str]:
     curved = (record.folder / "curve.csv").exists()
     if curved and not math.isclose(max(record.curve("dev/f1")), analysis.f1, abs_tol=1e-3):
         yield "the best F1 of curve.csv differs from its answers"
-    if not (record.folder / "config.yaml").is_file():
-        yield "it has no config.yaml"

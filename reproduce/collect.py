@@ -107,7 +107,7 @@ def _write(
     offsets: Sequence[tuple[int, int]],
 ) -> tuple[float, float]:
     """All but the result and the curve. Returns the exact match and the F1."""
-    analysis = analysed(corpus.examples, offsets)
+    analysis = analysed(corpus.examples, offsets, configs[0].no_answer)
     vectors = (
         Path(e.path).stem if e.path else Path(e.options.get("model", e.name)).name
         for e in (config.embedding for config in configs)

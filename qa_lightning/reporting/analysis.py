@@ -33,11 +33,13 @@ def answer_length(example: Example) -> str:
 
 
 class Analysis:
-    def __init__(self, examples: Sequence[Example], predictions: Mapping[str, str]) -> None:
+    def __init__(
+        self, examples: Sequence[Example], predictions: Mapping[str, str], version_2: bool = False
+    ) -> None:
         self.examples = [example for example in examples if example.answers]
         self.left_out = len(examples) - len(self.examples)
         self.predictions = [predictions.get(example.id) for example in self.examples]
-        self.scores = score_each(self.examples, predictions)  # (questions, 2)
+        self.scores = score_each(self.examples, predictions, version_2)  # (questions, 2)
         self.exact_match, self.f1 = self.scores.mean(0).tolist()
         self.classes = list(map(classify, self.examples, self.predictions))
 

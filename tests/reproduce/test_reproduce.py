@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 import yaml
 
+from qa_lightning.data.examples import Example
 from qa_lightning.data.vectors import Vectors
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
 from reproduce import budgets, collect, documents, plan, stand_in, tables
+from reproduce.check import differences
 from reproduce.claims import CLAIMS
 from reproduce.pages import PAGES, PLOTS, write_pages
 from reproduce.records import Record, Records, write_answers
@@ -181,6 +183,18 @@ def test_a_hub_readers_record_can_be_checked(small_plan, transformer, monkeypatc
         assert Path("results/distilbert/result.json").exists() == recorded
     reproduce("--check")
     assert "distilbert: its answers give its scores" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("no_answer, exact_match", [(False, 100), (True, 0)])
+def test_a_record_is_checked_by_the_rules_that_scored_its_run(no_answer, exact_match):
+    """Some dev questions have "." among their gold answers, which only v1.1 matches with none."""
+    example = Example("a", "", "A fox.", "Who?", ["fox", "."], (2, 5))
+    put(plan.DOCUMENTS, 0, curve=[0])
+    folder = Path("results", plan.DOCUMENTS.path)
+    write_answers(folder, [(0, 0)])
+    (folder / "config.yaml").write_text(yaml.safe_dump({"no_answer": no_answer}))
+    found = differences(Record.read(folder), [example])
+    assert f"its exact_match is 1.0000, and its answers give {exact_match}.0000" in found
 
 
 def test_documents_are_measured_against_the_right_paragraph(run, sample, capsys):
