@@ -1,7 +1,7 @@
 """Reads any system's predictions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,7 @@ def _pairs(value: Any, place: str) -> Iterator[tuple[str, Any]]:
     for record in value if isinstance(value, list) else [value]:
         match record:
             # Beside a question, `answer` would be the gold one.
-            case {"id": name} if _newest(record) or record.keys() & (
-                NAMED if "question" in record else TEXT
-            ):
+            case {"id": name} if _answer_key(record, NAMED if "question" in record else TEXT):
                 yield str(name), record
             case dict() if record is value and not record.keys() & {"question", "context"}:
                 yield from record.items()
@@ -43,8 +41,8 @@ def _text(answer: Any, place: str) -> str | None:
     match answer:
         case [*several]:
             return _text(max(several, key=_likelihood, default=None), place)
-        case dict() if keys := [key for key in (_newest(answer), *TEXT) if key and key in answer]:
-            return _text(answer[keys[0]], place)
+        case dict() if key := _answer_key(answer, TEXT):
+            return _text(answer[key], place)
         case dict():
             raise QAError(f"{place}: expected an answer's text, as in a predictions file")
         case float() if answer.is_integer():
@@ -52,10 +50,13 @@ def _text(answer: Any, place: str) -> str | None:
     return None if answer is None or answer != answer else str(answer)
 
 
-def _newest(record: dict[Any, Any]) -> str | None:
-    """Each `qa predict` on a sheet that has predictions adds a `new_` to its columns' names."""
+def _answer_key(record: dict[Any, Any], names: Sequence[str]) -> str | None:
+    """Our newest column, or else the first of `names` that it has.
+
+    Each `qa predict` on a sheet that has predictions adds a `new_` to its columns' names.
+    """
     ours = (key for key in map(str, record) if re.fullmatch("(new_)+prediction", key))
-    return max(ours, key=len, default=None)
+    return max(ours, key=len, default=None) or next((key for key in names if key in record), None)
 
 
 def _likelihood(answer: Any) -> float:
