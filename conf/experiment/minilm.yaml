@@ -1,5 +1,5 @@
 # @package _global_
-# The usual BERT reader on a MiniLM of 6 layers and 22M parameters. About four core-hours.
+# The usual BERT reader on a MiniLM of 6 layers and 22M parameters. Hours on a CPU.
 defaults:
   - override /embedding: transformer
   - override /encoder: none
