@@ -5,6 +5,7 @@ import shutil
 import pytest
 import torch
 from hydra.core.config_store import ConfigStore
+from hydra.core.plugins import Plugins
 from hypothesis import settings
 
 from qa_lightning.model.registry import REGISTRIES
@@ -42,6 +43,7 @@ def own_parts(monkeypatch):
     """Whatever the test registers is gone after it, as it would be in a new process."""
     for registry in REGISTRIES:
         monkeypatch.setattr(registry, "classes", dict(registry.everything()))
+    Plugins.instance()  # Hydra stores its own configs only once, so not in the copy
     monkeypatch.setattr(ConfigStore.instance(), "repo", copy.deepcopy(ConfigStore.instance().repo))
 
 
