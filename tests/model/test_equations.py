@@ -17,18 +17,23 @@ from tests.model import equations
 TOLERANCE = {torch.float64: 1e-9, torch.float32: 2e-4}
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_triton = pytest.mark.skipif(
+    not (torch.cuda.is_available() and kernels.on_gpu()), reason="needs a GPU and Triton"
+)
 PATHS = [
     pytest.param((torch.float64, "cpu", 1), id="torch"),
     pytest.param((torch.float32, "cpu", 1), id="kernel", marks=needs_compiler),
     pytest.param((torch.float32, "cpu", 3), id="kernel-3-threads", marks=needs_compiler),
     pytest.param((torch.float64, "cuda", 1), id="cuda", marks=needs_gpu),
+    pytest.param((torch.float32, "cuda", 1), id="triton", marks=needs_triton),
 ]
 
 
 @pytest.fixture(params=PATHS)
 def path(request):
     dtype, device, threads = request.param
-    assert kernels.handles(torch.zeros(1, dtype=dtype, device=device)) == (dtype == torch.float32)
+    x = torch.zeros(1, dtype=dtype, device=device)
+    assert compiled.handles(x, 1) == (dtype == torch.float32)
     torch.manual_seed(0)
     torch.set_num_threads(threads)
     yield {"dtype": dtype, "device": device}

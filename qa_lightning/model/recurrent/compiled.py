@@ -1,9 +1,10 @@
-"""The recurrences of `csrc/recurrence.c` as autograd functions, for float32 on a CPU.
+"""The recurrences of `csrc/recurrence.c` and of `in_triton.py` as autograd functions.
 
-The kernel does only what must go step by step. Products over all steps at once stay in torch.
+A kernel does only what must go step by step. Products over all steps at once stay in torch.
 """
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +14,9 @@ from torch.autograd.function import once_differentiable
 from qa_lightning.model import kernels
 from qa_lightning.model.products import product
 from qa_lightning.model.recurrent.steps import weight_gradients
+
+# Each row reads all the weights at every step, so past these torch's products serve a GPU better.
+GPU_UNITS, GPU_WEIGHTS = 512, 64 * 300**2  # l, and rows times l²
 
 _SIZES = ["B", "T", "D", "l", "Q", "threads"]
 _ARRAYS = [
@@ -30,11 +34,25 @@ class _Problem(ctypes.Structure):
     ]
 
 
+def handles(x: Tensor, l: int) -> bool:
+    if not x.is_cuda:
+        return kernels.handles(x)
+    small = l <= GPU_UNITS and len(x) * l**2 <= GPU_WEIGHTS
+    return small and x.dtype != torch.float64 and kernels.on_gpu() is not None
+
+
 def _run(function: str, sizes: tuple[int, ...], arrays: dict[str, Tensor]) -> None:
+    if arrays["lengths"].is_cuda:
+        return kernels.on_gpu().run(function, sizes, arrays)
     addresses = {name: array.data_ptr() for name, array in arrays.items()}
     problem = _Problem(*sizes, torch.get_num_threads(), **addresses)
     if kernels.function(function)(ctypes.byref(problem)):
         raise MemoryError("no memory for the recurrence's work space")
+
+
+def _blank_like(x: Tensor) -> Callable[..., Tensor]:
+    """For an array that is zero at padding, which only the C kernel visits."""
+    return x.new_empty if x.is_cpu else x.new_zeros
 
 
 class _Recurrence(torch.autograd.Function):
@@ -48,18 +66,23 @@ class _Recurrence(torch.autograd.Function):
         x, l = arrays["x"], arrays["recurrent"].shape[-1]
         B, T, _ = x.shape
         D, Q = (2, arrays["keys"].shape[1]) if "keys" in arrays else (len(arrays["recurrent"]), 0)
-        # The kernel trusts these numbers as offsets.
+        if x.is_cuda:  # under autocast only the weights are in half precision
+            halves = {name for name, array in arrays.items() if array.is_floating_point()}
+            arrays |= {name: arrays[name].float() for name in halves}
+            arrays["recurrent"], x = arrays["recurrent"].to(x.dtype), arrays["x"]
+        # The C kernel trusts these numbers as offsets. Triton's bounds them, so as not to wait.
         for name, longest in (("lengths", T), ("question_lengths", Q)):
-            if name in arrays:
+            if name in arrays and x.is_cpu:
                 arrays[name] = lengths = arrays[name].long()
                 if lengths.shape != (B,) or lengths.min() < 1 or lengths.max() > longest:
                     raise ValueError(f"{name} must be {B} numbers from 1 to {longest}")
 
-        h, alpha = x.new_empty(B, T, D * l), x.new_zeros(B, T, D, Q)
+        blank = _blank_like(x)
+        h, alpha = blank(B, T, D * l), x.new_zeros(B, T, D, Q)
         arrays["alpha"] = alpha
-        if keep:
+        if keep or x.is_cuda:
             arrays["gates"] = x.new_empty(B, T, D, 4 * l)
-            arrays["cells"], arrays["previous"] = x.new_empty(B, T, D, l), x.new_empty(B, T, D, l)
+            arrays["cells"], arrays["previous"] = x.new_empty(B, T, D, l), blank(B, T, D, l)
             arrays["queries"] = x.new_empty(B, T, D, l if Q else 0)
         ctx.sizes = (B, T, D, l, Q)
         _run("recurrence_forward", ctx.sizes, arrays | {"h": h})
@@ -74,7 +97,7 @@ class _Recurrence(torch.autograd.Function):
     def backward(ctx: Any, d_h: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         arrays = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
         B, T, D, l, Q = ctx.sizes
-        d_x = d_h.new_empty(B, T, D, arrays["recurrent"].shape[-2])
+        d_x = _blank_like(d_h)(B, T, D, arrays["recurrent"].shape[-2])
         d_initial = d_h.new_empty(B, D, l)
         d_keys, d_w = d_h.new_zeros(B, D, Q, l), d_h.new_zeros(B, D, l)
         gradients = {"d_x": d_x, "d_initial": d_initial, "d_keys": d_keys, "d_w": d_w}

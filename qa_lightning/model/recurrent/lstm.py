@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from qa_lightning.model import kernels
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.products import linear
 from qa_lightning.model.recurrent import compiled
@@ -62,7 +61,7 @@ class LSTM(nn.Module):
         With `attended = (weights, values)`, the input is `[text; weights @ values]`.
         """
         x, lengths = text
-        if kernels.handles(x):
+        if compiled.handles(x, self.output_size // len(self.directions)):
             gates = self._input_gates(x, attended)
             return compiled.lstm(gates, self._stacked("weight_hh_l0"), initial, lengths)
         if attended is not None:
@@ -104,4 +103,5 @@ class LSTM(nn.Module):
         # There are ten times fewer values than tokens, so W is applied before they are mixed.
         weights, values = attended
         from_x, from_values = W.split([x.shape[2], values.shape[2]], dim=1)
-        return linear(x, from_x, b).baddbmm_(weights, linear(values, from_values))
+        gates = linear(x, from_x, b)
+        return gates.baddbmm_(weights.to(gates.dtype), linear(values, from_values))

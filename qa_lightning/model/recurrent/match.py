@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qa_lightning.model import kernels
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.recurrent import compiled
 from qa_lightning.model.recurrent.steps import reverse, weight_gradients
@@ -26,7 +25,7 @@ class Terms(NamedTuple):
 
 def recur(terms: Terms) -> tuple[Tensor, Tensor]:
     """H, (B, P, 2l), and α, (B, P, 2, Q), which is for display and carries no gradient."""
-    return compiled.match(*terms) if kernels.handles(terms.context) else in_torch(*terms)
+    return (compiled.match if compiled.handles(terms.context, len(terms.w)) else in_torch)(*terms)
 
 
 def in_torch(
