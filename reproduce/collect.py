@@ -73,7 +73,8 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     seconds = round(sum(result["train_seconds"] for result in results), 2)
     if (known := records.get(entry)) and known.result.train_seconds == seconds:
         return  # no member has been trained since
-    engine = Engine([folder.path for folder in folders], entry.search)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    engine = Engine([folder.path for folder in folders], entry.search, device=device)
     _, corpus = questions_for(engine, None, None)
     offsets = [(best.start, best.end) for (best,) in engine.answer(corpus)]
     scores = _write(target, [folder.config() for folder in folders], entry.search, corpus, offsets)
