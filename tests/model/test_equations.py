@@ -97,6 +97,22 @@ def test_encoder(config, path):
     )
 
 
+@needs_compiler
+@pytest.mark.parametrize("name", ["coattention", "match_lstm"])
+@pytest.mark.parametrize("l", [11, 40])  # an odd width leaves half a pair of bfloat16 factors
+def test_the_kernel_under_bf16_stays_near_float32(name, l):
+    torch.manual_seed(0)
+    encoder, results = encoders.build({"name": name}, 8, l, 0.0), []
+    sides = [Sequences(torch.randn(13, T, 8), torch.randint(1, T + 1, (13,))) for T in (9, 4)]
+    for mixed in (True, False):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            assert compiled.handles(sides[0].states, l)
+            H = encoder(*sides).context[sides[0].mask]
+        results.append([H, *torch.autograd.grad(H.sin().sum(), list(encoder.parameters()))])
+    for ours, exact in zip(*results, strict=True):
+        assert (ours - exact).norm() <= 0.05 * exact.norm()
+
+
 @pytest.mark.parametrize(
     "config",
     [

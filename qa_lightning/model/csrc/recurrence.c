@@ -11,6 +11,7 @@
 /* Q is 0 for a plain LSTM. N is 4l (the gates i, f, g, o) or, with Q, 5l (then the query). */
 typedef struct {
     int64_t B, T, D, l, Q, threads;
+    int64_t half; /* whether a step's product may round its factors to bfloat16 */
     const int64_t *lengths, *question_lengths; /* (B) */
     const float *x;         /* (B, T, D, N), or with Q (B, T, N) */
     const float *recurrent; /* (D, N, l), or with Q (N, l) */
@@ -65,23 +66,49 @@ INLINE float hyperbolic_tangent(float x) { return 1.0f - 2.0f / (1.0f + exponent
 #define TILE 6
 typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-static int64_t whole_panels(int64_t n) { return (n + PANEL - 1) / PANEL * PANEL; }
+/* Where the CPU can, two bfloat16 factors share a float's place and are multiplied at once. */
+#if defined(__AVX512BF16__)
+#include <immintrin.h>
+#define PAIRED(p) ((p)->half)
+#else
+#define PAIRED(p) 0
+#endif
 
-/* Lay a (K, n) matrix with the given strides out as panels, each (K, PANEL). */
-static void pack(float *to, const float *from, int64_t K, int64_t n, int64_t down, int64_t across) {
-    for (int64_t first = 0; first < n; first += PANEL)
-        for (int64_t k = 0; k < K; k++)
-            for (int64_t j = first; j < first + PANEL; j++)
-                *to++ = j < n ? from[k * down + j * across] : 0.0f;
+INLINE Vector add_product(int paired, Vector sum, float a, Vector b) {
+#if defined(__AVX512BF16__)
+    if (paired) return _mm512_dpbf16_ps(sum, (__m512bh)_mm512_set1_ps(a), (__m512bh)b);
+#endif
+    return sum + a * b;
 }
 
-INLINE void tile(int rows, float *out, int64_t width, const float *a, const float *panel, int64_t K) {
+INLINE float pair(float first, float second) {
+    union { float value; uint32_t bits; } a = {first}, b = {second};
+    a.bits = (a.bits + 0x8000) >> 16 | ((b.bits + 0x8000) & 0xFFFF0000);
+    return a.value;
+}
+
+static int64_t whole_panels(int64_t n) { return (n + PANEL - 1) / PANEL * PANEL; }
+
+/* Lay a (K, n) matrix with the given strides out as panels, each (K, PANEL) or half as long. */
+static void pack(int paired, float *to, const float *from, int64_t K, int64_t n, int64_t down,
+                 int64_t across) {
+    for (int64_t first = 0; first < n; first += PANEL)
+        for (int64_t k = 0; k < K; k += 1 + paired)
+            for (int64_t j = first; j < first + PANEL; j++) {
+                const int64_t at = k * down + j * across;
+                if (j >= n) *to++ = 0.0f;
+                else *to++ = paired ? pair(from[at], k + 1 < K ? from[at + down] : 0.0f) : from[at];
+            }
+}
+
+INLINE void tile(int paired, int rows, float *out, int64_t width, const float *a, const float *panel,
+                 int64_t K) {
     Vector left[TILE] = {0}, right[TILE] = {0};
     for (int64_t k = 0; k < K; k++) {
         const Vector *b = (const Vector *)(panel + k * PANEL), b0 = b[0], b1 = b[1];
         for (int i = 0; i < rows; i++) {
-            left[i] += a[i * K + k] * b0;
-            right[i] += a[i * K + k] * b1;
+            left[i] = add_product(paired, left[i], a[i * K + k], b0);
+            right[i] = add_product(paired, right[i], a[i * K + k], b1);
         }
     }
     for (int i = 0; i < rows; i++) {
@@ -90,9 +117,8 @@ INLINE void tile(int rows, float *out, int64_t width, const float *a, const floa
     }
 }
 
-/* out (rows, width) = a (rows, K) times the packed matrix. */
-static void multiply(float *out, int64_t rows, int64_t width, const float *a, const float *packed,
-                     int64_t K) {
+INLINE void tiles(int paired, float *out, int64_t rows, int64_t width, const float *a,
+                  const float *packed, int64_t K) {
     for (int64_t j = 0; j < width; j += PANEL)
         for (int64_t i = 0, take; i < rows; i += take) {
             /* Two tiles of 4 beat one of 6 and one of 2, which cannot fill the pipeline. */
@@ -100,11 +126,23 @@ static void multiply(float *out, int64_t rows, int64_t width, const float *a, co
             take = left == TILE || left >= 10 ? TILE : left >= 4 ? 4 : left >= 2 ? 2 : 1;
             float *to = out + i * width + j;
             const float *from = a + i * K, *panel = packed + j * K;
-            if (take == TILE) tile(TILE, to, width, from, panel, K);
-            else if (take == 4) tile(4, to, width, from, panel, K);
-            else if (take == 2) tile(2, to, width, from, panel, K);
-            else tile(1, to, width, from, panel, K);
+            if (take == TILE) tile(paired, TILE, to, width, from, panel, K);
+            else if (take == 4) tile(paired, 4, to, width, from, panel, K);
+            else if (take == 2) tile(paired, 2, to, width, from, panel, K);
+            else tile(paired, 1, to, width, from, panel, K);
         }
+}
+
+/* out (rows, width) = a (rows, K) times the packed matrix. `pairs` is work space of a's size. */
+static void multiply(int paired, float *out, int64_t rows, int64_t width, const float *a,
+                     const float *packed, int64_t K, float *restrict pairs) {
+    const int64_t half = (K + 1) / 2;
+    for (int64_t i = 0; paired && i < rows; i++) {
+        EACH(k, K / 2) pairs[i * half + k] = pair(a[i * K + 2 * k], a[i * K + 2 * k + 1]);
+        if (K % 2) pairs[i * half + K / 2] = pair(a[i * K + K - 1], 0.0f);
+    }
+    if (paired) tiles(1, out, rows, width, pairs, packed, half);
+    else tiles(0, out, rows, width, a, packed, K);
 }
 
 /* One row's step. */
@@ -204,15 +242,16 @@ static float *work_space(int64_t n) {
 
 static int forward_task(const Problem *p, int64_t d, int64_t first, int64_t rows) {
     const int64_t l = p->l, N = (p->Q ? 5 : 4) * l, width = whole_panels(N);
-    float *packed = work_space(width * l + rows * (width + 2 * l));
+    float *packed = work_space(width * l + rows * (width + 3 * l));
     if (!packed) return 1;
     float *zs = packed + width * l, *hs = zs + rows * width, *cs = hs + rows * l;
-    pack(packed, p->recurrent + (p->Q ? 0 : d * N * l), l, N, 1, l);
+    float *pairs = cs + rows * l;
+    pack(PAIRED(p), packed, p->recurrent + (p->Q ? 0 : d * N * l), l, N, 1, l);
     for (int64_t r = 0; p->initial && r < rows; r++)
         copy(hs + r * l, p->initial + ((first + r) * p->D + d) * l, l);
 
     for (int64_t s = 0; s < p->T; s++) {
-        multiply(zs, rows, width, hs, packed, l);
+        multiply(PAIRED(p), zs, rows, width, hs, packed, l, pairs);
         for (int64_t r = 0; r < rows; r++) {
             const int64_t b = first + r, at = place(p, b, d, s);
             float *z = zs + r * width, *h = hs + r * l, *c = cs + r * l;
@@ -238,11 +277,11 @@ static int forward_task(const Problem *p, int64_t d, int64_t first, int64_t rows
 
 static int backward_task(const Problem *p, int64_t d, int64_t first, int64_t rows) {
     const int64_t l = p->l, N = (p->Q ? 5 : 4) * l, width = whole_panels(l);
-    float *packed = work_space(width * N + rows * (width + N + l) + l + p->Q);
+    float *packed = work_space(width * N + rows * (width + 2 * N + l) + l + p->Q);
     if (!packed) return 1;
     float *d_hs = packed + width * N, *d_zs = d_hs + rows * width, *d_cs = d_zs + rows * N;
-    float *zeros = d_cs + rows * l, *d_alpha = zeros + l;
-    pack(packed, p->recurrent + (p->Q ? 0 : d * N * l), N, l, l, 1);
+    float *zeros = d_cs + rows * l, *d_alpha = zeros + l, *pairs = d_alpha + p->Q;
+    pack(PAIRED(p), packed, p->recurrent + (p->Q ? 0 : d * N * l), N, l, l, 1);
 
     for (int64_t s = p->T - 1; s >= 0; s--) {
         for (int64_t r = 0; r < rows; r++) {
@@ -257,7 +296,7 @@ static int backward_task(const Problem *p, int64_t d, int64_t first, int64_t row
             }
             copy(p->d_x + at * N, d_z, N);
         }
-        multiply(d_hs, rows, width, d_zs, packed, N);
+        multiply(PAIRED(p), d_hs, rows, width, d_zs, packed, N, pairs);
     }
     for (int64_t r = 0; r < rows; r++)
         copy(p->d_initial + ((first + r) * p->D + d) * l, d_hs + r * width, l);

@@ -18,7 +18,7 @@ from qa_lightning.model.recurrent.steps import weight_gradients
 # Each row reads all the weights at every step, so past these torch's products serve a GPU better.
 GPU_UNITS, GPU_WEIGHTS = 512, 64 * 300**2  # l, and rows times l²
 
-_SIZES = ["B", "T", "D", "l", "Q", "threads"]
+_SIZES = ["B", "T", "D", "l", "Q", "threads", "half"]
 _ARRAYS = [
     *("lengths", "question_lengths", "x", "recurrent", "initial", "keys", "values", "w"),
     *("h", "alpha", "gates", "cells", "previous", "queries"),
@@ -35,17 +35,21 @@ class _Problem(ctypes.Structure):
 
 
 def handles(x: Tensor, l: int) -> bool:
-    if not x.is_cuda:
-        return kernels.handles(x)
-    small = l <= GPU_UNITS and len(x) * l**2 <= GPU_WEIGHTS
-    return small and x.dtype != torch.float64 and kernels.on_gpu() is not None
+    if x.dtype == torch.float64 or torch.jit.is_tracing():
+        return False
+    if x.is_cuda:
+        return l <= GPU_UNITS and len(x) * l**2 <= GPU_WEIGHTS and kernels.on_gpu() is not None
+    return x.is_cpu and kernels.library() is not None
 
 
-def _run(function: str, sizes: tuple[int, ...], arrays: dict[str, Tensor]) -> None:
+def _run(function: str, ctx: Any, arrays: dict[str, Tensor]) -> None:
+    """All arrays are float32. Under autocast a step's product alone has `ctx.precision`."""
     if arrays["lengths"].is_cuda:
-        return kernels.on_gpu().run(function, sizes, arrays)
+        weights = arrays["recurrent"].to(ctx.precision)
+        return kernels.on_gpu().run(function, ctx.sizes, arrays | {"recurrent": weights})
     addresses = {name: array.data_ptr() for name, array in arrays.items()}
-    problem = _Problem(*sizes, torch.get_num_threads(), **addresses)
+    half = ctx.precision == torch.bfloat16
+    problem = _Problem(*ctx.sizes, torch.get_num_threads(), half, **addresses)
     if kernels.function(function)(ctypes.byref(problem)):
         raise MemoryError("no memory for the recurrence's work space")
 
@@ -66,10 +70,8 @@ class _Recurrence(torch.autograd.Function):
         x, l = arrays["x"], arrays["recurrent"].shape[-1]
         B, T, _ = x.shape
         D, Q = (2, arrays["keys"].shape[1]) if "keys" in arrays else (len(arrays["recurrent"]), 0)
-        if x.is_cuda:  # under autocast only the weights are in half precision
-            halves = {name for name, array in arrays.items() if array.is_floating_point()}
-            arrays |= {name: arrays[name].float() for name in halves}
-            arrays["recurrent"], x = arrays["recurrent"].to(x.dtype), arrays["x"]
+        arrays |= {name: each.float() for name, each in arrays.items() if each.is_floating_point()}
+        ctx.precision, x = x.dtype, arrays["x"]
         # The C kernel trusts these numbers as offsets. Triton's bounds them, so as not to wait.
         for name, longest in (("lengths", T), ("question_lengths", Q)):
             if name in arrays and x.is_cpu:
@@ -85,7 +87,7 @@ class _Recurrence(torch.autograd.Function):
             arrays["cells"], arrays["previous"] = x.new_empty(B, T, D, l), blank(B, T, D, l)
             arrays["queries"] = x.new_empty(B, T, D, l if Q else 0)
         ctx.sizes = (B, T, D, l, Q)
-        _run("recurrence_forward", ctx.sizes, arrays | {"h": h})
+        _run("recurrence_forward", ctx, arrays | {"h": h})
         del arrays["x"]
         ctx.names = list(arrays)
         ctx.save_for_backward(*arrays.values())
@@ -101,15 +103,17 @@ class _Recurrence(torch.autograd.Function):
         d_initial = d_h.new_empty(B, D, l)
         d_keys, d_w = d_h.new_zeros(B, D, Q, l), d_h.new_zeros(B, D, l)
         gradients = {"d_x": d_x, "d_initial": d_initial, "d_keys": d_keys, "d_w": d_w}
-        _run("recurrence_backward", ctx.sizes, arrays | gradients | {"d_h": d_h.contiguous()})
+        _run("recurrence_backward", ctx, arrays | gradients | {"d_h": d_h.contiguous()})
 
-        previous = arrays["previous"]
+        d_x, previous, alpha = (
+            each.to(ctx.precision) for each in (d_x, arrays["previous"], arrays["alpha"])
+        )
         if not Q:
             each = zip(d_x.flatten(0, 1).unbind(1), previous.flatten(0, 1).unbind(1), strict=True)
             d_recurrent = torch.stack([product(d.T, h) for d, h in each])
             d_start = d_initial if "initial" in arrays else None
             return None, d_x.flatten(2), d_recurrent, d_start, None, None, None, None, None
-        d_recurrent, d_values = weight_gradients(d_x, previous, arrays["alpha"])
+        d_recurrent, d_values = weight_gradients(d_x, previous, alpha)
         d_context = d_x[:, :, 0] + d_x[:, :, 1]
         d_attention = d_keys.sum(1), d_values, d_w.sum((0, 1))
         return None, d_context, d_recurrent, None, *d_attention, None, None

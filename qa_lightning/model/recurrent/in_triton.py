@@ -26,8 +26,8 @@ def run(function: str, sizes: tuple[int, ...], arrays: dict[str, Tensor]) -> Non
     given = arrays | {"recurrent": weights, "d_alpha": arrays["cells"].new_empty(B, D, Q)}
     kernel = _forward if forward else _backward
     span = triton.next_power_of_2(N)
-    shape = dict(T=T, Q=Q, D=D, l=l, N=N, ROW=weights.shape[-1], SPAN=span)
-    shape |= dict(UNITS=triton.next_power_of_2(l), WORDS=min(16, TILE.value // span))
+    shape = {"T": T, "Q": Q, "D": D, "l": l, "N": N, "ROW": weights.shape[-1], "SPAN": span}
+    shape |= {"UNITS": triton.next_power_of_2(l), "WORDS": min(16, TILE.value // span)}
     if forward and Q:
         arrays["alpha"].fill_(torch.finfo().min)
     with torch.cuda.device_of(weights):
