@@ -19,7 +19,10 @@ def one_line(error: BaseException) -> str:
 
 
 def missing_extra(what: str, extra: str) -> QAError:
-    return QAError(f"{what} needs an extra; in the checkout, run: pip install -e '.[{extra}]'")
+    return QAError(
+        f"{what} needs an extra; in the checkout, run: pip install -e '.[{extra}]', or install "
+        f"your wheel or URL again as qa-lightning[{extra}]"
+    )
 
 
 def missing_trainer(what: str) -> QAError:

@@ -136,12 +136,16 @@ def require_answers(
         raise QAError(f"{name_of(source)}: no question has an answer{why}")
 
 
+def id_by_place(place: int) -> str:
+    return f"question-{place}"
+
+
 def _merged(rows: Iterable[Row], source: str, notes: Counter[str]) -> list[Row]:
     """Each with an id. Some files have a row for each annotator."""
     named: dict[str, Row] = {}
     for row in rows:
         notes[NO_ID] += not row.id
-        row = row._replace(id=row.id or f"question-{len(named) + 1}")
+        row = row._replace(id=row.id or id_by_place(len(named) + 1))
         if (first := named.setdefault(row.id, row)) is row:
             continue
         if (first.question, first.context) != (row.question, row.context):

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.data.containers import read_records
+from qa_lightning.data.containers import SheetRow, read_records
+from qa_lightning.data.examples import id_by_place
 from qa_lightning.errors import QAError
 
 NAMED = ("prediction_text", "prediction")
@@ -15,7 +16,9 @@ TEXT = (*NAMED, "text", "answer")
 def read_predictions(path: Path) -> dict[str, str]:
     """By id. A null is no prediction, and of several for one question the likeliest counts."""
     found: dict[str, str | None] = {}
-    for place, value in read_records(path, lambda cells: "id" in cells):
+    for place, value in read_records(path, lambda cells: bool({"id", *NAMED} & set(cells))):
+        if isinstance(value, SheetRow) and not value.get("id") and _answer_key(value, NAMED):
+            value["id"] = id_by_place(len(found) + 1)
         for name, answer in _pairs(value, f"{path}: {place}"):
             if name in found:
                 raise QAError(f"{path}: {name!r}: has two predictions")

@@ -98,6 +98,18 @@ def test_a_sheet_that_was_answered_before_is_scored_by_its_newest_answers(reader
     assert "new.xlsx: holds JSON" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("ids", [{}, {"id": ["", "b", ""]}])
+@pytest.mark.parametrize("sep", ",;")
+def test_a_sheet_without_ids_is_scored_by_its_rows_places(reader, run, capsys, ids, sep):
+    contexts = [CONTEXT, "Nothing.", CONTEXT]
+    gold = [reader.answer(QUESTION, context).text for context in contexts]
+    sheet = pd.DataFrame(ids | {"question": QUESTION, "context": contexts, "answer": gold})
+    sheet.to_csv("asked.csv", index=False, sep=sep)
+    qa("predict", run, "asked.csv", "--output", "answered.csv")
+    scores = printed_json(capsys, "score", "asked.csv", "answered.csv")
+    assert (scores["questions"], scores["exact_match"]) == (3, 100)
+
+
 def test_a_collection_where_one_thing_belongs_is_refused(reader, run):
     splits = datasets.DatasetDict(train=datasets.Dataset.from_list([{"question": QUESTION}]))
     with pytest.raises(QAError, match="several splits; give one of train"):
