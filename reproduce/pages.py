@@ -16,10 +16,15 @@ SLOT = re.compile(r"(<!-- make reproduce: (\w+) -->\n).*?(<!-- end -->)", re.DOT
 
 def write_pages(project: Path, records: Records) -> None:
     built = tables(records)
+
+    def filled(slot: re.Match[str]) -> str:
+        table = built[slot[2]]
+        return f"{slot[1]}\n{table.markdown()}\n{slot[3]}" if table else slot[0]
+
     for page in map(project.joinpath, PAGES):
         text = page.read_text("utf-8")
         if unknown := {slot[2] for slot in SLOT.finditer(text)} - built.keys():
             raise QAError(f"{page}: there is no table named {min(unknown)}")
-        write_text(page, SLOT.sub(lambda s: f"{s[1]}\n{built[s[2]].markdown()}\n{s[3]}", text))
+        write_text(page, SLOT.sub(filled, text))
     for name, draw in PLOTS.items():
         write_text(project / name, draw(records))

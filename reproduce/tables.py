@@ -3,8 +3,12 @@
 import json
 import statistics
 
+from qa_lightning.data import sources
+from qa_lightning.data.corpus import Corpus
+from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.tables import Table
 from reproduce import documents, plan
+from reproduce.check import analysed
 from reproduce.claims import CLAIMS, seed_spread
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
@@ -20,7 +24,8 @@ HEADLINE = {
 }
 
 
-def tables(records: Records) -> dict[str, Table]:
+def tables(records: Records) -> dict[str, Table | None]:
+    """None for one that needs the dev set, where that is not at hand."""
     spread = seed_spread(records)
     verdict = "Verdict" if spread is None else f"Verdict, at a spread of {spread:.1f}"
     claims = ["Claim", "Compared", "F1 difference", "Epochs", verdict]
@@ -30,6 +35,7 @@ def tables(records: Records) -> dict[str, Table]:
         "hong_et_al": _published(records, "Hong, Hou and Zhao", plan.COATT),
         "ablations": _ablations(records),
         "transformers": _transformers(records),
+        "parts": _parts(records),
         "documents": _documents(records),
         "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
     }
@@ -37,7 +43,13 @@ def tables(records: Records) -> dict[str, Table]:
 
 def _headline(records: Records) -> Table:
     rows = [
-        [label, _scores(record), record.details.vectors, f"{record.result.epochs:g}", _time(record)]
+        [
+            label,
+            _scores(record),
+            record.details.vectors,
+            f"{record.result.epochs:.2g}",
+            _time(record),
+        ]
         for label, run in HEADLINE.items()
         if (record := records.get(run))
     ]
@@ -86,12 +98,27 @@ def _ablations(records: Records) -> Table:
 
 def _transformers(records: Records) -> Table:
     entries = {plan.ITS_NAME: plan.DISTILBERT, "experiment=minilm": plan.MINILM}
-    entries |= {f"The same, with {' '.join(run.changes)}": run for run in plan.PARTS.values()}
     rows = [
         [name, _scores(record) if (record := records.get(entry)) else NOT_RUN]
         for name, entry in entries.items()
     ]
     return Table(["Reader", "EM / F1"], rows)
+
+
+def _parts(records: Records) -> Table | None:
+    """Each against the first, which is the usual reader."""
+    found = {parts: record for parts, run in plan.PARTS.items() if (record := records.get(run))}
+    if len(found) < len(plan.PARTS):
+        return Table(["The parts on MiniLM"], [[NOT_RUN]])
+    if not (dev := sources.find("dev-v1.1.json")):
+        return None
+    examples = Corpus.read(dev).examples
+    usual, *others = (analysed(examples, r.answers(), False).scores[:, 1] for r in found.values())
+    gains = ["", *(str(paired_bootstrap(each, usual)) for each in others)]
+    rows = [
+        [*parts, _scores(r), gain] for (parts, r), gain in zip(found.items(), gains, strict=True)
+    ]
+    return Table(["Encoder", "Decoder", "EM / F1", "F1 − the first row's [95%]"], rows)
 
 
 def _documents(records: Records) -> Table:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import yaml
 
+from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.examples import Example
 from qa_lightning.data.vectors import Vectors
 from qa_lightning.storage.run_folder import RunFolder
@@ -295,6 +296,21 @@ def test_a_short_row_stands_beside_the_long_run_at_the_same_epoch():
     assert ["hidden_size=150", plan.MATCH.preset, "v", "50.0", "60.0", "70.0", "70.0"] in built[
         "ablations"
     ].rows
+
+
+def test_the_parts_are_compared_question_by_question(small_plan, sample):
+    examples, records = Corpus.read(sample.dev).examples, Records(Path("results"))
+    right = [(at := e.context.index(e.answers[0]), at + len(e.answers[0])) for e in examples]
+    for n, run in enumerate(plan.PARTS.values()):
+        assert tables.tables(records)["parts"].rows == [["not run"]]
+        put(run, 50)
+        write_answers(records.root / run.path, right if n == 1 else [(0, 0)] * len(right))
+    gains = [row[3] for row in tables.tables(records)["parts"].rows]
+    assert gains[:3] == ["", "+100.00 [+100.00, +100.00]", "+0.00 [+0.00, +0.00]"]
+    write_pages(Path(), records)
+    Path("data/dev-v1.1.json").unlink()
+    write_pages(Path(), records)
+    assert gains[1] in Path("docs/results.md").read_text("utf-8")
 
 
 def test_bad_input_gets_one_line(project, capsys):
