@@ -14,7 +14,6 @@ from torch.nn.functional import pad
 
 WARPS = 16
 TILE = tl.constexpr(16384)  # weights loaded at once
-CACHED = tl.constexpr(0)  # bytes of them that stay in a multiprocessor's own cache
 
 
 def run(function: str, sizes: tuple[int, ...], arrays: dict[str, Tensor]) -> None:
@@ -45,26 +44,12 @@ def _tanh(x):
 def _times(vector, matrix, K: tl.constexpr, ROW: tl.constexpr, SPAN: tl.constexpr):
     """A vector of K, which other threads have just stored, times a (K, ROW) matrix."""
     ROWS: tl.constexpr = min(TILE // SPAN, 64)
-    HEAD: tl.constexpr = (
-        min(K, CACHED * 8 // matrix.dtype.element_ty.primitive_bitwidth // ROW) // ROWS * ROWS
-    )
     tl.debug_barrier()
     n, total = tl.arange(0, SPAN)[None, :], tl.zeros((ROWS, SPAN), tl.float32)
-    for first in range(0, HEAD, ROWS):
+    for first in range(0, K, ROWS):
         k = first + tl.arange(0, ROWS)[:, None]
-        total += tl.load(vector + k) * tl.load(
-            matrix + k * ROW + n, n < ROW, 0.0, eviction_policy="evict_last"
-        )
-    for first in range(HEAD, K, ROWS):
-        k = first + tl.arange(0, ROWS)[:, None]
-        if CACHED:
-            total += tl.load(vector + k, k < K, 0.0) * tl.load(
-                matrix + k * ROW + n, (k < K) & (n < ROW), 0.0, cache_modifier=".cg"
-            )
-        else:
-            total += tl.load(vector + k, k < K, 0.0) * tl.load(
-                matrix + k * ROW + n, (k < K) & (n < ROW), 0.0
-            )
+        weights = tl.load(matrix + k * ROW + n, (k < K) & (n < ROW), 0.0)
+        total += tl.load(vector + k, k < K, 0.0) * weights
     return tl.sum(total, 0)
 
 
