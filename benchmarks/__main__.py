@@ -10,7 +10,7 @@ import torch
 from benchmarks import collection, overhead, processes, shipping, steps
 from benchmarks.harness import Bench
 from qa_lightning.machine import hardware, tune_process
-from qa_lightning.model.kernels import library, on_gpu
+from qa_lightning.model.kernels import library
 from qa_lightning.storage.atomic import write_json
 from qa_lightning.training.provenance import provenance
 
@@ -49,7 +49,7 @@ def main() -> None:
         setting = {
             "hardware": hardware(bench.device),
             "data": "SQuAD, GloVe 6B 50d" if bench.real else "a stand-in, as SQuAD is not at hand",
-            "kernel": "compiled" if (on_gpu() if bench.gpu else library()) else "none",
+            "kernel": "compiled" if library() else "none",
         }
         print("; ".join(f"{key}: {value}" for key, value in setting.items()))
         figures: dict[str, list[object]] = {}

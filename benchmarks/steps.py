@@ -50,7 +50,7 @@ def layer(bench: Bench) -> Iterator[Figure]:
             for T in (140, 16)
         )
         plain, bilstm = textbook.MatchLayer(L), nn.LSTM(L, L, batch_first=True, bidirectional=True)
-        ours, graphed = MatchLayer(L, L), MatchLayer(L, L, cuda_graphs=True)
+        ours, eager = MatchLayer(L, L, cuda_graphs=True), MatchLayer(L, L)
 
     def both_ways(forward: Callable[[], Tensor]) -> Callable[[], None]:
         def run() -> None:
@@ -64,17 +64,15 @@ def layer(bench: Bench) -> Iterator[Figure]:
         {
             "textbook": both_ways(lambda: plain(H_p, H_q)),
             "ours": both_ways(lambda: ours(H_p, H_q)[0]),
-            "torch": no_kernel()(both_ways(lambda: ours(H_p, H_q)[0])),
+            "torch": no_kernel()(both_ways(lambda: eager(H_p, H_q)[0])),
             "bilstm": both_ways(lambda: bilstm(H_p.states)[0]),
-        }
-        | ({"graphs": both_ways(lambda: graphed(H_p, H_q)[0])} if bench.gpu else {}),
+        },
         scale=2,
     )
     faster = {name: seconds["textbook"] / each for name, each in seconds.items()}
     yield Figure("Match-LSTM layer, textbook", 1000 * seconds["textbook"], "ms")
-    yield Figure("  with the kernel", faster["ours"], "× textbook", at_least=10 if bench.gpu else 4)
-    if bench.gpu:
-        yield Figure("  with CUDA graphs", faster["graphs"], "× textbook", at_least=10)
+    fast, target = ("with CUDA graphs", 10) if bench.gpu else ("with the kernel", 4)
+    yield Figure(f"  {fast}", faster["ours"], "× textbook", at_least=target)
     yield Figure(
         "  in torch alone", faster["torch"], "× textbook", at_least=None if bench.gpu else 3
     )
@@ -110,8 +108,9 @@ def training(bench: Bench) -> Iterator[Figure]:
     square = square.bfloat16() if bench.gpu else square
 
     for encoder, cpu_target, epoch_target in (("match_lstm", 6, 45), ("coattention", 4, 20)):
+        graphs = ["encoder.cuda_graphs=true"] * (bench.gpu and encoder == "match_lstm")
         plain = textbook.Reader(encoder, bench.table, L).to(bench.device)
-        ours = trainer(bench, bench.network(f"encoder={encoder}"), batches)
+        ours = trainer(bench, bench.network(f"encoder={encoder}", *graphs), batches)
         seconds = bench.race(
             {
                 "textbook": trainer(bench, plain, shuffled),
@@ -125,7 +124,8 @@ def training(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"{encoder} + ans_ptr, training, textbook", baseline, "questions/s")
         yield Figure("  ours", rate, "questions/s")
         yield Figure(f"  ours, {encoder}", rate / baseline, "× textbook", at_least=target)
-        yield Figure("  in torch alone", questions / seconds["torch"] / baseline, "× textbook")
+        if not bench.gpu:
+            yield Figure("  in torch alone", questions / seconds["torch"] / baseline, "× textbook")
         limit = epoch_target if bench.gpu else None
         yield Figure("  an epoch of SQuAD at that rate", 87_599 / rate, "s", at_most=limit)
 

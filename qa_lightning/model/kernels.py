@@ -1,15 +1,13 @@
-"""Compiles the kernels on first use. Without a C compiler the models run in torch alone."""
+"""Compiles `csrc/` on first use. Without a C compiler the models run in torch alone."""
 
 import ctypes
 import functools
-import importlib
 import os
 import shlex
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from types import ModuleType
 from typing import IO, Any
 
 import torch
@@ -35,21 +33,6 @@ def function(name: str) -> Any:
 
 def library() -> ctypes.CDLL | None:
     return None if os.environ.get("QA_KERNEL") == "0" else _load(os.environ.get("CC", "cc"))
-
-
-def on_gpu() -> Any:
-    """The module `in_triton`, or None. Triton comes with torch's CUDA builds for Linux."""
-    return None if os.environ.get("QA_KERNEL") == "0" else _load_triton()
-
-
-@functools.cache
-def _load_triton() -> ModuleType | None:
-    try:
-        module = importlib.import_module("qa_lightning.model.recurrent.in_triton")
-        module.triton.runtime.driver.active.get_current_target()  # compiles its link to CUDA
-    except (ImportError, OSError, RuntimeError, subprocess.CalledProcessError):
-        return None
-    return module if torch.cuda.get_device_capability() >= (8, 0) else None
 
 
 @functools.cache

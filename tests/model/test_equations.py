@@ -17,15 +17,11 @@ from tests.model import equations
 TOLERANCE = {torch.float64: 1e-9, torch.float32: 2e-4}
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-needs_triton = pytest.mark.skipif(
-    not (torch.cuda.is_available() and kernels.on_gpu()), reason="needs a GPU and Triton"
-)
 PATHS = [
     pytest.param((torch.float64, "cpu", 1), id="torch"),
     pytest.param((torch.float32, "cpu", 1), id="kernel", marks=needs_compiler),
     pytest.param((torch.float32, "cpu", 3), id="kernel-3-threads", marks=needs_compiler),
     pytest.param((torch.float64, "cuda", 1), id="cuda", marks=needs_gpu),
-    pytest.param((torch.float32, "cuda", 1), id="triton", marks=needs_triton),
 ]
 
 
@@ -33,7 +29,7 @@ PATHS = [
 def path(request):
     dtype, device, threads = request.param
     x = torch.zeros(1, dtype=dtype, device=device)
-    assert compiled.handles(x, 1) == (dtype == torch.float32)
+    assert compiled.handles(x) == (dtype == torch.float32)
     torch.manual_seed(0)
     torch.set_num_threads(threads)
     yield {"dtype": dtype, "device": device}
@@ -106,7 +102,7 @@ def test_the_kernel_under_bf16_stays_near_float32(name, l):
     sides = [Sequences(torch.randn(13, T, 8), torch.randint(1, T + 1, (13,))) for T in (9, 4)]
     for mixed in (True, False):
         with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
-            assert compiled.handles(sides[0].states, l)
+            assert compiled.handles(sides[0].states)
             H = encoder(*sides).context[sides[0].mask]
         results.append([H, *torch.autograd.grad(H.sin().sum(), list(encoder.parameters()))])
     for ours, exact in zip(*results, strict=True):

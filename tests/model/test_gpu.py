@@ -11,9 +11,8 @@ from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.recurrent import lstm
 from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch, to_bucket
 from qa_lightning.model.recurrent.match import Terms, in_torch
-from qa_lightning.model.registry import encoders
 from tests.model.test_contracts import PAIRS, build
-from tests.model.test_equations import needs_gpu, needs_triton
+from tests.model.test_equations import needs_gpu
 from tests.support import train
 
 
@@ -49,26 +48,6 @@ def test_a_step_does_not_synchronise(overrides):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()
-
-
-@needs_triton
-@pytest.mark.parametrize("name", ["coattention", "match_lstm"])
-@pytest.mark.parametrize(("l", "mixed"), [(150, False), (300, False), (150, True)])
-def test_triton_equals_float64_at_the_papers_sizes(name, l, mixed):
-    """These take several tiles of weights and of question words, and fill every thread."""
-    torch.manual_seed(0)
-    encoder, results = encoders.build({"name": name}, 50, l, 0.0).cuda(), []
-    texts = [
-        Sequences(torch.randn(30, T, 50).cuda(), torch.randint(1, T + 1, (30,)).cuda())
-        for T in (90, 40)
-    ]
-    for dtype in (torch.float32, torch.float64):
-        with torch.autocast("cuda", torch.bfloat16, enabled=mixed and dtype == torch.float32):
-            read = encoder.to(dtype)(*(Sequences(x.to(dtype), n) for x, n in texts))
-        H = read.context[texts[0].mask]
-        results.append([H, *torch.autograd.grad(H.sin().sum(), list(encoder.parameters()))])
-    for ours, exact in zip(*results, strict=True):
-        assert (ours - exact).norm() <= (0.1 if mixed else 1e-4) * exact.norm()
 
 
 @needs_gpu

@@ -1,10 +1,9 @@
-"""The recurrences of `csrc/recurrence.c` and of `in_triton.py` as autograd functions.
+"""The recurrences of `csrc/recurrence.c` as autograd functions, on a CPU.
 
-A kernel does only what must go step by step. Products over all steps at once stay in torch.
+The kernel does only what must go step by step. Products over all steps at once stay in torch.
 """
 
 import ctypes
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,9 +13,6 @@ from torch.autograd.function import once_differentiable
 from qa_lightning.model import kernels
 from qa_lightning.model.products import product
 from qa_lightning.model.recurrent.steps import weight_gradients
-
-# Each row reads all the weights at every step, so past these torch's products serve a GPU better.
-GPU_UNITS, GPU_WEIGHTS = 512, 64 * 300**2  # l, and rows times l²
 
 _SIZES = ["B", "T", "D", "l", "Q", "threads", "half"]
 _ARRAYS = [
@@ -34,29 +30,19 @@ class _Problem(ctypes.Structure):
     ]
 
 
-def handles(x: Tensor, l: int) -> bool:
-    if x.dtype == torch.float64 or torch.jit.is_tracing():
-        return False
-    if x.is_cuda:
-        return l <= GPU_UNITS and len(x) * l**2 <= GPU_WEIGHTS and kernels.on_gpu() is not None
-    return x.is_cpu and kernels.library() is not None
+def handles(x: Tensor) -> bool:
+    """Unlike `kernels.handles`, also under autocast."""
+    suits = x.is_cpu and x.dtype != torch.float64 and not torch.jit.is_tracing()
+    return suits and kernels.library() is not None
 
 
 def _run(function: str, ctx: Any, arrays: dict[str, Tensor]) -> None:
     """All arrays are float32. Under autocast a step's product alone has `ctx.precision`."""
-    if arrays["lengths"].is_cuda:
-        weights = arrays["recurrent"].to(ctx.precision)
-        return kernels.on_gpu().run(function, ctx.sizes, arrays | {"recurrent": weights})
     addresses = {name: array.data_ptr() for name, array in arrays.items()}
     half = ctx.precision == torch.bfloat16
     problem = _Problem(*ctx.sizes, torch.get_num_threads(), half, **addresses)
     if kernels.function(function)(ctypes.byref(problem)):
         raise MemoryError("no memory for the recurrence's work space")
-
-
-def _blank_like(x: Tensor) -> Callable[..., Tensor]:
-    """For an array that is zero at padding, which only the C kernel visits."""
-    return x.new_empty if x.is_cpu else x.new_zeros
 
 
 class _Recurrence(torch.autograd.Function):
@@ -72,19 +58,18 @@ class _Recurrence(torch.autograd.Function):
         D, Q = (2, arrays["keys"].shape[1]) if "keys" in arrays else (len(arrays["recurrent"]), 0)
         arrays |= {name: each.float() for name, each in arrays.items() if each.is_floating_point()}
         ctx.precision, x = x.dtype, arrays["x"]
-        # The C kernel trusts these numbers as offsets. Triton's bounds them, so as not to wait.
+        # The kernel trusts these numbers as offsets.
         for name, longest in (("lengths", T), ("question_lengths", Q)):
-            if name in arrays and x.is_cpu:
+            if name in arrays:
                 arrays[name] = lengths = arrays[name].long()
                 if lengths.shape != (B,) or lengths.min() < 1 or lengths.max() > longest:
                     raise ValueError(f"{name} must be {B} numbers from 1 to {longest}")
 
-        blank = _blank_like(x)
-        h, alpha = blank(B, T, D * l), x.new_zeros(B, T, D, Q)
+        h, alpha = x.new_empty(B, T, D * l), x.new_zeros(B, T, D, Q)
         arrays["alpha"] = alpha
-        if keep or x.is_cuda:
+        if keep:
             arrays["gates"] = x.new_empty(B, T, D, 4 * l)
-            arrays["cells"], arrays["previous"] = x.new_empty(B, T, D, l), blank(B, T, D, l)
+            arrays["cells"], arrays["previous"] = x.new_empty(B, T, D, l), x.new_empty(B, T, D, l)
             arrays["queries"] = x.new_empty(B, T, D, l if Q else 0)
         ctx.sizes = (B, T, D, l, Q)
         _run("recurrence_forward", ctx, arrays | {"h": h})
@@ -99,7 +84,7 @@ class _Recurrence(torch.autograd.Function):
     def backward(ctx: Any, d_h: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         arrays = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
         B, T, D, l, Q = ctx.sizes
-        d_x = _blank_like(d_h)(B, T, D, arrays["recurrent"].shape[-2])
+        d_x = d_h.new_empty(B, T, D, arrays["recurrent"].shape[-2])
         d_initial = d_h.new_empty(B, D, l)
         d_keys, d_w = d_h.new_zeros(B, D, Q, l), d_h.new_zeros(B, D, l)
         gradients = {"d_x": d_x, "d_initial": d_initial, "d_keys": d_keys, "d_w": d_w}

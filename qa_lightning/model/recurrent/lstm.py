@@ -61,7 +61,7 @@ class LSTM(nn.Module):
         With `attended = (weights, values)`, the input is `[text; weights @ values]`.
         """
         x, lengths = text
-        if compiled.handles(x, self.output_size // len(self.directions)):
+        if compiled.handles(x):
             gates = self._input_gates(x, attended)
             return compiled.lstm(gates, self._stacked("weight_hh_l0"), initial, lengths)
         if attended is not None:

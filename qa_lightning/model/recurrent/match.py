@@ -25,7 +25,7 @@ class Terms(NamedTuple):
 
 def recur(terms: Terms) -> tuple[Tensor, Tensor]:
     """H, (B, P, 2l), and α, (B, P, 2, Q), which is for display and carries no gradient."""
-    return (compiled.match if compiled.handles(terms.context, len(terms.w)) else in_torch)(*terms)
+    return compiled.match(*terms) if compiled.handles(terms.context) else in_torch(*terms)
 
 
 def in_torch(
