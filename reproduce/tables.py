@@ -49,11 +49,12 @@ def _headline(records: Records) -> Table:
             record.details.vectors,
             f"{record.result.epochs:.2g}",
             _time(record),
+            record.result.hardware,
         ]
         for label, run in HEADLINE.items()
         if (record := records.get(run))
     ]
-    return Table(["python train.py", "EM / F1", "Vectors", "Epochs", "Training"], rows)
+    return Table(["python train.py", "EM / F1", "Vectors", "Epochs", "Training", "On"], rows)
 
 
 def _published(records: Records, paper: str, main: Entry) -> Table:

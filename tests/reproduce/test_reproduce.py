@@ -288,6 +288,14 @@ def test_hardest_means_below_every_other_group_in_both_models():
     assert verdict('"Why"') == ["-10.0, +5.0", "10, 10", "contradicted"]
 
 
+def test_the_headline_opens_with_the_cover_command_and_says_what_each_time_is_on():
+    put(plan.FAST, 73, 1)
+    put(plan.DEFAULT, 70)
+    first, second = tables.tables(Records(Path("results")))["headline"].rows
+    assert first == ["encoder=coattention decoder=ans_ptr", "1.0 / 70.0", "v", "10", "1 min", "x"]
+    assert second[0] == "experiment=fast"
+
+
 def test_a_short_row_stands_beside_the_long_run_at_the_same_epoch():
     put_seeds()
     put(plan.WANG["boundary_b"], 71, 4)
