@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import yaml
-
 from qa_lightning.data.examples import Example
 from qa_lightning.reporting.analysis import Analysis
 from reproduce.records import Record
@@ -31,10 +29,10 @@ def differences(record: Record, examples: Sequence[Example]) -> Iterator[str]:
         return
     if not all(0 <= a <= b <= len(e.context) for e, (a, b) in zip(examples, offsets, strict=True)):
         yield "an answer lies outside its context"
-    if not (config := record.folder / "config.yaml").is_file():
+    if not (config := record.config()):
         yield "it has no config.yaml"
         return
-    no_answer = yaml.safe_load(config.read_bytes()).get("no_answer", False)
+    no_answer = config.get("no_answer", False)
     analysis, details = analysed(examples, offsets, no_answer), record.details
     for key in ("exact_match", "f1"):
         stated, found = getattr(record.result, key), getattr(analysis, key)

@@ -5,12 +5,16 @@ from pathlib import Path
 
 from qa_lightning.errors import QAError
 from qa_lightning.storage.atomic import write_text
-from reproduce.plots import f1_against_cost, f1_against_time
+from reproduce.plots import ablation_curves, f1_against_cost, f1_against_time
 from reproduce.records import Records
 from reproduce.tables import tables
 
 PAGES = ("README.md", "docs/results.md")
-PLOTS = {"docs/f1_against_time.svg": f1_against_time, "docs/f1_against_cost.svg": f1_against_cost}
+PLOTS = {
+    "docs/f1_against_time.svg": f1_against_time,
+    "docs/f1_against_cost.svg": f1_against_cost,
+    "docs/ablations.svg": ablation_curves,
+}
 SLOT = re.compile(r"(<!-- make reproduce: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -66,6 +66,27 @@ def f1_against_cost(records: Records) -> str:
     return _svg(figure)
 
 
+@matplotlib.rc_context(STYLE)
+def ablation_curves(records: Records) -> str:
+    """As in `qa report`, the gap between a dashed line and its solid one is overfitting."""
+    figure = Figure((7.5, 3), layout="constrained")
+    panels = figure.subplots(1, len(plan.ABLATIONS), sharex=True, sharey=True)
+    for axes, ablation in zip(panels, plan.ABLATIONS, strict=True):
+        for value, run in ablation.runs.items():
+            if record := records.get(run):
+                epochs = [epoch for epoch in record.curve("epoch") if epoch <= plan.COMPARED_AT]
+                dev, seen = (
+                    record.curve(f1)[: len(epochs)] for f1 in ("dev/f1", "train_sample/f1")
+                )
+                (line,) = axes.plot(epochs, dev, marker="o", markersize=4, label=value)
+                axes.plot(epochs, seen, color=line.get_color(), linestyle="--", linewidth=1)
+        axes.set(title=ablation.key, xlabel="epoch", xticks=range(1, plan.COMPARED_AT + 1))
+        if axes.lines:
+            axes.legend(frameon=False, loc="lower right")
+    panels[0].set_ylabel("F1")
+    return _svg(figure)
+
+
 def _svg(figure: Figure) -> str:
     image = io.StringIO()
     figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})

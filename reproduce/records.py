@@ -7,9 +7,10 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
+import yaml
 
 from qa_lightning.errors import QAError
 from qa_lightning.storage.atomic import atomic_write
@@ -57,6 +58,11 @@ class Record:
         except msgspec.DecodeError as error:
             raise QAError(f"{path}: damaged: {error}") from error
         return cls(folder, result, details)
+
+    def config(self) -> dict[str, Any]:
+        """Empty if it holds none."""
+        path = self.folder / "config.yaml"
+        return yaml.safe_load(path.read_bytes()) if path.is_file() else {}
 
     def curve(self, column: str) -> list[float]:
         return [float(row[column]) for row in read_rows(self.folder / "curve.csv")]

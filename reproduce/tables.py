@@ -49,7 +49,7 @@ def _headline(records: Records) -> Table:
             record.details.vectors,
             f"{record.result.epochs:.2g}",
             _time(record),
-            record.result.hardware,
+            _machine(record),
         ]
         for label, run in HEADLINE.items()
         if (record := records.get(run))
@@ -135,6 +135,11 @@ def _f1(record: Record | None, epochs: float) -> str:
 
 def _scores(record: Record) -> str:
     return f"{record.result.exact_match:.1f} / {record.result.f1:.1f}"
+
+
+def _machine(record: Record) -> str:
+    precision = record.config().get("trainer", {}).get("precision")
+    return record.result.hardware + ", bf16" * (precision == "bf16-mixed")
 
 
 def _time(record: Record) -> str:

@@ -19,6 +19,7 @@ from reproduce import budgets, collect, documents, plan, stand_in, tables
 from reproduce.check import differences
 from reproduce.claims import CLAIMS
 from reproduce.pages import PAGES, PLOTS, write_pages
+from reproduce.plots import ablation_curves
 from reproduce.records import Record, Records, write_answers
 from tests.support import (
     ROOT,
@@ -78,8 +79,9 @@ def put(entry, f1, epochs=10, curve=(), **details):
         folder / "details.json",
         {"vectors": "v", "seeds": [0], "search": "global"} | blank | details,
     )
-    rows = (f"{epoch},{score}\n" for epoch, score in enumerate(curve, 1))
-    (folder / "curve.csv").write_text("epoch,dev/f1\n" + "".join(rows))
+    rows = (f"{epoch},{60 * epoch},{score},{score}\n" for epoch, score in enumerate(curve, 1))
+    header = "epoch,train_seconds,train_sample/f1,dev/f1\n"
+    (folder / "curve.csv").write_text(header + "".join(rows))
 
 
 def put_seeds(**details):
@@ -98,7 +100,18 @@ def test_the_pages_are_what_the_committed_results_give(project):
     write_pages(project, Records(ROOT / "results"))
     for page in PAGES:
         assert Path(page).read_text("utf-8") == (ROOT / page).read_text("utf-8"), "make reproduce"
-    assert all("fast" in Path(plot).read_text("utf-8") for plot in PLOTS)
+    assert all("F1" in Path(plot).read_text("utf-8") for plot in PLOTS)
+    assert all("fast" in plot.read_text("utf-8") for plot in Path("docs").glob("f1_*.svg"))
+
+
+def test_the_ablations_curves_end_where_the_runs_are_compared():
+    def drawn(*curve):
+        put(plan.DEFAULT, 70, curve=curve)
+        return ablation_curves(Records(Path("results")))
+
+    four = drawn(50, 60, 65, 66)
+    assert drawn(50, 60, 65, 66, 99) == four != drawn(50, 60, 65, 67)
+    assert ">0.001<" in four and ">0.0001<" not in four
 
 
 @pytest.mark.parametrize("preset", ["fast", "best"])
@@ -168,8 +181,7 @@ def test_from_training_to_a_record_that_anyone_can_check(small_plan, capsys):
     ],
 )
 def test_a_toy_or_dirty_run_leaves_the_record_alone(small_plan, capsys, overrides, commits, cause):
-    put(plan.MATCH, 70)
-    (KEPT / "curve.csv").write_text("epoch,train_seconds,dev/f1\n1,60,70\n")
+    put(plan.MATCH, 70, curve=[70])
     before = files_of("results")
     trained(small_plan, *overrides, commits=commits)
     reproduce("--no-training")
@@ -291,9 +303,10 @@ def test_hardest_means_below_every_other_group_in_both_models():
 def test_the_headline_opens_with_the_cover_command_and_says_what_each_time_is_on():
     put(plan.FAST, 73, 1)
     put(plan.DEFAULT, 70)
+    Path("results/fast/config.yaml").write_text("trainer: {precision: bf16-mixed}")
     first, second = tables.tables(Records(Path("results")))["headline"].rows
     assert first == ["encoder=coattention decoder=ans_ptr", "1.0 / 70.0", "v", "10", "1 min", "x"]
-    assert second[0] == "experiment=fast"
+    assert (second[0], second[-1]) == ("experiment=fast", "x, bf16")
 
 
 def test_a_short_row_stands_beside_the_long_run_at_the_same_epoch():
