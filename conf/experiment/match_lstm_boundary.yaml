@@ -11,4 +11,4 @@ embedding:
   trainable_null: false
   dropout: 0.4 # for 300 dimensions; with 50, embedding.dropout=0 learns far faster
 trainer:
-  max_epochs: 14
+  max_epochs: 15
