@@ -82,7 +82,7 @@ CLAIMS = [
         "Search helps",
         f"Global − greedy: {_BOTH}",
         {HIGHER},
-        [(plan.COATT_GLOBAL, plan.COATT), (plan.MATCH, plan.MATCH_GREEDY)],
+        [(plan.COATT, plan.COATT_GREEDY), (plan.MATCH, plan.MATCH_GREEDY)],
     ),
     Claim(
         "Boundary beats sequence",

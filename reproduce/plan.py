@@ -114,11 +114,11 @@ _QUEUE = (
 )
 RUNS = list(dict.fromkeys(_QUEUE))
 
-COATT_GLOBAL = Rescored(COATT.preset, "global", (COATT,))
+COATT_GREEDY = Rescored(COATT.preset, "greedy", (COATT,), "greedy")
 MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
 SEQUENCE_GLOBAL = Rescored("match_lstm_sequence", "global", (WANG["sequence"],))
 ENSEMBLE = Rescored("match_lstm_ensemble", "", (MATCH, *SEEDS))
-RESCORED = [COATT_GLOBAL, MATCH_GREEDY, SEQUENCE_GLOBAL, ENSEMBLE]
+RESCORED = [COATT_GREEDY, MATCH_GREEDY, SEQUENCE_GLOBAL, ENSEMBLE]
 
 
 def other_seeds(preset: str) -> list[Run]:

@@ -64,7 +64,7 @@ def _published(records: Records, paper: str, main: Entry) -> Table:
         theirs = f"{row.exact_match} / {row.f1}" if row.f1 else "not trained"
         entries = {row.row: Entry(row.preset)}
         if row.preset == plan.COATT.preset:
-            entries["The same, with global search"] = plan.COATT_GLOBAL
+            entries["The same, read greedily"] = plan.COATT_GREEDY
         for name, entry in entries.items():
             ours = [NOT_RUN, "", "", ""]
             if record := records.get(entry):

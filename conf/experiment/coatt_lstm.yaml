@@ -3,6 +3,7 @@
 defaults:
   - coatt_hmn
   - override /decoder: lstm
+  - override /search: greedy
 
 decoder:
   position_bias: true

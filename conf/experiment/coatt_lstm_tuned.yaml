@@ -3,3 +3,4 @@
 defaults:
   - coatt_ans_ptr
   - override /decoder: lstm
+  - override /search: greedy

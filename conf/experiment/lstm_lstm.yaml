@@ -4,6 +4,7 @@ defaults:
   - coatt_ans_ptr
   - override /encoder: lstm
   - override /decoder: lstm
+  - override /search: greedy
 
 dropout: 0.0
 embedding:

@@ -3,6 +3,7 @@
 defaults:
   - coatt_ans_ptr
   - override /encoder: match_lstm
+  - override /search: greedy
 
 dropout: 0.0
 embedding:

@@ -44,7 +44,7 @@ def test_each_published_row_has_its_preset():
     }
     assert table == {
         76.8: ("match_lstm", "ans_ptr", "global", 2e-3),
-        None: ("coattention", "hmn", "greedy", 1e-3),
+        None: ("coattention", "hmn", "global", 1e-3),
         68.2: ("match_lstm", "ans_ptr_sequence", "greedy", 2e-3),
         71.2: ("match_lstm", "ans_ptr", "greedy", 2e-3),
         72.7: ("match_lstm", "ans_ptr", "global", 2e-3),
@@ -55,7 +55,7 @@ def test_each_published_row_has_its_preset():
         46.80: ("coattention", "lstm", "greedy", 1e-3),
         39.65: ("match_lstm", "ans_ptr", "greedy", 1e-3),
         59.57: ("coattention", "lstm", "greedy", 1e-4),
-        68.92: ("coattention", "ans_ptr", "greedy", 1e-4),
+        68.92: ("coattention", "ans_ptr", "global", 1e-4),
     }
     for row in published_rows():  # a preset's first lines repeat its row, for the reader
         header = (ROOT / f"conf/experiment/{row.preset}.yaml").read_text().splitlines()[1]
