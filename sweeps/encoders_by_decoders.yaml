@@ -8,7 +8,7 @@ metric:
   goal: maximize
 parameters:
   encoder:
-    values: [lstm, match_lstm, coattention]
+    values: [lstm, lstm_summary, match_lstm, coattention]
   decoder:
     values: [ans_ptr, ans_ptr_sequence, bi_ans_ptr, lstm, affine, hmn]
   seed:

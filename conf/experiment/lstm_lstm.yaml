@@ -2,7 +2,7 @@
 # Published: 21.09 EM, 30.06 F1. Hong, Hou and Zhao, "LSTM / LSTM".
 defaults:
   - coatt_ans_ptr
-  - override /encoder: lstm
+  - override /encoder: lstm_summary
   - override /decoder: lstm
   - override /search: greedy
 

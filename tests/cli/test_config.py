@@ -51,7 +51,7 @@ def test_each_published_row_has_its_preset():
         73.0: ("match_lstm", "ans_ptr", "global", 2e-3),
         73.9: ("match_lstm", "bi_ans_ptr", "global", 2e-3),
         11.51: ("coattention", "affine", "greedy", 1e-3),
-        30.06: ("lstm", "lstm", "greedy", 1e-3),
+        30.06: ("lstm_summary", "lstm", "greedy", 1e-3),
         46.80: ("coattention", "lstm", "greedy", 1e-3),
         39.65: ("match_lstm", "ans_ptr", "greedy", 1e-3),
         59.57: ("coattention", "lstm", "greedy", 1e-4),

@@ -50,6 +50,12 @@ def lstm_encoder(module, context, question):
     return lstm(module.context_lstm, context, (H_q[-1].chunk(2)[0], H_q[0].chunk(2)[1]))
 
 
+def lstm_summary(module, context, question):
+    H_q = lstm(module.question_lstm, question)
+    summary = cat([H_q[-1].chunk(2)[0], H_q[0].chunk(2)[1]])
+    return lstm(module.context_lstm, [cat([x, summary]) for x in context])
+
+
 def match_lstm(module, context, question, b=0.7):
     """With the paper's scalar b, which the product leaves out."""
     H_p, H_q = lstm(module.preprocess, context), lstm(module.preprocess, question)
@@ -155,7 +161,12 @@ def hmn(module, U, first, last):
     return [start, end], loss
 
 
-ENCODERS = {"lstm": lstm_encoder, "match_lstm": match_lstm, "coattention": coattention}
+ENCODERS = {
+    "lstm": lstm_encoder,
+    "lstm_summary": lstm_summary,
+    "match_lstm": match_lstm,
+    "coattention": coattention,
+}
 DECODERS = {
     "ans_ptr": ans_ptr,
     "ans_ptr_sequence": ans_ptr_sequence,

@@ -65,6 +65,7 @@ def check_gradients(loss, sources, expected_loss, expected_sources, path):
     "config",
     [
         {"name": "lstm"},
+        {"name": "lstm_summary"},
         {"name": "coattention"},
         {"name": "coattention", "sentinel": False, "bidirectional": True},
         {"name": "match_lstm"},

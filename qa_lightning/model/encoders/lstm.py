@@ -1,8 +1,16 @@
-"""The baseline without attention."""
+"""The baselines without attention."""
 
 import torch
+from torch import Tensor
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
+
+
+def _final_states(H_q: Tensor, lengths: Tensor) -> Tensor:
+    """(B, 2, l): where each direction of a BiLSTM ends."""
+    rightward, leftward = H_q.chunk(2, dim=2)
+    rows = torch.arange(H_q.shape[0], device=H_q.device)
+    return torch.stack([rightward[rows, lengths - 1], leftward[:, 0]], 1)
 
 
 @register_encoder("lstm")
@@ -18,7 +26,24 @@ class LSTMEncoder(Encoder):
 
     def forward(self, context: Sequences, question: Sequences) -> Encoding:
         H_q = self.question_lstm(question)  # (B, Q, 2l)
-        rightward, leftward = H_q.chunk(2, dim=2)
-        rows = torch.arange(H_q.shape[0], device=H_q.device)
-        final = torch.stack([rightward[rows, question.lengths - 1], leftward[:, 0]], 1)  # (B, 2, l)
+        final = _final_states(H_q, question.lengths)
         return Encoding(self.dropout(self.context_lstm(context, initial=final)), H_q)
+
+
+@register_encoder("lstm_summary")
+class SummaryEncoder(Encoder):
+    """The question's final hidden states are beside every context word, so they cannot fade."""
+
+    def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
+        super().__init__()
+        self.output_size = self.question_size = 2 * hidden_size
+        self.question_lstm = LSTM(input_size, hidden_size, bidirectional=True)
+        self.context_lstm = LSTM(input_size + 2 * hidden_size, hidden_size, bidirectional=True)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, context: Sequences, question: Sequences) -> Encoding:
+        H_q = self.question_lstm(question)  # (B, Q, 2l)
+        summary = _final_states(H_q, question.lengths).flatten(1)[:, None]  # (B, 1, 2l)
+        everywhere = torch.ones_like(context.states[:, :, :1], dtype=summary.dtype)  # (B, P, 1)
+        H = self.context_lstm(context, attended=(everywhere, summary))
+        return Encoding(self.dropout(H), H_q)

@@ -1,0 +1,1 @@
+name: lstm_summary
