@@ -11,12 +11,12 @@ HIGHER, LEVEL, LOWER = 1, 0, -1
 Measured = tuple[float, float]  # a difference in F1, and at how many epochs
 
 
-def seed_spread(records: Records) -> float | None:
-    """The highest F1 of the five boundary seeds less the lowest, at equal epochs."""
+def seed_spread(records: Records, epochs: float) -> float | None:
+    """The five boundary seeds' highest F1 less their lowest, after `epochs` or all they had."""
     seeds = [record for run in plan.ENSEMBLE.members if (record := records.get(run))]
     if len(seeds) < len(plan.ENSEMBLE.members):
         return None
-    epochs = min(record.result.epochs for record in seeds)
+    epochs = min(epochs, *(record.result.epochs for record in seeds))
     scores = [f1 for record in seeds if (f1 := record.f1_within(epochs)) is not None]
     return max(scores) - min(scores)
 
@@ -52,17 +52,19 @@ class Claim:
     def row(self, records: Records) -> list[str]:
         found = [[record for e in case if (record := records.get(e))] for case in self.cases]
         if sum(map(len, found)) < sum(map(len, self.cases)):
-            return [self.text, self.compared, "", "", "not run"]
+            return [self.text, self.compared, "", "", "", "not run"]
         try:
             differences, epochs = zip(*(self.measure(*case) for case in found), strict=True)
         except (KeyError, ValueError):
-            return [self.text, self.compared, "", "", "its records cannot be compared"]
+            return [self.text, self.compared, "", "", "", "its records cannot be compared"]
         shown = ", ".join(f"{x:+.1f}" for x in differences), ", ".join(f"{n:g}" for n in epochs)
-        return [self.text, self.compared, *shown, self._verdict(differences, seed_spread(records))]
-
-    def _verdict(self, differences: tuple[float, ...], spread: float | None) -> str:
+        spread = seed_spread(records, min(epochs))
         if spread is None:
-            return "awaits the five seeds"
+            return [self.text, self.compared, *shown, "", "awaits the five seeds"]
+        verdict = self._verdict(differences, spread)
+        return [self.text, self.compared, *shown, f"{spread:.1f}", verdict]
+
+    def _verdict(self, differences: tuple[float, ...], spread: float) -> str:
         signs = {(x > spread) - (x < -spread) for x in differences}
         if signs <= self.expected:
             return "supported"

@@ -9,7 +9,7 @@ from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.tables import Table
 from reproduce import documents, plan
 from reproduce.check import analysed
-from reproduce.claims import CLAIMS, seed_spread
+from reproduce.claims import CLAIMS
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
 
@@ -26,9 +26,7 @@ HEADLINE = {
 
 def tables(records: Records) -> dict[str, Table | None]:
     """None for one that needs the dev set, where that is not at hand."""
-    spread = seed_spread(records)
-    verdict = "Verdict" if spread is None else f"Verdict, at a spread of {spread:.1f}"
-    claims = ["Claim", "Compared", "F1 difference", "Epochs", verdict]
+    claims = ["Claim", "Compared", "F1 difference", "Epochs", "Spread", "Verdict"]
     return {
         "headline": _headline(records),
         "wang_and_jiang": _published(records, "Wang and Jiang", plan.MATCH),

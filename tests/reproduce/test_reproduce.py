@@ -85,10 +85,10 @@ def put(entry, f1, epochs=10, curve=(), **details):
 
 
 def put_seeds(**details):
-    """A spread of 1 at four epochs."""
+    """A spread of 10 at one epoch, and of 1 at four."""
     put(plan.MATCH, 75, curve=[50, 60, 70, 69, 75], **details)
     for run, f1 in zip(plan.SEEDS, (70.5, 69.5, 70, 70), strict=True):
-        put(run, f1, 4)
+        put(run, f1, 4, curve=[40, 60, 65, f1])
 
 
 def verdict(start):
@@ -268,16 +268,16 @@ def test_the_stand_in_is_read_from_spacys_files():
 @pytest.mark.parametrize(
     "f1, expected",
     [
-        (62, ["+2.0", "4", "supported"]),
-        (60.9, ["+0.9", "4", "no difference"]),
-        (58, ["-2.0", "4", "contradicted"]),
+        (62, ["+2.0", "4", "1.0", "supported"]),
+        (60.9, ["+0.9", "4", "1.0", "no difference"]),
+        (58, ["-2.0", "4", "1.0", "contradicted"]),
     ],
 )
 def test_a_verdict_is_at_equal_epochs_and_beyond_the_seeds_spread(f1, expected):
     put(plan.DEFAULT, 70, curve=[40, 50, 55, 60, 70])
-    assert verdict("1e-4") == ["", "", "not run"]
+    assert verdict("1e-4") == ["", "", "", "not run"]
     put(plan.ABLATIONS[1].runs["0.0001"], f1, 4)
-    assert verdict("1e-4")[2] == "awaits the five seeds"
+    assert verdict("1e-4")[-1] == "awaits the five seeds"
     put_seeds()
     assert verdict("1e-4") == expected
 
@@ -288,7 +288,14 @@ def test_a_verdict_is_at_equal_epochs_and_beyond_the_seeds_spread(f1, expected):
 def test_a_claim_of_no_gain_is_supported_by_no_difference(f1, expected):
     put_seeds()
     put(plan.WANG["boundary_300"], f1, 4)
-    assert verdict("150")[2] == expected
+    assert verdict("150")[-1] == expected
+
+
+def test_runs_of_one_epoch_are_held_to_the_spread_at_one_epoch():
+    put_seeds()
+    put(plan.HONG["coatt_lstm"], 55, 1)
+    put(plan.NO_POSITION_BIAS, 60, 1)
+    assert verdict("The per-position") == ["-5.0", "1", "10.0", "no difference"]
 
 
 def test_hardest_means_below_every_other_group_in_both_models():
@@ -296,8 +303,8 @@ def test_hardest_means_below_every_other_group_in_both_models():
     types = {"why": 50, "how": 60, "who": 70, "other": 10}
     put(plan.DEFAULT, 60, f1_by_question_type=types, f1_by_answer_length=lengths)
     put_seeds(f1_by_question_type=types | {"how": 45}, f1_by_answer_length=lengths)
-    assert verdict("Long") == ["-20.0, -20.0", "10, 10", "supported"]
-    assert verdict('"Why"') == ["-10.0, +5.0", "10, 10", "contradicted"]
+    assert verdict("Long") == ["-20.0, -20.0", "10, 10", "1.0", "supported"]
+    assert verdict('"Why"') == ["-10.0, +5.0", "10, 10", "1.0", "contradicted"]
 
 
 def test_the_headline_opens_with_the_cover_command_and_says_what_each_time_is_on():
