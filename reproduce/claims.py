@@ -13,8 +13,8 @@ Measured = tuple[float, float]  # a difference in F1, and at how many epochs
 
 def seed_spread(records: Records, epochs: float) -> float | None:
     """The five boundary seeds' highest F1 less their lowest, after `epochs` or all they had."""
-    seeds = [record for run in plan.ENSEMBLE.members if (record := records.get(run))]
-    if len(seeds) < len(plan.ENSEMBLE.members):
+    seeds = [record for run in plan.SEEDS if (record := records.get(run))]
+    if len(seeds) < len(plan.SEEDS):
         return None
     epochs = min(epochs, *(record.result.epochs for record in seeds))
     scores = [f1 for record in seeds if (f1 := record.f1_within(epochs)) is not None]

@@ -88,7 +88,7 @@ ABLATIONS = [
     _ablation("learning_rate", DEFAULT, lr_0_001=DEFAULT),
     _ablation("hidden_size", MATCH, hidden_size_150=MATCH, hidden_size_300=WANG["boundary_300"]),
 ]
-SEEDS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), COMPARED_AT) for n in range(1, 5)]
+SEEDS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), COMPARED_AT) for n in range(1, 6)]
 NO_POSITION_BIAS = HONG["coatt_lstm"].changed("no_position_bias", "decoder.position_bias=false")
 NO_B_P = HONG["match_lstm_ans_ptr"].changed("no_attention_bias", "encoder.attention_bias=false")
 
@@ -117,7 +117,7 @@ RUNS = list(dict.fromkeys(_QUEUE))
 COATT_GREEDY = Rescored(COATT.preset, "greedy", (COATT,), "greedy")
 MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
 SEQUENCE_GLOBAL = Rescored("match_lstm_sequence", "global", (WANG["sequence"],))
-ENSEMBLE = Rescored("match_lstm_ensemble", "", (MATCH, *SEEDS))
+ENSEMBLE = Rescored("match_lstm_ensemble", "", tuple(SEEDS))
 RESCORED = [COATT_GREEDY, MATCH_GREEDY, SEQUENCE_GLOBAL, ENSEMBLE]
 
 

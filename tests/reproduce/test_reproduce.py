@@ -87,8 +87,9 @@ def put(entry, f1, epochs=10, curve=(), **details):
 def put_seeds(**details):
     """A spread of 10 at one epoch, and of 1 at four."""
     put(plan.MATCH, 75, curve=[50, 60, 70, 69, 75], **details)
-    for run, f1 in zip(plan.SEEDS, (70.5, 69.5, 70, 70), strict=True):
-        put(run, f1, 4, curve=[40, 60, 65, f1])
+    ends = zip((40, 40, 45, 45, 50), (70.5, 69.5, 70, 70, 70), strict=True)
+    for run, (first, f1) in zip(plan.SEEDS, ends, strict=True):
+        put(run, f1, 4, curve=[first, 60, 65, f1])
 
 
 def verdict(start):
