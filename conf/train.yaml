@@ -30,6 +30,7 @@ experiment_name: ${hydra:runtime.choices.experiment} # for the record
 extra_layers: 0 # residual BiLSTMs after the encoder
 question_start: false # a recurrent decoder starts from a summary of the question
 variational_dropout: false # one mask for all of a text's tokens
+start_only_epochs: 0 # the first epochs train on the loss of the answer's start alone
 no_answer: false # learn to say that the text holds no answer
 answer_bias: 0.0 # with no_answer: abstain where no answer leads by this much in log-probability
 

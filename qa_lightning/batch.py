@@ -44,7 +44,7 @@ class Gold(NamedTuple):
 
     start: Array  # (B,)
     end: Array  # (B,)
-    longest: int  # a plain number, so that a decoder can size a loop without waiting for the GPU
+    lengths: tuple[int, ...]  # plain numbers, so that a decoder can plan without waiting for a GPU
     answerable: Array = None  # (B,) false where the right answer is none
 
 
@@ -57,13 +57,13 @@ class Batch(NamedTuple):
 
     def map(self, convert: Callable[[Array], Array]) -> "Batch":
         """With every array converted, as in `batch.map(torch.tensor)`."""
-        start, end, longest, answerable = self.gold
+        start, end, lengths, answerable = self.gold
         rows, outside, unknown, traits, pieces = self.words
         words = Words(*map(convert, (rows, outside, unknown, traits)))
         return Batch(
             words._replace(pieces=pieces and PieceRows(*map(convert, pieces))),
             Tokens(*map(convert, self.context)),
             Tokens(*map(convert, self.question)),
-            Gold(convert(start), convert(end), longest, convert(answerable)),
+            Gold(convert(start), convert(end), lengths, convert(answerable)),
             convert(self.examples),
         )

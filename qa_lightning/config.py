@@ -122,6 +122,7 @@ class Config(Section):
     extra_layers: Annotated[int, Meta(ge=0, le=1000)] = 0
     question_start: bool = False
     variational_dropout: bool = False
+    start_only_epochs: Annotated[int, Meta(ge=0)] = 0
     no_answer: bool = False
     answer_bias: Annotated[float, Meta(ge=-100, le=100)] = 0.0
     callbacks: dict[str, dict[str, Any]] = {}

@@ -70,7 +70,10 @@ class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Of one model or an ensemble. `greedy` gives one span of one model."""
         if self.name == "greedy":
             (member,) = members
-            return member.greedy()
+            start, end, score = member.greedy()
+            # As in Wang and Jiang's code. An end of -1 is a sequence that stops at once.
+            swap = (end < start) & (end >= 0)
+            return Spans(np.where(swap, end, start), np.where(swap, start, end), score)
         starts = [member.starts() for member in members]
         K = self.longest_span(starts[0].shape[1])
         return self.best([member.span_scores(K) for member in members], starts, top, distinct)

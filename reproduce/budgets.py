@@ -11,7 +11,7 @@ from reproduce import stand_in
 from reproduce.plan import PUBLISHED, Run
 from reproduce.records import Records
 
-STALLED_AFTER = 2  # epochs without a better F1
+STALLED_AFTER = 3  # epochs without a better F1
 # Where and on what a run trains, which leaves it the same run.
 FREE = (
     *("run_dir", "resume", "threads", "checkpoint_minutes", "logger", "trainer.accelerator"),

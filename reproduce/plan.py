@@ -81,8 +81,8 @@ HONG = {
 HMN = Run("coatt_hmn", epochs=1)
 WANG = {
     name: Run(f"match_lstm_{name}", epochs=COMPARED_AT)
-    for name in ("boundary_300", "sequence", "boundary_b", "bi_ans_ptr")
-}
+    for name in ("boundary_300", "boundary_b", "bi_ans_ptr")
+} | {"sequence": Run("match_lstm_sequence", until_it_passes=True)}
 ABLATIONS = [
     _ablation("dropout", DEFAULT, dropout_0_2=DEFAULT),
     _ablation("learning_rate", DEFAULT, lr_0_001=DEFAULT),

@@ -156,7 +156,7 @@ def _why_none(answer: "Answer", engine: "Engine") -> str:
     if engine.abstains:
         return f"(no answer: the text does not seem to hold one; probability {answer.score:.2f})"
     if engine.search.name == "greedy":
-        return "(no answer: greedy search put the end before the start; try --search global)"
+        return "(no answer: the sequence decoder stopped at its first step; try --search global)"
     return "(no answer: the text has no words)"
 
 

@@ -96,7 +96,7 @@ class Questions:
             words,
             Tokens(context, runs[0][:, 1]),
             Tokens(question, runs[1][:, 1]),
-            Gold(start, end, int((end - start).max()) + 1, self.answerable[positions]),
+            Gold(start, end, tuple((end - start + 1).tolist()), self.answerable[positions]),
             np.asarray(positions),
         )
 

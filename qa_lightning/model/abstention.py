@@ -62,9 +62,15 @@ class Abstaining(Pointers):
         self.given, self.odds = given, odds.to(torch.promote_types(odds.dtype, torch.float32))
 
     def loss(self, gold: Gold) -> Tensor:
+        return self._with_whether(self.given.loss(gold), gold)
+
+    def start_loss(self, gold: Gold) -> Tensor:
+        return self._with_whether(self.given.start_loss(gold), gold)
+
+    def _with_whether(self, loss: Tensor, gold: Gold) -> Tensor:
         target = gold.answerable.to(self.odds.dtype)
         whether = binary_cross_entropy_with_logits(self.odds, target, reduction="none")
-        return whether + target * self.given.loss(gold)
+        return whether + target * loss
 
     def steps(self, count: int) -> Tensor:
         return self.given.steps(count)

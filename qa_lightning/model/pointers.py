@@ -1,7 +1,7 @@
 """What a decoder returns: distributions over positions that know their loss and span scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import torch
@@ -18,6 +18,10 @@ class Pointers(ABC):
     @abstractmethod
     def loss(self, gold: Gold) -> Tensor:
         """(B,) negative log-likelihoods."""
+
+    def start_loss(self, gold: Gold) -> Tensor:
+        """(B,) the first step's part of the loss."""
+        return -self.steps(1)[:, 0].gather(1, gold.start[:, None])[:, 0]
 
     @abstractmethod
     def steps(self, count: int) -> Tensor:
@@ -69,30 +73,37 @@ class Iterated(Boundary):
 class TokenSequence(Pointers):
     """One distribution for each answer token, over P positions and a last one that means stop.
 
-    `stream` yields them, (B, P + 1) each, without end. Only the steps asked for are computed.
+    `walk()` yields them, (B, P + 1) each, without end. `walk(order, counts)` puts the rows in that
+    order, and computes step k for the first `counts[k]` of them only.
     """
 
-    def __init__(self, stream: Iterator[Tensor]) -> None:
-        self._stream = stream
-        self._taken = [next(stream)]
+    def __init__(self, walk: Callable[..., Iterator[Tensor]]) -> None:
+        self._walk, self._stream = walk, walk()
+        self._taken: list[Tensor] = []
 
     def with_stop(self, count: int) -> Tensor:
         self._taken.extend(islice(self._stream, max(0, count - len(self._taken))))
         return torch.stack(self._taken[:count], 1)  # (B, count, P + 1)
 
     def loss(self, gold: Gold) -> Tensor:
-        log_beta = self.with_stop(min(gold.longest, LONGEST_SEQUENCE) + 1)
-        k = torch.arange(log_beta.shape[1], device=log_beta.device)
-        length = (gold.end - gold.start + 1).clamp(max=LONGEST_SEQUENCE)[:, None]
-        stop = log_beta.shape[2] - 1
-        target = torch.where(k < length, gold.start[:, None] + k, stop)  # (B, steps)
-        return -(log_beta.gather(2, target[:, :, None])[:, :, 0] * (k <= length)).sum(1)
+        """The longest answers come first, so a row is dropped as soon as it has stopped."""
+        lengths = [min(length, LONGEST_SEQUENCE) for length in gold.lengths]
+        counts = [sum(length >= k for length in lengths) for k in range(max(lengths) + 1)]
+        length, order = (
+            (gold.end - gold.start + 1).clamp(max=LONGEST_SEQUENCE).sort(descending=True)
+        )
+        start, terms = gold.start[order], []
+        for k, log_beta in enumerate(self._walk(order, counts)):
+            going, stop = counts[k], log_beta.shape[1] - 1
+            target = torch.where(k < length, start + k, stop)[:going, None]
+            terms.append(pad(log_beta.gather(1, target)[:, 0], (0, len(lengths) - going)))
+        return -torch.stack(terms).sum(0)[order.argsort()]
 
     def steps(self, count: int) -> Tensor:
         return self.with_stop(count)[:, :, :-1]
 
     def span_scores(self, max_tokens: int) -> Tensor:
-        P = self._taken[0].shape[1] - 1
+        P = self.steps(1).shape[2]
         K = min(max_tokens, P)
         log_beta = self.with_stop(K + 1)
         tokens = [pad(log_beta[:, k, k:P], (0, k), value=IMPOSSIBLE) for k in range(K)]

@@ -63,7 +63,11 @@ class QAModule(LightningModule):
             torch.default_generator.manual_seed(seed)
         else:
             torch.get_device_module(self.device).manual_seed(seed)
-        loss = self.network(batch).loss(batch.gold).mean()
+        pointers = self.network(batch)
+        if self.current_epoch < self.config.start_only_epochs:
+            loss = pointers.start_loss(batch.gold).mean()
+        else:
+            loss = pointers.loss(batch.gold).mean()
         self.position, self.loss = (self.current_epoch, batch_index + 1), loss.detach()
         return loss
 

@@ -124,7 +124,9 @@ def test_decoder(config, path):
     module, plain = twins(decoders.build(config, 6, 4), path)
     H, states, rows = texts([7, 1, 4, 33], 6, path)
     answers = [(2, 4), (0, 0), (3, 3), (0, 32)]  # the last is past the sequence decoder's 30
-    gold = Gold(*torch.tensor(answers, device=path["device"]).T, longest=33)
+    gold = Gold(
+        *torch.tensor(answers, device=path["device"]).T, tuple(b - a + 1 for a, b in answers)
+    )
 
     pointers = module(H, torch.arange(33, device=path["device"]).expand(4, -1))
     decode = equations.DECODERS[config["name"]]

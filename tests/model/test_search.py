@@ -28,7 +28,7 @@ def random_pointers(kind, lengths):
     def score(b, s, e):
         return sum(beta[k, b, s + k] for k in range(e - s + 1)) + beta[e - s + 1, b, -1]
 
-    return TokenSequence(iter(beta)), score
+    return TokenSequence(lambda: iter(beta)), score
 
 
 @given(KINDS, LENGTHS, st.integers(1, 11), st.integers(1, 3), st.integers(0, 999))
@@ -56,7 +56,7 @@ def test_the_three_searches_differ():
     pointers = Boundary(
         torch.tensor([[0.4, 0.1, 0.5]]).log(), torch.tensor([[0.1, 0.8, 0.1]]).log()
     )
-    expected = {"greedy": (2, 1, 0.4), "beam": (2, 2, 0.05), "global": (0, 1, 0.32)}
+    expected = {"greedy": (1, 2, 0.4), "beam": (2, 2, 0.05), "global": (0, 1, 0.32)}
     for name, (start, end, probability) in expected.items():
         found = find_spans(Search(name, width=1), [pointers])
         assert (found.start.item(), found.end.item()) == (start, end)
@@ -65,13 +65,19 @@ def test_the_three_searches_differ():
 
 @pytest.mark.parametrize(
     "emitted, span",
-    [([1, 3, 5], (1, 3)), ([2, 5, 4], (2, 2)), ([5], (0, -1)), ([0] + [4] * 40, (0, 4))],
+    [
+        ([1, 3, 5], (1, 3)),
+        ([2, 5, 4], (2, 2)),
+        ([5], (0, -1)),
+        ([0] + [4] * 40, (0, 4)),
+        ([3, 0, 5], (0, 3)),
+    ],
 )
 def test_greedy_sequence_runs_from_the_first_position_to_the_last_before_stop(emitted, span):
     steps = (
         torch.eye(6)[[p]].log_softmax(1) for p in itertools.chain(emitted, itertools.repeat(5))
     )
-    found = TokenSequence(steps).greedy()
+    found = find_spans(Search("greedy"), [TokenSequence(lambda: steps)])
     assert (found.start.item(), found.end.item()) == span
 
 

@@ -13,7 +13,7 @@ SETTINGS = (
 
 
 def first_losses(preset, folder):
-    chosen = [] if preset == "default" else [f"experiment={preset}"]
+    chosen = [] if preset == "default" else f"experiment={preset}".split()
     own = "embedding=random", "embedding.tune=false"
     if preset == "minilm":
         own = (f"embedding.model={on_the_hub(MINILM)}", "data.batch_size=2")
@@ -21,7 +21,9 @@ def first_losses(preset, folder):
     return [float(row["train/loss"]) for row in metrics(folder)]
 
 
-@pytest.mark.parametrize("preset", ["default", *options("experiment")])
+@pytest.mark.parametrize(
+    "preset", ["default", *options("experiment"), "match_lstm_sequence start_only_epochs=0"]
+)
 def test_the_first_twenty_losses(preset):
     expected = read_json(ROOT / "results/reference_losses.json")["losses"][preset]
     losses = first_losses(preset, "run")

@@ -1,7 +1,8 @@
 """The Answer Pointer of Wang and Jiang (2016): boundary, sequence and bidirectional."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import torch
 from torch import Tensor, nn
@@ -35,14 +36,24 @@ class Pointer(nn.Module):
         self.cell = nn.LSTMCell(logit_inputs or input_size, l)
 
     def forward(
-        self, H: Tensor, mask: Tensor, positions: Tensor, initial: Tensor | None
+        self,
+        H: Tensor,
+        mask: Tensor,
+        positions: Tensor,
+        initial: Tensor | None,
+        counts: Sequence[int] | None = None,
     ) -> Iterator[Tensor]:
-        """Yield log β_1, log β_2 and so on, each (B, P). A step is computed when it is taken."""
-        b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
+        """Yield log β_1, log β_2 and so on, each (B, P). A step is computed when it is taken.
+
+        With `counts`, step k is computed for the first `counts[k]` rows only.
+        """
         VH = linear(H, self.V.weight)  # (B, P, l)
         c = VH.new_zeros(H.shape[0], self.cell.hidden_size)
         h = c if initial is None else initial
-        while True:
+        for rows in counts or repeat(None):
+            if rows is not None and rows < len(H):
+                H, VH, mask, positions, h, c = (x[:rows] for x in (H, VH, mask, positions, h, c))
+            b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
             F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
             logits = F @ self.v.weight[0]  # (B, P)
             log_beta = masked_log_softmax(logits, mask)
@@ -103,7 +114,16 @@ class SequencePointer(Decoder):
         self, H: Sequences, positions: Tensor, initial: Tensor | None = None
     ) -> TokenSequence:
         states, mask = pad(H.states, (0, 0, 0, 1)), pad(H.mask, (0, 1), value=True)
-        return TokenSequence(self.pointer(states, mask, positions, initial))
+
+        def walk(
+            order: Tensor | None = None, counts: Sequence[int] | None = None
+        ) -> Iterator[Tensor]:
+            inputs = [states, mask, positions, initial]
+            if order is not None:
+                inputs = [None if x is None else x.index_select(0, order) for x in inputs]
+            return self.pointer(*inputs, counts)
+
+        return TokenSequence(walk)
 
 
 @register_decoder("bi_ans_ptr")
