@@ -9,9 +9,9 @@ import torch
 
 from benchmarks import collection, overhead, processes, shipping, steps
 from benchmarks.harness import Bench
+from qa_lightning.atomic import write_json
 from qa_lightning.machine import hardware, tune_process
-from qa_lightning.model.kernels import library
-from qa_lightning.storage.atomic import write_json
+from qa_lightning.model.fast.kernels import library
 from qa_lightning.training.provenance import provenance
 
 PARTS = {

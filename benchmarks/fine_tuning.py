@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import qa_lightning as qa
-from qa_lightning.data import demo, sources
-from qa_lightning.data.examples import Example, read_examples
+from qa_lightning.data import demo, public_sets
+from qa_lightning.data.files.examples import Example, read_examples
 from qa_lightning.reporting.tables import Table
 from qa_lightning.storage.run_folder import RunFolder
 
@@ -32,7 +32,7 @@ def write_sheet(path: Path, examples: Sequence[Example], change: Callable[[str],
 
 
 def main(start: str) -> None:
-    squad = read_examples(sources.squad("dev"))[0]
+    squad = read_examples(public_sets.squad("dev"))[0]
     articles = sorted({example.article for example in squad})
     halves = [[e for e in squad if articles.index(e.article) % 2 == n] for n in (0, 1)]
     templates = [read_examples([demo.sample(name, 200)])[0] for name in ("mine", "held out")]

@@ -19,7 +19,7 @@ from omegaconf import OmegaConf
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
-from qa_lightning.data import demo, sources
+from qa_lightning.data import demo, public_sets
 from qa_lightning.data.batching import TrainingBatches
 from qa_lightning.launch.overrides import quote
 from qa_lightning.model.build import build_network
@@ -53,7 +53,9 @@ class Bench:
     def __init__(self, device: torch.device, rounds: int, scratch: Path) -> None:
         self.device, self.rounds, self.scratch = device, rounds, scratch
         self.gpu = device.type == "cuda"
-        self.real = bool(sources.find_glove("glove_6b_50d") and sources.find("train-v1.1.json"))
+        self.real = bool(
+            public_sets.find_glove("glove_6b_50d") and public_sets.find("train-v1.1.json")
+        )
         self.overrides = ["trainer=gpu" if self.gpu else "trainer=cpu"]
         if not self.real:
             self.overrides += ["embedding=random", "embedding.tune=false"]

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from benchmarks.harness import Bench, Figure
-from qa_lightning.data.examples import read_examples
+from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
 from qa_lightning.model.build import build_network
@@ -77,7 +77,7 @@ def scaling(bench: Bench) -> Iterator[Figure]:
 import torch
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example
+from qa_lightning.data.files.examples import Example
 from qa_lightning.data.dataset import Questions
 saved = SavedModel.load(sys.argv[1])
 def step(length):

@@ -20,11 +20,11 @@ import torch
 
 from benchmarks.harness import Bench, Figure
 from benchmarks.processes import untrained_model
-from qa_lightning.data.examples import Example
-from qa_lightning.inference import to_onnx
+from qa_lightning.data.files.examples import Example
 from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
 from qa_lightning.model.pretrained import library
+from qa_lightning.onnx import export
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 FIRST_RELEASE = "182d0e6"
@@ -43,7 +43,7 @@ def one_thread() -> Iterator[None]:
 
 
 def exported(model: Path, int8: bool = False) -> Path:
-    to_onnx.export(Member(model), path := model.with_suffix(f".{int8:d}.onnx"), 30_000, int8)
+    export.export(Member(model), path := model.with_suffix(f".{int8:d}.onnx"), 30_000, int8)
     return path
 
 

@@ -16,7 +16,7 @@ from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.network import Network
 from qa_lightning.model.search import find_spans
-from qa_lightning.spans import Search
+from qa_lightning.scoring.search import Search
 
 L = 150
 BATCHES = 4

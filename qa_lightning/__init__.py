@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from qa_lightning.errors import QAError
 
 if TYPE_CHECKING:
+    from qa_lightning.documents.collection import Documents
     from qa_lightning.inference.answers import Answer
-    from qa_lightning.inference.documents import Documents
     from qa_lightning.inference.reader import Reader
     from qa_lightning.launch.api import Run, build, train
 
@@ -17,7 +17,7 @@ __all__ = ["Answer", "Documents", "QAError", "Reader", "Run", "build", "train"]
 # Imported on first use, so that `qa --help` does not wait for torch.
 _HOMES = {
     "Answer": "inference.answers",
-    "Documents": "inference.documents",
+    "Documents": "documents.collection",
     "Reader": "inference.reader",
 }
 

@@ -12,26 +12,26 @@ Array: TypeAlias = Any
 FORMS, SHAPES, LETTERS = 3, 5, 16  # the columns of `Words.traits`
 
 
-class PieceRows(NamedTuple):
-    """A transformer's input: W rows of L pieces, each a question and a window of its context."""
+class SubwordRows(NamedTuple):
+    """A transformer's input: W rows of L subwords, each a question and a window of its context."""
 
     ids: Array  # (W, L)
     types: Array  # (W, L)
     lengths: Array  # (W,)
-    ends: Array  # (U, 2) where each word's first and last piece are, among all W·L
+    ends: Array  # (U, 2) where each word's first and last subword are, among all W·L
 
 
 class Words(NamedTuple):
     """The distinct words of a batch. Each is in the vocabulary, or outside it, or unknown.
 
-    With `pieces`, each occurrence counts as a word of its own, and the other arrays are empty.
+    With `subwords`, each occurrence counts as a word of its own, and the other arrays are empty.
     """
 
     rows: Array  # (U,) its row of the model's table; row 0 is all zeros
     outside: Array  # (U, E) its vector if only the vector file has it, otherwise zeros
     unknown: Array  # (U,) true if it has no vector
     traits: Array  # (U, 24) see `data.traits`; empty unless the model reads spellings
-    pieces: PieceRows | None = None
+    subwords: SubwordRows | None = None
 
 
 class Tokens(NamedTuple):
@@ -58,10 +58,10 @@ class Batch(NamedTuple):
     def map(self, convert: Callable[[Array], Array]) -> "Batch":
         """With every array converted, as in `batch.map(torch.tensor)`."""
         start, end, lengths, answerable = self.gold
-        rows, outside, unknown, traits, pieces = self.words
+        rows, outside, unknown, traits, subwords = self.words
         words = Words(*map(convert, (rows, outside, unknown, traits)))
         return Batch(
-            words._replace(pieces=pieces and PieceRows(*map(convert, pieces))),
+            words._replace(subwords=subwords and SubwordRows(*map(convert, subwords))),
             Tokens(*map(convert, self.context)),
             Tokens(*map(convert, self.question)),
             Gold(convert(start), convert(end), lengths, convert(answerable)),

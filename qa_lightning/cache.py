@@ -15,7 +15,7 @@ from typing import IO
 import platformdirs
 from filelock import FileLock
 
-from qa_lightning.storage.atomic import atomic_write, write_text
+from qa_lightning.atomic import atomic_write, write_text
 
 Writer = Callable[[IO[bytes]], object]
 

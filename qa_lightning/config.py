@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from qa_lightning.errors import QAError
-from qa_lightning.spans import Positive, Search
+from qa_lightning.scoring.search import Positive, Search
 
 BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
 PATHS = ("data.train", "data.dev", "data.test", "embedding.path")  # of the input files

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from qa_lightning.data import sources
+from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.machine import tune_process
@@ -80,7 +80,7 @@ def _chosen(planned: Sequence[plan.Run], patterns: list[str]) -> list[plan.Run]:
 
 
 def _check(records: Records) -> None:
-    examples, wrong = Corpus.read(sources.squad("dev")).examples, []
+    examples, wrong = Corpus.read(public_sets.squad("dev")).examples, []
     for record in records.all():
         name = record.folder.relative_to(records.root).as_posix()
         if record.details.format_version == 1:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qa_lightning.config import Config, flatten
-from qa_lightning.data import sources
+from qa_lightning.data import public_sets
 from qa_lightning.launch.api import with_config
 from qa_lightning.launch.runs import checked_config
 from qa_lightning.storage.run_folder import RunFolder
@@ -25,7 +25,7 @@ def preset_config(run: Run) -> Config:
 
 def needs_stand_in(run: Run) -> bool:
     name = preset_config(run).embedding.name
-    return name.endswith("_300d") and not sources.find_glove(name)
+    return name.endswith("_300d") and not public_sets.find_glove(name)
 
 
 def epochs_due(run: Run, folder: RunFolder, records: Records) -> int | None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from qa_lightning.data.examples import Example
+from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.analysis import Analysis
 from reproduce.records import Record
 

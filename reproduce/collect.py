@@ -10,13 +10,13 @@ import msgspec
 import torch
 import yaml
 
+from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.inference.engine import Engine
 from qa_lightning.machine import hardware
 from qa_lightning.reporting.systems import dev_file, questions_for
 from qa_lightning.storage import checkpoint
-from qa_lightning.storage.atomic import write_json, write_text
 from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
@@ -50,7 +50,7 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
     header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
     _, vocabulary = parse(header, 1)
     dev = dev_file(config, folder.path)
-    corpus = Corpus.read(dev, None, vocabulary.tokenizer, vocabulary.pieces)
+    corpus = Corpus.read(dev, None, vocabulary.tokenizer, vocabulary.subwords)
     spans = header["evaluation"]["spans"].tolist()
     offsets = [corpus.characters(i, *span) for i, span in enumerate(spans)]
     curve = io.StringIO()

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from qa_lightning.data.examples import Example
-from qa_lightning.data.metrics import score
+from qa_lightning.data.files.examples import Example
+from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError, one_line_errors
-from qa_lightning.inference.documents import Documents
 from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.systems import questions_for
 from qa_lightning.reporting.tables import Table
+from qa_lightning.scoring.metrics import score
 
 FILE = "documents.json"
 Figures = dict[str, float]

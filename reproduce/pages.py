@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
+from qa_lightning.atomic import write_text
 from qa_lightning.errors import QAError
-from qa_lightning.storage.atomic import write_text
 from reproduce.plots import ablation_curves, f1_against_cost, f1_against_time
 from reproduce.records import Records
 from reproduce.tables import tables

@@ -12,8 +12,8 @@ from typing import Any, Literal
 import msgspec
 import yaml
 
+from qa_lightning.atomic import atomic_write
 from qa_lightning.errors import QAError
-from qa_lightning.storage.atomic import atomic_write
 from qa_lightning.storage.run_folder import read_rows
 from reproduce.plan import Entry
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from qa_lightning.cache import cache_dir, cached
 from qa_lightning.config import Config
-from qa_lightning.data import sources
+from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import quote
@@ -38,7 +38,7 @@ def vector_file() -> Path:
     """A text file with the vectors of SQuAD's words, built once."""
 
     def build(file: IO[bytes]) -> None:
-        corpora = (Corpus.read(sources.squad(split)) for split in ("train", "dev"))
+        corpora = (Corpus.read(public_sets.squad(split)) for split in ("train", "dev"))
         write_vectors(_vocabulary(), (word for each in corpora for word in each.words), file)
 
     return cached(f"stand-in/{NAME}.txt", build)

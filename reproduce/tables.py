@@ -3,10 +3,10 @@
 import json
 import statistics
 
-from qa_lightning.data import sources
+from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.tables import Table
+from qa_lightning.scoring.comparison import paired_bootstrap
 from reproduce import documents, plan
 from reproduce.check import analysed
 from reproduce.claims import CLAIMS
@@ -109,7 +109,7 @@ def _parts(records: Records) -> Table | None:
     found = {parts: record for parts, run in plan.PARTS.items() if (record := records.get(run))}
     if len(found) < len(plan.PARTS):
         return Table(["The parts on MiniLM"], [[NOT_RUN]])
-    if not (dev := sources.find("dev-v1.1.json")):
+    if not (dev := public_sets.find("dev-v1.1.json")):
         return None
     examples = Corpus.read(dev).examples
     usual, *others = (analysed(examples, r.answers(), False).scores[:, 1] for r in found.values())

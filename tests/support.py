@@ -18,7 +18,7 @@ from qa_lightning.cli import app
 from qa_lightning.cli import train as train_cli
 from qa_lightning.config import Config
 from qa_lightning.data import demo
-from qa_lightning.data.tokenizer import tokenize
+from qa_lightning.data.text.tokenizer import tokenize
 from qa_lightning.launch.composer import Request
 from qa_lightning.launch.program import launch
 from qa_lightning.storage import checkpoint

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from qa_lightning.data.examples import read_examples
+from qa_lightning.data.files.examples import read_examples
 from tests.support import CONTEXT, QUESTION, ROOT, qa, qa_train, write_parts
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -39,9 +39,9 @@ import numpy as np
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.examples import Example
-from qa_lightning.data.vocabulary import Vocabulary
-from qa_lightning.spans import Search
+from qa_lightning.data.files.examples import Example
+from qa_lightning.data.vectors.vocabulary import Vocabulary
+from qa_lightning.scoring.search import Search
 corpus = Corpus.of([Example("", "", "a b c", "b ?", [], None)])
 questions = Questions(corpus, Vocabulary([], [], 2).look_up(corpus.words, None), spelling=True)
 batch = questions[evaluation_batches(questions, 8, 99)[0]]

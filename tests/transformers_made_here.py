@@ -9,17 +9,17 @@ from qa_lightning.data import demo
 
 
 def tiny(folder, head=True):
-    """A BERT of 48 positions, whose pieces are the demo's short words and single letters."""
+    """A BERT of 48 positions, whose subwords are the demo's short words and single letters."""
     from transformers import BertConfig, BertForQuestionAnswering, BertModel, BertTokenizer
 
     words = {word for word in json.dumps(demo.sample("all", 50)).lower().split() if len(word) < 6}
     letters = [*"abcdefghijklmnopqrstuvwxyz0123456789"]
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *".,?北京", *letters]
-    pieces += [f"##{each}" for each in letters] + sorted(filter(str.isalpha, words - {*letters}))
-    BertTokenizer({piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
+    subwords = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *".,?北京", *letters]
+    subwords += [f"##{each}" for each in letters] + sorted(filter(str.isalpha, words - {*letters}))
+    BertTokenizer({subword: n for n, subword in enumerate(subwords)}).save_pretrained(folder)
     sizes = {"hidden_size": 16, "intermediate_size": 32, "max_position_embeddings": 48}
     config = BertConfig(
-        vocab_size=len(pieces),
+        vocab_size=len(subwords),
         num_hidden_layers=1,
         num_attention_heads=2,
         initializer_range=0.3,

@@ -28,11 +28,11 @@ def predict(
     plugins: options.Plugins = None,
 ) -> None:
     """Answer a file of questions, in SQuAD's official form or as a sheet."""
-    from qa_lightning.data.columns import Columns
-    from qa_lightning.data.examples import NO_ID, read_rows
+    from qa_lightning.atomic import write_json, write_text
+    from qa_lightning.data.files.columns import Columns
+    from qa_lightning.data.files.examples import NO_ID, read_rows
     from qa_lightning.inference.engine import Engine
     from qa_lightning.reporting.answer_sheet import answer_sheet
-    from qa_lightning.storage.atomic import write_json, write_text
 
     options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
@@ -85,9 +85,9 @@ def export(
 
     saved: Any = member.saved
     if as_onnx:  # these import torch, which the engine has found to be there
-        from qa_lightning.inference import to_onnx
+        from qa_lightning.onnx import export
 
-        added = to_onnx.export(member, output, words, int8)
+        added = export.export(member, output, words, int8)
     else:
         from qa_lightning.storage.export import export as write_model
 
@@ -95,4 +95,4 @@ def export(
     if member.lacks_vector_file and not added:
         remark([f"{run}: its vector file is not at hand, so only the training words are included"])
     held = f", with {len(saved.vocabulary.words):,} training words and {added:,} others"
-    print(f"Wrote {output}: {output.stat().st_size / 1e6:.1f} MB{held * (not engine.pieces)}")
+    print(f"Wrote {output}: {output.stat().st_size / 1e6:.1f} MB{held * (not engine.subwords)}")

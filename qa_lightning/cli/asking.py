@@ -20,8 +20,8 @@ from qa_lightning.cli.options import print_json, printable, remark
 from qa_lightning.errors import QAError, complain
 
 if TYPE_CHECKING:
+    from qa_lightning.documents.collection import Documents
     from qa_lightning.inference.answers import Answer
-    from qa_lightning.inference.documents import Documents
     from qa_lightning.inference.engine import Engine
 
 STANDARD_INPUT = Path("-")
@@ -107,9 +107,9 @@ def serve(
 
 def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
     """One text file is a plain context, and is refused before the model is loaded."""
-    from qa_lightning.data.containers import decode, read_text
-    from qa_lightning.data.document_files import is_pdf
-    from qa_lightning.data.tokenizer import tokenize
+    from qa_lightning.data.files.records import decode, read_text
+    from qa_lightning.data.text.tokenizer import tokenize
+    from qa_lightning.documents.files import is_pdf
 
     what = "the context"
     if files == [STANDARD_INPUT]:
@@ -126,7 +126,7 @@ def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | D
 
 
 def _documents(paths: list[Path]) -> "Documents":
-    from qa_lightning.inference.documents import Documents
+    from qa_lightning.documents.collection import Documents
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         documents = Documents(*paths)

@@ -10,7 +10,7 @@ from qa_lightning.cli import options
 from qa_lightning.cli.options import check_output, print_json, printable, remark, remark_on
 
 if TYPE_CHECKING:
-    from qa_lightning.data.examples import Example
+    from qa_lightning.data.files.examples import Example
 
 DOUBTS_SHOWN = 30
 
@@ -31,9 +31,9 @@ def evaluate(
     plugins: options.Plugins = None,
 ) -> None:
     """Score a model, or an ensemble, on a data file."""
+    from qa_lightning.atomic import write_json
     from qa_lightning.inference.engine import Engine
     from qa_lightning.reporting.systems import questions_for
-    from qa_lightning.storage.atomic import write_json
 
     options.load_plugins(plugins)
     engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
@@ -58,8 +58,8 @@ def score(
     as_json: options.AsJson = False,
 ) -> None:
     """Score any system's predictions as SQuAD's official script does."""
-    from qa_lightning.data.metrics import scored_ones
     from qa_lightning.reporting.systems import from_predictions, labelled_corpus
+    from qa_lightning.scoring.metrics import scored_ones
 
     corpus = labelled_corpus(data, columns, scored := unanswerable == "score")
     system = from_predictions(predictions, corpus.examples, data)
@@ -74,7 +74,7 @@ def score(
 
 
 def _remark_on_data(data: Path, notes: dict[str, int], unanswerable: bool) -> None:
-    from qa_lightning.data.examples import without_unanswerable
+    from qa_lightning.data.files.examples import without_unanswerable
 
     remark_on(data, without_unanswerable(notes) if unanswerable else notes)
 
@@ -82,7 +82,7 @@ def _remark_on_data(data: Path, notes: dict[str, int], unanswerable: bool) -> No
 def _print_scores(
     examples: list["Example"], predictions: dict[str, str], unanswerable: bool, as_json: bool
 ) -> None:
-    from qa_lightning.data import metrics
+    from qa_lightning.scoring import metrics
 
     scores = metrics.score(examples, predictions, unanswerable)
     if as_json:
@@ -101,19 +101,19 @@ def check(
     as_json: options.AsJson = False,
 ) -> None:
     """Show a data file's size, repairs, lengths and vector coverage."""
-    from qa_lightning.data import sources
+    from qa_lightning.atomic import write_json
+    from qa_lightning.data import public_sets
     from qa_lightning.data.corpus import Corpus
-    from qa_lightning.data.squad_form import nested
+    from qa_lightning.data.files.squad_form import nested
     from qa_lightning.data.summary import summarise
-    from qa_lightning.data.vectors import Vectors
-    from qa_lightning.storage.atomic import write_json
+    from qa_lightning.data.vectors.table import Vectors
 
     if output:
         check_output(output, [file, vectors])
     corpus, member = Corpus.read(file, columns), None
-    for name, (_, inside) in sources.GLOVE.items():
+    for name, (_, inside) in public_sets.GLOVE.items():
         if not vectors:
-            vectors, member = sources.find_glove(name), inside
+            vectors, member = public_sets.find_glove(name), inside
     summary = summarise(corpus, Vectors.read(vectors, member) if vectors else None)
     if output:
         write_json(output, nested(compress(corpus.examples, corpus.usable)))

@@ -11,12 +11,12 @@ from typing import IO, Any
 import numpy as np
 
 from qa_lightning.cache import cached, digest, digest_of
-from qa_lightning.data import tokenizer
-from qa_lightning.data.columns import ColumnNames, Columns
-from qa_lightning.data.containers import suffixes_of
-from qa_lightning.data.examples import Example, Source, name_of, read_examples
-from qa_lightning.data.pieces import Pieces
-from qa_lightning.data.tokenizer import covering_tokens, tokenize
+from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.examples import Example, Source, name_of, read_examples
+from qa_lightning.data.files.records import suffixes_of
+from qa_lightning.data.text import tokenizer
+from qa_lightning.data.text.subwords import Subwords
+from qa_lightning.data.text.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
 
 CACHE_VERSION = 3
@@ -44,7 +44,7 @@ class Corpus:
         examples: Sequence[Example],
         notes: Counter[str] | None = None,
         version: int = tokenizer.VERSION,
-        pieces: Pieces | None = None,
+        subwords: Subwords | None = None,
     ) -> "Corpus":
         """An unusable question is added to `notes`. Without those, it is an error."""
         numbers: dict[str, int] = {}
@@ -54,7 +54,7 @@ class Corpus:
 
         def add(text: str, what: str, limit: int) -> tuple[tuple[int, int], np.ndarray] | QAError:
             try:
-                words, where = tokenize(text, what, limit, version, pieces)
+                words, where = tokenize(text, what, limit, version, subwords)
             except QAError as error:
                 return error
             tokens.extend([numbers.setdefault(word, len(numbers)) for word in words])
@@ -97,10 +97,10 @@ class Corpus:
         source: Source,
         columns: ColumnNames = None,
         version: int = tokenizer.VERSION,
-        pieces: Pieces | None = None,
+        subwords: Subwords | None = None,
     ) -> "Corpus":
         def prepared() -> "Corpus":
-            corpus = cls.of(*read_examples(source, columns), version, pieces)
+            corpus = cls.of(*read_examples(source, columns), version, subwords)
             if not corpus.usable.any():
                 causes = "; ".join(note for note in corpus.notes if note.startswith("unusable"))
                 raise QAError(f"{name_of(source)}: it has only {causes}")
@@ -112,7 +112,9 @@ class Corpus:
         ):
             return prepared()
         how = version, Columns(columns).chosen, sorted(suffixes_of(path))
-        key = digest_of(CACHE_VERSION, how, digest(path), *([pieces.tokenizer] if pieces else []))
+        key = digest_of(
+            CACHE_VERSION, how, digest(path), *([subwords.tokenizer] if subwords else [])
+        )
         return cls._load(cached(f"prepared/{key}.npz", lambda file: prepared()._save(file)))
 
     def characters(self, index: int, first: int, last: int) -> tuple[int, int]:

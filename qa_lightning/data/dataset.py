@@ -4,10 +4,10 @@ import numpy as np
 
 from qa_lightning.batch import Array, Batch, Gold, Tokens, Words
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example
-from qa_lightning.data.pieces import Pieced, Pieces
-from qa_lightning.data.traits import traits
-from qa_lightning.data.vocabulary import Lookup
+from qa_lightning.data.files.examples import Example
+from qa_lightning.data.text.subwords import SplitText, Subwords
+from qa_lightning.data.text.word_shapes import traits
+from qa_lightning.data.vectors.vocabulary import Lookup
 
 
 class Questions:
@@ -30,7 +30,7 @@ class Questions:
         self.distracted = np.zeros(len(self.indices), bool)  # asked of a wrong paragraph
         self._unknown = lookup.unknown
         self._paragraphs = self.indices  # the questions whose contexts are read
-        self._pieced: dict[int, Pieced] = {}  # by a text's first token
+        self._split: dict[int, SplitText] = {}  # by a text's first token
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -46,10 +46,10 @@ class Questions:
     @property
     def sizes(self) -> np.ndarray:
         """What bounds a batch: each context's tokens, or all that a transformer reads for it."""
-        if not (pieces := self.lookup.pieces):
+        if not (subwords := self.lookup.subwords):
             return self.context[:, 1]
         usable = enumerate(self.usable)
-        return np.array([pieces.size(*self._pair(pieces, n)) if ok else 0 for n, ok in usable])
+        return np.array([subwords.size(*self._pair(subwords, n)) if ok else 0 for n, ok in usable])
 
     def answered_by(self, spans: np.ndarray) -> tuple[list[Example], dict[str, str]]:
         """The questions whose first token is not -1, and by id the answers that `spans` mark."""
@@ -87,8 +87,8 @@ class Questions:
 
     def __getitem__(self, positions: np.ndarray) -> Batch:
         runs = self.context[positions], self.question[positions]
-        if pieces := self.lookup.pieces:
-            words, context, question = self._in_pieces(pieces, positions)
+        if subwords := self.lookup.subwords:
+            words, context, question = self._in_subwords(subwords, positions)
         else:
             words, context, question = self._in_words(*map(self._padded, runs))
         start, end = self.answer[positions].clip(min=0).T
@@ -112,31 +112,29 @@ class Questions:
         place, P = place.reshape(len(context), -1), context.shape[1]
         return words, place[:, :P], place[:, P:]
 
-    def _in_pieces(self, pieces: Pieces, positions: np.ndarray) -> tuple[Words, Array, Array]:
+    def _in_subwords(self, subwords: Subwords, positions: np.ndarray) -> tuple[Words, Array, Array]:
         B, P, Q = (
             len(positions),
             self.context[positions, 1].max(),
             self.question[positions, 1].max(),
         )
-        rows = pieces.rows([self._pair(pieces, n) for n in positions], P, Q)
+        rows = subwords.rows([self._pair(subwords, n) for n in positions], P, Q)
         context, question = np.split(np.arange(B * (P + Q)), [B * P])
         none = np.zeros(0, np.int64)
         return Words(none, none, none, none, rows), context.reshape(B, P), question.reshape(B, Q)
 
-    def _pair(self, pieces: Pieces, position: int) -> tuple[Pieced, Pieced]:
+    def _pair(self, subwords: Subwords, position: int) -> tuple[SplitText, SplitText]:
         """The question and the context, as far as that is not cropped."""
         corpus, asked, read = self.corpus, self.indices[position], self._paragraphs[position]
 
-        def pieced(text: str, whole: np.ndarray, run: np.ndarray) -> Pieced:
-            if (first := whole[0]) not in self._pieced:
-                self._pieced[first] = pieces.read(text, corpus.offsets[first : first + whole[1]])
-            return self._pieced[first].part(run[0] - first, run[1])
+        def split(text: str, whole: np.ndarray, run: np.ndarray) -> SplitText:
+            if (first := whole[0]) not in self._split:
+                self._split[first] = subwords.read(text, corpus.offsets[first : first + whole[1]])
+            return self._split[first].part(run[0] - first, run[1])
 
         return (
-            pieced(
-                corpus.examples[asked].question, corpus.question[asked], self.question[position]
-            ),
-            pieced(corpus.examples[read].context, corpus.context[read], self.context[position]),
+            split(corpus.examples[asked].question, corpus.question[asked], self.question[position]),
+            split(corpus.examples[read].context, corpus.context[read], self.context[position]),
         )
 
     def _padded(self, runs: np.ndarray) -> np.ndarray:

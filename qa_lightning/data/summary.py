@@ -6,8 +6,8 @@ import numpy as np
 
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.vectors import Vectors
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 
 LOW_COVERAGE = 0.8
 

@@ -12,10 +12,12 @@ import msgspec
 import numpy as np
 
 from qa_lightning.data.batching import evaluation_batches
-from qa_lightning.data.columns import ColumnNames
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example, Source, unlabelled_examples
-from qa_lightning.data.layouts import Row
+from qa_lightning.data.files.columns import ColumnNames
+from qa_lightning.data.files.examples import Example, Source, unlabelled_examples
+from qa_lightning.data.files.layouts import Row
+from qa_lightning.documents.collection import Documents
+from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.inference.answers import (
     Answer,
@@ -26,10 +28,8 @@ from qa_lightning.inference.answers import (
     compete,
     without_repeats,
 )
-from qa_lightning.inference.documents import Documents
 from qa_lightning.inference.member import Member
-from qa_lightning.inference.ranking import Ranking, ranking_of
-from qa_lightning.spans import IMPOSSIBLE, Search, odds_of
+from qa_lightning.scoring.search import IMPOSSIBLE, Search, odds_of
 
 BATCH_SIZE, BATCH_TOKENS = 32, 6400
 SECONDS_BEFORE_PROGRESS = 1
@@ -65,7 +65,9 @@ class Engine:
             raise QAError(one_line(error)) from error
         # Members point at the same tokens. A newer one differs only on rare characters.
         self.tokenizer = min(member.saved.vocabulary.tokenizer for member in self.members)
-        self.pieces = next(filter(None, (m.saved.vocabulary.pieces for m in self.members)), None)
+        self.subwords = next(
+            filter(None, (m.saved.vocabulary.subwords for m in self.members)), None
+        )
         biases = [m.saved.config.answer_bias for m in self.members if m.saved.config.no_answer]
         self.abstains, self._bias = bool(biases), float(np.mean(biases or 0))
         self._rules_out = all(member.saved.config.data.distractors for member in self.members)
@@ -100,10 +102,10 @@ class Engine:
         return [Path(file) for file in found if file]
 
     def read(self, source: Source, columns: ColumnNames = None) -> Corpus:
-        return Corpus.read(source, columns, self.tokenizer, self.pieces)
+        return Corpus.read(source, columns, self.tokenizer, self.subwords)
 
     def one_for_each(self, rows: Sequence[Row]) -> Corpus:
-        return Corpus.of(unlabelled_examples(rows), Counter(), self.tokenizer, self.pieces)
+        return Corpus.of(unlabelled_examples(rows), Counter(), self.tokenizer, self.subwords)
 
     def pairs(self, pairs: Sequence[tuple[str, str]], notes: Counter[str] | None = None) -> Corpus:
         """Of questions with their contexts. Without `notes`, an unusable one is an error."""
@@ -112,7 +114,7 @@ class Engine:
                 if not isinstance(text, str):
                     raise QAError(f"the {name} must be text, not {type(text).__name__}")
         examples = [Example("", "", context, question, [], None) for question, context in pairs]
-        return Corpus.of(examples, notes, self.tokenizer, self.pieces)
+        return Corpus.of(examples, notes, self.tokenizer, self.subwords)
 
     def answer(
         self,
@@ -201,7 +203,7 @@ class Engine:
         if top > 1 and search.name == "greedy":  # which has no second best
             search = msgspec.structs.replace(search, name="global")
         views = [member.questions(corpus, among) for member in self.members]
-        largest = next((view for view in views if view.lookup.pieces), views[0])
+        largest = next((view for view in views if view.lookup.subwords), views[0])
         readings = [Reading([], None)] * len(largest)
         for positions in _with_progress(evaluation_batches(largest, BATCH_SIZE, BATCH_TOKENS)):
             pointed = [

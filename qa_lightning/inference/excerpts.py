@@ -2,8 +2,8 @@
 
 import re
 
+from qa_lightning.documents.collection import Documents
 from qa_lightning.inference.answers import Answer
-from qa_lightning.inference.documents import Documents
 
 # Not after an initial or a title, nor before a small letter.
 SENTENCE_END = re.compile(

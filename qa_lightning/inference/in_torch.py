@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from qa_lightning.batch import Batch
-from qa_lightning.data.vectors import Vectors
+from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import survive_fork, tune_process
 from qa_lightning.model.search import InNumPy

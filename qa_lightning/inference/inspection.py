@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example
+from qa_lightning.data.files.examples import Example
 from qa_lightning.inference.member import Member
 from qa_lightning.model.pointers import Boundary
 from qa_lightning.storage.checkpoint import SavedModel
@@ -22,7 +22,7 @@ def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
     if not isinstance(saved := member.saved, SavedModel):  # an ONNX model shows no attention
         return None
     network, vocabulary = saved.network, saved.vocabulary
-    corpus = Corpus.of([example], Counter(), vocabulary.tokenizer, vocabulary.pieces)
+    corpus = Corpus.of([example], Counter(), vocabulary.tokenizer, vocabulary.subwords)
     P, Q = corpus.context[0, 1], corpus.question[0, 1]
     if not 0 < P <= min(LONGEST, network.window):
         return None

@@ -9,13 +9,13 @@ from typing import Protocol
 import numpy as np
 
 from qa_lightning.batch import Batch
-from qa_lightning.data import sources
+from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.vector_files import VectorFile
-from qa_lightning.data.vectors import Vectors, is_known_as
+from qa_lightning.data.vectors.files import VectorFile
+from qa_lightning.data.vectors.table import Vectors, is_known_as
 from qa_lightning.errors import QAError, missing_trainer
-from qa_lightning.spans import Pointed
+from qa_lightning.scoring.search import Pointed
 from qa_lightning.storage.header import HUB, StoredModel
 
 
@@ -32,7 +32,7 @@ class Backend(Protocol):
 def _backend(run: str | Path, device: str) -> Backend:
     """Each is imported when it is needed, so that an ONNX model needs no torch."""
     if Path(run).suffix.lower() == ".onnx" and not str(run).startswith(HUB):
-        from qa_lightning.inference.in_onnx import InOnnx
+        from qa_lightning.onnx.runtime import InOnnx
 
         return InOnnx(Path(run).expanduser(), device)
     if not find_spec("torch"):
@@ -70,8 +70,11 @@ class Member:
     def _candidates(self, offered: Path | None) -> Iterator[VectorFile]:
         embedding = self.saved.config.embedding
         usual, member = [Path(embedding.path)] if embedding.path else [], embedding.member
-        if embedding.name in sources.GLOVE:
-            usual, member = [*sources.glove_files(embedding.name)], sources.GLOVE[embedding.name][1]
+        if embedding.name in public_sets.GLOVE:
+            usual, member = (
+                [*public_sets.glove_files(embedding.name)],
+                public_sets.GLOVE[embedding.name][1],
+            )
         if offered and offered.is_file():
             yield VectorFile(offered, member)
             if offered.suffix == ".zip":

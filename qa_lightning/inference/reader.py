@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.data.columns import ColumnNames, Columns
-from qa_lightning.data.examples import (
+from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.examples import (
     NO_ID,
     Source,
     name_of,
@@ -14,12 +14,12 @@ from qa_lightning.data.examples import (
     require_answers,
     without_unanswerable,
 )
-from qa_lightning.data.metrics import MEANS, score
+from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError
 from qa_lightning.inference import pipeline
 from qa_lightning.inference.answers import Answer
-from qa_lightning.inference.documents import Documents
 from qa_lightning.inference.engine import Engine
+from qa_lightning.scoring.metrics import MEANS, score
 
 
 class Reader:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import Any
 
 from qa_lightning.config import PATHS, Config, flatten
-from qa_lightning.data.inputs import fingerprint
-from qa_lightning.data.vectors import packed_identity
+from qa_lightning.data.configured_files import fingerprint
+from qa_lightning.data.vectors.table import packed_identity
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint

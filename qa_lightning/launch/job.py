@@ -10,8 +10,8 @@ from typing import Any
 from lightning import Callback
 
 from qa_lightning.config import PATHS, Config, flatten
-from qa_lightning.data import sources
-from qa_lightning.data.columns import Columns
+from qa_lightning.data import public_sets
+from qa_lightning.data.files.columns import Columns
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
 from qa_lightning.launch.ranks import spawn
@@ -58,7 +58,7 @@ def check(config: Config, resume: bool = False) -> None:
         raise QAError("embedding.path: embedding=file needs the path of a vector file")
     if (
         embedding.path
-        and embedding.name in (*sources.GLOVE, "random", "transformer")
+        and embedding.name in (*public_sets.GLOVE, "random", "transformer")
         and not resume
     ):
         raise QAError(f"embedding.path: embedding={embedding.name} reads none; add embedding=file")

@@ -4,12 +4,12 @@ import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
+from qa_lightning.atomic import write_json
 from qa_lightning.config import Config
-from qa_lightning.data.metrics import describe, score
 from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.wandb_panels import log_analysis
+from qa_lightning.scoring.metrics import describe, score
 from qa_lightning.storage import checkpoint
-from qa_lightning.storage.atomic import write_json
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.datamodule import SquadData
 

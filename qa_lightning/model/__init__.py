@@ -2,9 +2,9 @@
 
 from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.dropout import Dropout
+from qa_lightning.model.lstm import LSTM
 from qa_lightning.model.masking import masked_log_softmax, masked_softmax
 from qa_lightning.model.pointers import Boundary
-from qa_lightning.model.recurrent.lstm import LSTM
 from qa_lightning.model.registry import register_decoder, register_embedding, register_encoder
 
 __all__ = [

@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from qa_lightning.batch import Gold
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.spans import Spans
+from qa_lightning.scoring.search import Spans
 
 
 class Abstention(nn.Module):
@@ -33,10 +33,10 @@ class Abstention(nn.Module):
         return self.odds(self.hidden(torch.cat(seen, 1)).tanh())[:, 0]
 
 
-class ByFirstPiece(nn.Module):
-    """As readers trained on SQuAD 2.0 abstain, by pointing at a row's first piece.
+class ByFirstSubword(nn.Module):
+    """As readers trained on SQuAD 2.0 abstain, by pointing at a row's first subword.
 
-    A `relative` transformer gives that piece a score of zero, so the odds are the spans' sum.
+    A `relative` transformer gives that subword a score of zero, so the odds are the spans' sum.
     """
 
     def __init__(self, decoder: nn.Module) -> None:

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.machine import memory_bytes
-from qa_lightning.model.abstention import Abstention, ByFirstPiece
+from qa_lightning.model.abstention import Abstention, ByFirstSubword
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.network import Network
 from qa_lightning.model.question_summary import QuestionSummary
@@ -39,7 +39,7 @@ def build_network(config: Config, table: Tensor, architecture: str = "") -> Netw
     abstention: torch.nn.Module | None = None
     usual = (config.encoder["name"], config.decoder["name"]) == ("none", "affine")
     if config.no_answer and usual and config.embedding.options.get("relative"):
-        abstention = ByFirstPiece(decoder)
+        abstention = ByFirstSubword(decoder)
     elif config.no_answer:
         abstention = Abstention(encoder.output_size, encoder.question_size, config.hidden_size)
     network = Network(embedding, encoder, decoder, config.window, layers, summary, abstention)

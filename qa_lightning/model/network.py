@@ -66,15 +66,15 @@ class Network(nn.Module):
         words, context, question = self.embedding.read(batch.words), batch.context, batch.question
         H = next(self.parameters()).new_zeros(*context.words.shape, self.encoder.output_size)
         positions = torch.zeros_like(context.words)
-        pieces = [
+        every_window = [
             (row, window)
             for row, length in enumerate(context.lengths.tolist())
             for window in windows(length, self.window)
         ]
         questions: list[list[Tensor]] = [[] for _ in H]
         at_once = max(1, TOKENS_AT_ONCE // self.window)
-        for first in range(0, len(pieces), at_once):
-            group = pieces[first : first + at_once]
+        for first in range(0, len(every_window), at_once):
+            group = every_window[first : first + at_once]
             rows = [row for row, _ in group]
             cuts = [context.words[row, window.start : window.stop] for row, window in group]
             lengths = context.lengths.new_tensor([len(cut) for cut in cuts])

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_lightning.batch import Gold
-from qa_lightning.spans import IMPOSSIBLE, LONGEST_SEQUENCE, Spans
+from qa_lightning.scoring.search import IMPOSSIBLE, LONGEST_SEQUENCE, Spans
 
 
 class Pointers(ABC):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 
 from qa_lightning.errors import QAError, missing_extra, one_line
-from qa_lightning.model import products
+from qa_lightning.model.fast import products
 
 # Keys of a config through which Transformers would import or fetch code.
 _NAMES_CODE = re.compile(r"_.*|auto_map|custom_.*|.*_implementation|quantization_config")

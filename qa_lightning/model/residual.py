@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.dropout import Dropout
-from qa_lightning.model.recurrent.lstm import LSTM
+from qa_lightning.model.lstm import LSTM
 
 
 class ResidualLayer(nn.Module):

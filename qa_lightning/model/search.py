@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.spans import Search, Spans
+from qa_lightning.scoring.search import Search, Spans
 
 
 class InNumPy:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from qa_lightning.config import flatten
-from qa_lightning.data.metrics import score_each
 from qa_lightning.errors import QAError
-from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.published import nearest_published
 from qa_lightning.reporting.systems import scored_questions
 from qa_lightning.reporting.tables import Table
+from qa_lightning.scoring.comparison import paired_bootstrap
+from qa_lightning.scoring.metrics import score_each
 from qa_lightning.storage.run_folder import RunFolder
 
 # Runs that differ only in these are repeats of one setting.

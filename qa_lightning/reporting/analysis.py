@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qa_lightning.data.examples import Example
-from qa_lightning.data.metrics import score_each
+from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.errors import RULES, classify
+from qa_lightning.scoring.metrics import score_each
 
 QUESTION_TYPES = ("what", "how", "who", "when", "which", "where", "why", "other")
 ANSWER_LENGTHS = (*map(str, range(1, 10)), "10+")

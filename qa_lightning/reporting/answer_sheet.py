@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from qa_lightning.data.containers import SheetRow
-from qa_lightning.data.layouts import Row
+from qa_lightning.data.files.layouts import Row
+from qa_lightning.data.files.records import SheetRow
 from qa_lightning.inference.answers import Answer
 from qa_lightning.reporting.tables import Table
 

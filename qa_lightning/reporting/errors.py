@@ -2,8 +2,8 @@
 
 import re
 
-from qa_lightning.data.examples import Example
-from qa_lightning.data.metrics import compared_words
+from qa_lightning.data.files.examples import Example
+from qa_lightning.scoring.metrics import compared_words
 
 # In the order in which they are tried. The first that applies is the answer's class.
 RULES = {

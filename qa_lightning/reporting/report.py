@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from qa_lightning.atomic import atomic_write, write_text
 from qa_lightning.errors import QAError
 from qa_lightning.reporting import plots
 from qa_lightning.reporting.pages import Report
 from qa_lightning.reporting.run_report import run_report
 from qa_lightning.reporting.sweep_report import sweep_report
 from qa_lightning.reporting.systems import load_systems
-from qa_lightning.storage.atomic import atomic_write, write_text
 from qa_lightning.storage.run_folder import RunFolder, trials
 
 

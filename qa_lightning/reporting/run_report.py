@@ -11,12 +11,12 @@ from qa_lightning.inference.inspection import heat_maps
 from qa_lightning.reporting import plots
 from qa_lightning.reporting.ablation import seeds_table
 from qa_lightning.reporting.analysis import Analysis, Group
-from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.errors import RULES, locate
 from qa_lightning.reporting.pages import Report, render
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
 from qa_lightning.reporting.thresholds import threshold_table
+from qa_lightning.scoring.comparison import paired_bootstrap
 from qa_lightning.storage.run_folder import RunFolder
 
 HEAT_MAPS_A_CLASS = 12

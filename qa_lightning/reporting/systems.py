@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qa_lightning.config import Config
-from qa_lightning.data.columns import ColumnNames
+from qa_lightning.data.configured_files import data_file
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example, require_answers
-from qa_lightning.data.inputs import data_file
-from qa_lightning.data.metrics import scored_ones
-from qa_lightning.data.predictions import read_predictions
+from qa_lightning.data.files.columns import ColumnNames
+from qa_lightning.data.files.examples import Example, require_answers
+from qa_lightning.data.files.predictions import read_predictions
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.member import Member
+from qa_lightning.scoring.metrics import scored_ones
 from qa_lightning.storage.run_folder import RunFolder
 
 
@@ -90,7 +90,7 @@ def _from_model(path: Path, data: Path | None, columns: ColumnNames) -> System:
         examples, predictions = scored_questions(folder)
         if scores := _stored_scores(member, examples, predictions):
             return System(str(path), examples, predictions, member, folder, scores)
-        corpus = Corpus.of(examples, Counter(), engine.tokenizer, engine.pieces)
+        corpus = Corpus.of(examples, Counter(), engine.tokenizer, engine.subwords)
     else:
         predictions, (_, corpus) = {}, questions_for(engine, data, columns)
     found = {e.id: best for e, (best,) in zip(corpus.examples, engine.answer(corpus), strict=True)}

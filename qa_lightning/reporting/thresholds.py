@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from qa_lightning.data.examples import Example
-from qa_lightning.data.metrics import score_each, scored_ones
+from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.tables import Table
+from qa_lightning.scoring.metrics import score_each, scored_ones
 
 THRESHOLDS = (0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qa_lightning.data import splits
-from qa_lightning.data.examples import Example
+from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.analysis import Analysis, Group
 
 if TYPE_CHECKING:

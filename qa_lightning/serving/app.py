@@ -15,8 +15,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from qa_lightning import __version__
+from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError
-from qa_lightning.inference.documents import Documents
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.excerpts import PARAGRAPH_END, around
 from qa_lightning.serving.admission import Admission

@@ -4,8 +4,8 @@ import ipaddress
 import socket
 from importlib.util import find_spec
 
+from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError, missing_extra
-from qa_lightning.inference.documents import Documents
 from qa_lightning.inference.engine import Engine
 
 

@@ -12,12 +12,12 @@ from typing import IO, Any
 
 import torch
 
-from qa_lightning.data.limits import UNPACKED_MB
+from qa_lightning.atomic import atomic_write
 from qa_lightning.errors import QAError, one_line
+from qa_lightning.limits import UNPACKED_MB
 from qa_lightning.machine import survive_fork
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
-from qa_lightning.storage.atomic import atomic_write
 from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
 
 PREFIX = "network."

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from qa_lightning.data.vectors import Vectors
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import split_words

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from qa_lightning.config import Config
-from qa_lightning.data import tokenizer
-from qa_lightning.data.pieces import Pieces
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.text import tokenizer
+from qa_lightning.data.text.subwords import Subwords
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 
 FORMAT_VERSION = 2
@@ -26,7 +26,7 @@ def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None)
         "words": "\n".join(vocabulary.words),
         "pruned": "\n".join(sorted(vocabulary.pruned)),
         "vectors_sha256": vectors_sha256,
-        "pieces": vocabulary.pieces and asdict(vocabulary.pieces),
+        "pieces": vocabulary.subwords and asdict(vocabulary.subwords),
     }
 
 
@@ -50,11 +50,13 @@ def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
     """`width` is that of the word vectors."""
     config = Config.parse(header["config"] | {"plugins": []})
     msgspec.convert(header["vectors_sha256"], str | None)
-    pieces = msgspec.convert(header.get("pieces"), Pieces | None)
-    if bool(pieces) != (config.embedding.name == "transformer") or (pieces and not pieces.fit):
-        raise ValueError("its pieces do not suit its embedding")
+    subwords = msgspec.convert(header.get("pieces"), Subwords | None)
+    if bool(subwords) != (config.embedding.name == "transformer") or (
+        subwords and not subwords.fit
+    ):
+        raise ValueError("its subwords do not suit its embedding")
     words, pruned = split_words(header["words"]), split_words(header["pruned"])
-    return config, Vocabulary(words, pruned, width, header["tokenizer"]["version"], pieces)
+    return config, Vocabulary(words, pruned, width, header["tokenizer"]["version"], subwords)
 
 
 @dataclass

@@ -11,9 +11,9 @@ from torch import Tensor
 from qa_lightning.config import Config
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.examples import Example
-from qa_lightning.data.pieces import Pieces
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.files.examples import Example
+from qa_lightning.data.text.subwords import Subwords
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.model import pretrained
 from qa_lightning.model.build import restore_network
@@ -42,7 +42,7 @@ def as_reader(run: str) -> tuple[Config, Vocabulary, Network]:
     found, config = pretrained.fetch(name, run, with_head=True), _config(name)
     vocabulary, weights = _parts(config, found, run)
     assert found.head is not None
-    # The start reads a word's first piece, and the end its last. A bias cancels in the softmax.
+    # The start reads a word's first subword, and the end its last. A bias cancels in the softmax.
     start, end = torch.block_diag(*found.head).split(1)
     weights |= {"decoder.start.weight": start, "decoder.end.weight": end}
     table = weights["embedding.table"] = torch.zeros(1, vocabulary.width)
@@ -57,11 +57,11 @@ def _parts(
     config: Config, found: pretrained.Pretrained, shown: str
 ) -> tuple[Vocabulary, dict[str, Tensor]]:
     length = min(found.length, config.embedding.options.get("max_pieces", found.length))
-    pieces = Pieces(found.tokenizer, found.architecture, length, found.pad)
-    if not pieces.fit:
+    subwords = Subwords(found.tokenizer, found.architecture, length, found.pad)
+    if not subwords.fit:
         raise QAError(f"{shown}: it cannot read a question beside a context")
     weights = {f"embedding.body.{key}": value for key, value in found.weights.items()}
-    return Vocabulary([], [], 1, pieces=pieces), weights
+    return Vocabulary([], [], 1, subwords=subwords), weights
 
 
 def _config(name: str) -> Config:

@@ -14,9 +14,9 @@ import msgspec
 import yaml
 from filelock import FileLock, Timeout
 
+from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.storage.atomic import write_json, write_text
 
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (

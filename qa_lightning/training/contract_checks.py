@@ -15,14 +15,14 @@ from qa_lightning.batch import Batch, Tokens
 from qa_lightning.config import Config
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.examples import Example
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.files.examples import Example
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import one_line
 from qa_lightning.model.build import build_network
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.search import find_spans
-from qa_lightning.spans import Search, SearchName
+from qa_lightning.scoring.search import Search, SearchName
 from qa_lightning.storage import checkpoint, hub
 
 TEXTS = [

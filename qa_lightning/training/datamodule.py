@@ -11,15 +11,16 @@ from lightning import LightningDataModule
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
-from qa_lightning.data import splits, tokenizer
+from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
+from qa_lightning.data.configured_files import data_files, fingerprint, read_vectors
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
-from qa_lightning.data.examples import require_answers, without_unanswerable
-from qa_lightning.data.inputs import data_files, fingerprint, read_vectors
+from qa_lightning.data.files.examples import require_answers, without_unanswerable
 from qa_lightning.data.summary import coverage_warning
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.text import tokenizer
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 
 OWN_DATA_HOLDOUT = 0.1
@@ -60,9 +61,9 @@ class SquadData(LightningDataModule):
         self.config, data = config, config.data
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
-        version, pieces = (base.tokenizer, base.pieces) if base else (tokenizer.VERSION, None)
+        version, subwords = (base.tokenizer, base.subwords) if base else (tokenizer.VERSION, None)
         corpora = self.corpora = {
-            split: Corpus.read(path, data.columns, version, pieces)
+            split: Corpus.read(path, data.columns, version, subwords)
             for split, path in self.files.items()
         }
         self.notes = [
@@ -108,7 +109,7 @@ class SquadData(LightningDataModule):
             corpus, selection = corpora["dev"], answered["dev"]
             lookup = self.vocabulary.look_up(corpus.words, vectors)
         self.selection = questions(corpus, lookup, selection)
-        self.notes += [] if pieces else coverage_warning(*self.train.unknown_tokens())
+        self.notes += [] if subwords else coverage_warning(*self.train.unknown_tokens())
 
     def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:
         first, last = corpus.answer[indices].T

@@ -10,11 +10,11 @@ from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.metrics import MEANS, score
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.search import InNumPy
-from qa_lightning.spans import or_none
+from qa_lightning.scoring.metrics import MEANS, score
+from qa_lightning.scoring.search import or_none
 
 NO_ANSWER, NOT_ASKED = (0, -1), (-1, -1)  # as first and last tokens
 

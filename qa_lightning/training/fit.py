@@ -11,8 +11,8 @@ from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from qa_lightning.config import BUDGET, Config
-from qa_lightning.data.inputs import vector_file
-from qa_lightning.data.vectors import is_known_as
+from qa_lightning.data.configured_files import vector_file
+from qa_lightning.data.vectors.table import is_known_as
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import hardware, unusable_gpu
 from qa_lightning.model.build import build_network, outline, too_large

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 
+from qa_lightning.atomic import write_text
 from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError, missing_extra, one_line
-from qa_lightning.storage.atomic import write_text
 from qa_lightning.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from qa_lightning import QAError
 from qa_lightning.cache import cache_dir, cached
 from qa_lightning.data import corpus as corpus_module
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.metrics import score
-from qa_lightning.data.tokenizer import tokenize
+from qa_lightning.data.text.tokenizer import tokenize
+from qa_lightning.scoring.metrics import score
 from tests.support import record, write_records
 
 

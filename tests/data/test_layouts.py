@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.data.examples import read_examples
+from qa_lightning.data.files.examples import read_examples
 from tests.support import (
     SHARED,
     printed_json,

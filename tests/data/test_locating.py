@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_lightning.data import locating as notes
-from qa_lightning.data import normal_forms
-from qa_lightning.data.layouts import Label
-from qa_lightning.data.locating import locate
-from qa_lightning.data.tokenizer import tokenize
+from qa_lightning.data.files.layouts import Label
+from qa_lightning.data.files.locating import locate
+from qa_lightning.data.text import normal_forms
+from qa_lightning.data.text.tokenizer import tokenize
 
 
 def place(context, answer, start=None):

@@ -1,6 +1,6 @@
 import pytest
 
-from qa_lightning.data.metrics import score_answer
+from qa_lightning.scoring.metrics import score_answer
 from tests.support import printed_json, qa, record, refusal, write_json, write_records
 
 

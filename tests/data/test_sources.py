@@ -9,9 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.data import demo, download, sources
-from qa_lightning.data.examples import read_examples
-from qa_lightning.data.inputs import read_vectors
+from qa_lightning.data import demo, download, public_sets
+from qa_lightning.data.configured_files import read_vectors
+from qa_lightning.data.files.examples import read_examples
 from tests.data.test_vectors import zipped
 from tests.support import configure, qa_train, read_json
 
@@ -45,8 +45,8 @@ def server(monkeypatch, tmp_path):
         server.ranges, server.over = True, threading.Event()
         monkeypatch.setattr(download, "PAUSES", (0, 0))
         for name in ("SQUAD_URL", "GLOVE_URL"):
-            monkeypatch.setattr(sources, name, f"http://127.0.0.1:{server.server_port}/")
-        monkeypatch.setitem(sources.SQUAD, "dev-v1.1.json", hashlib.sha256(DEV).hexdigest())
+            monkeypatch.setattr(public_sets, name, f"http://127.0.0.1:{server.server_port}/")
+        monkeypatch.setitem(public_sets.SQUAD, "dev-v1.1.json", hashlib.sha256(DEV).hexdigest())
         monkeypatch.setenv("QA_CACHE_DIR", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -57,7 +57,7 @@ def server(monkeypatch, tmp_path):
 
 def test_downloads_once_with_a_progress_bar(server, capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    assert sources.squad("dev").read_bytes() == sources.squad("dev").read_bytes() == DEV
+    assert public_sets.squad("dev").read_bytes() == public_sets.squad("dev").read_bytes() == DEV
     assert server.requests == ["/dev-v1.1.json"] and "100%" in capsys.readouterr().err
 
 
@@ -72,12 +72,12 @@ def test_the_data_folder_comes_first_and_is_only_read(server, tmp_path, monkeypa
     (folder / "glove.6B.50d.txt").write_text("a 1 2")
     monkeypatch.setenv("QA_DATA_DIR", str(folder))
     assert read_vectors(configure()).words == ["a"] and not server.requests
-    sources.squad("dev")
+    public_sets.squad("dev")
     assert [path.name for path in folder.iterdir()] == ["glove.6B.50d.txt"]
 
 
 @pytest.mark.parametrize(
-    "fetch", [lambda: sources.squad("dev"), lambda: sources.glove("glove_6b_50d")]
+    "fetch", [lambda: public_sets.squad("dev"), lambda: public_sets.glove("glove_6b_50d")]
 )
 def test_a_wrong_download_leaves_no_file(server, tmp_path, fetch):
     server.body = b"<html>Sign in</html>"
@@ -95,29 +95,29 @@ def test_a_download_goes_on_after_stalls_drops_and_server_errors(server, monkeyp
     monkeypatch.setattr(download, "TIMEOUT", (5, 0.5))
     server.body, server.ranges = LARGE, ranges
     server.faults = [("drop", BLOCK), (503, 0), ("stall", 2 * BLOCK), ("drop", BLOCK)]
-    assert sources.glove("glove_6b_50d").read_bytes() == LARGE
+    assert public_sets.glove("glove_6b_50d").read_bytes() == LARGE
     assert server.sent == len(LARGE) - 4 * BLOCK * ranges
 
 
 def test_the_next_run_goes_on_with_a_download_that_was_given_up(server):
     server.body, server.faults = LARGE, [("drop", BLOCK), ("drop", 0), ("drop", 0)]
     with pytest.raises(QAError, match=r"the connection dropped.*run the command again"):
-        sources.glove("glove_6b_50d")
-    assert sources.find_glove("glove_6b_50d") is None
-    assert sources.glove("glove_6b_50d").read_bytes() == LARGE
+        public_sets.glove("glove_6b_50d")
+    assert public_sets.find_glove("glove_6b_50d") is None
+    assert public_sets.glove("glove_6b_50d").read_bytes() == LARGE
     assert server.sent == len(LARGE) - BLOCK
 
 
 def test_a_missing_file_is_asked_for_once(server):
     server.faults = [(404, 0)]
     with pytest.raises(QAError, match="the server answered 404"):
-        sources.squad("dev")
+        public_sets.squad("dev")
     assert len(server.requests) == 1
 
 
 def test_a_download_that_was_cut_since_is_fetched_again(server):
-    sources.squad("dev").write_bytes(DEV[:4])
-    assert sources.squad("dev").read_bytes() == DEV
+    public_sets.squad("dev").write_bytes(DEV[:4])
+    assert public_sets.squad("dev").read_bytes() == DEV
 
 
 def test_a_socks_proxy_that_is_down_is_named_without_its_password(server, monkeypatch):
@@ -128,16 +128,18 @@ def test_a_socks_proxy_that_is_down_is_named_without_its_password(server, monkey
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("http_proxy", f"socks5://me:secret@{address}")
         with pytest.raises(QAError, match=rf"through the SOCKS proxy {address}\)"):
-            sources.squad("dev")
+            public_sets.squad("dev")
 
 
 def test_without_a_network_it_says_which_file_to_put_where(server, monkeypatch):
     monkeypatch.setenv("QA_DATA_DIR", "my data")
     with socket.socket() as closed:  # bound, so the port is ours, but not listening
         closed.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(sources, "SQUAD_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")
+        monkeypatch.setattr(
+            public_sets, "SQUAD_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/"
+        )
         with pytest.raises(QAError, match=r"fetch http.*/train-v1\.1\.json and put it in my data$"):
-            sources.squad("train")
+            public_sets.squad("train")
 
 
 def test_squad_2_is_fetched_and_its_unanswerable_questions_are_trained_on(server, monkeypatch):
@@ -145,7 +147,7 @@ def test_squad_2_is_fetched_and_its_unanswerable_questions_are_trained_on(server
     data["data"][0]["paragraphs"][0]["qas"][0] |= {"answers": [], "is_impossible": True}
     server.body = json.dumps(data).encode()
     for name in ("train-v2.0.json", "dev-v2.0.json"):
-        monkeypatch.setitem(sources.SQUAD, name, hashlib.sha256(server.body).hexdigest())
+        monkeypatch.setitem(public_sets.SQUAD, name, hashlib.sha256(server.body).hexdigest())
     small = "embedding=random", "hidden_size=4", "trainer.max_steps=1", "logger=csv"
     qa_train("data=squad_v2", "no_answer=true", *small, "run_dir=run")
     result = read_json("run/result.json")

@@ -3,7 +3,7 @@ import itertools
 
 from nltk.stem import PorterStemmer
 
-from qa_lightning.data.stems import stem
+from qa_lightning.data.text.stems import stem
 
 ROOTS = [
     "",

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.data.vectors import Vectors
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 
 TEXT = "the 1 2\n. . . 3 4\nat\xa0home 5 6\n\xa0 7 8\nthe 9 9\n1 1/2 0.5 -1e-1\n"
 

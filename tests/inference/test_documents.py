@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from qa_lightning import Documents, QAError, Reader
 from qa_lightning.data import passages as cutting
-from qa_lightning.inference import ranking
+from qa_lightning.documents import ranking
 from tests.support import CONTEXT, printed_json, qa, refusal
 
 ASKED = "How many apples did the fox hide?"

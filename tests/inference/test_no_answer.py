@@ -14,7 +14,7 @@ import pytest
 from qa_lightning import QAError, Reader
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.distractors import find_distractors
-from qa_lightning.data.examples import read_examples
+from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference.answers import Answer, Reading, compete
 from qa_lightning.reporting.thresholds import threshold_table
 from tests.support import (

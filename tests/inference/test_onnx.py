@@ -13,13 +13,13 @@ import pytest
 import torch
 
 from qa_lightning import QAError, Reader
-from qa_lightning.data.tokenizer import tokenize
-from qa_lightning.data.vocabulary import Vocabulary
-from qa_lightning.inference import in_onnx
+from qa_lightning.data.text.tokenizer import tokenize
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model import Encoding, register_encoder
 from qa_lightning.model.build import build_network
 from qa_lightning.model.encoders.none import PassThrough
-from qa_lightning.storage import checkpoint, onnx_file
+from qa_lightning.onnx import model_file, runtime
+from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
     QUESTION,
@@ -70,7 +70,7 @@ def untrained(*overrides, encoder=None):
 
 def answers_alike(source, monkeypatch):
     qa("export", source, "--output", "model.onnx")
-    monkeypatch.setattr(in_onnx, "TOKENS_AT_ONCE", 100)  # so that long ones take several runs
+    monkeypatch.setattr(runtime, "TOKENS_AT_ONCE", 100)  # so that long ones take several runs
     for search in options("search"):
         ours, theirs = (Reader.load(m, search=search).predict(ROWS) for m in (source, "model.onnx"))
         assert [a.score for a in theirs] == pytest.approx([a.score for a in ours], rel=1e-3)
@@ -134,8 +134,8 @@ def test_bad_files_and_options(capsys):
         (flipped.tobytes(), "is damaged"),
         (good[:-500], "cut short"),
         (b"", "cut short"),
-        (onnx_file.sealed(b"junk"), "cannot be loaded"),
-        (onnx_file.sealed(newer), "format version 7"),
+        (model_file.sealed(b"junk"), "cannot be loaded"),
+        (model_file.sealed(newer), "format version 7"),
     ):
         Path("bad.onnx").write_bytes(data)
         with pytest.raises(QAError, match=f"bad.onnx: .*{cause}"):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from qa_lightning import QAError, Reader
-from qa_lightning.data.vectors import Vectors
+from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from qa_lightning import Answer, QAError, Reader
-from qa_lightning.data.examples import read_examples
+from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference import engine
 from qa_lightning.storage import checkpoint
 from tests.support import (

@@ -9,11 +9,11 @@ import torch
 from torch.testing import assert_close
 
 from qa_lightning import Reader
-from qa_lightning.data.examples import read_examples
+from qa_lightning.data.files.examples import read_examples
 from qa_lightning.model.build import build_network
 from qa_lightning.model.decoders import hmn
 from qa_lightning.model.search import find_spans
-from qa_lightning.spans import Search
+from qa_lightning.scoring.search import Search
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from qa_lightning.windows import windows
 from tests.support import configure, options, read_json, train
@@ -106,9 +106,9 @@ def test_trains_saves_loads_and_answers(overrides, sample):
 @pytest.mark.parametrize("length", [1, 7, 8, 9, 20, 101])
 @pytest.mark.parametrize("size", [1, 2, 8])
 def test_windows_give_each_token_one_state_with_context_around_it(length, size):
-    pieces = windows(length, size)
-    assert [t for piece in pieces for t in range(length)[piece.keep]] == list(range(length))
-    for start, stop, keep in pieces:
+    subwords = windows(length, size)
+    assert [t for subword in subwords for t in range(length)[subword.keep]] == list(range(length))
+    for start, stop, keep in subwords:
         assert stop - start == min(size, length)
         assert keep.start - start >= (size // 8 if start else 0)
         assert stop - keep.stop >= (size // 8 if stop < length else 0)

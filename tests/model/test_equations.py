@@ -8,9 +8,9 @@ import torch
 from torch.testing import assert_close
 
 from qa_lightning.batch import Gold, Tokens, Words
-from qa_lightning.model import Dropout, Sequences, kernels
+from qa_lightning.model import Dropout, Sequences
 from qa_lightning.model.embeddings.word_vectors import WordVectors
-from qa_lightning.model.recurrent import compiled
+from qa_lightning.model.fast import compiled, kernels
 from qa_lightning.model.registry import decoders, encoders
 from tests.model import equations
 

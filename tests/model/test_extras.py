@@ -8,8 +8,8 @@ from torch.testing import assert_close
 
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.examples import Example
-from qa_lightning.data.vocabulary import Vocabulary
+from qa_lightning.data.files.examples import Example
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model import Sequences
 from qa_lightning.model.build import build_network
 from qa_lightning.model.embeddings.characters import Characters

@@ -6,11 +6,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from qa_lightning.model import Sequences
+from qa_lightning.model import Sequences, lstm
 from qa_lightning.model.encoders.match_lstm import MatchLayer
-from qa_lightning.model.recurrent import lstm
-from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch, to_bucket
-from qa_lightning.model.recurrent.match import Terms, in_torch
+from qa_lightning.model.fast.cuda_graphs import GraphedMatch, to_bucket
+from qa_lightning.model.fast.match import Terms, in_torch
 from tests.model.test_contracts import PAIRS, build
 from tests.model.test_equations import needs_gpu
 from tests.support import train

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from qa_lightning.model import products
+from qa_lightning.model.fast import products
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.model.search import find_spans
-from qa_lightning.spans import IMPOSSIBLE, Search
+from qa_lightning.scoring.search import IMPOSSIBLE, Search
 
 LENGTHS = st.lists(st.integers(1, 9), min_size=1, max_size=4)
 KINDS = st.lists(st.sampled_from(["boundary", "sequence"]), min_size=1, max_size=3)

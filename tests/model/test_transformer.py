@@ -11,9 +11,9 @@ import pytest
 import torch
 
 from qa_lightning import QAError, Reader
-from qa_lightning.data.examples import read_examples
-from qa_lightning.data.pieces import Pieces
-from qa_lightning.data.tokenizer import tokenize
+from qa_lightning.data.files.examples import read_examples
+from qa_lightning.data.text.subwords import Subwords
+from qa_lightning.data.text.tokenizer import tokenize
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
@@ -145,26 +145,26 @@ def test_each_word_begins_and_ends_with_its_own_pieces(name):
     from transformers import AutoTokenizer
 
     theirs = AutoTokenizer.from_pretrained(on_the_hub(name))
-    pieces = Pieces(theirs.backend_tokenizer.to_str(), "", 24, theirs.pad_token_id)
+    subwords = Subwords(theirs.backend_tokenizer.to_str(), "", 24, theirs.pad_token_id)
 
-    def pieced(text):
-        return pieces.read(text, tokenize(text, pieces=pieces).offsets)
+    def split(text):
+        return subwords.read(text, tokenize(text, subwords=subwords).offsets)
 
-    words, offsets = tokenize(MIXED, pieces=pieces)
+    words, offsets = tokenize(MIXED, subwords=subwords)
     where = theirs(
         MIXED, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
     )
-    context, question = pieced(MIXED), pieced("When?")
+    context, question = split(MIXED), split("When?")
     assert context.ids.tolist() == where.input_ids and theirs.sep_token_id not in context.ids
     for (start, end), (first, last) in zip(offsets, context.ends, strict=True):
         own = [n for n, (a, b) in enumerate(where.offset_mapping) if a < end and start < b]
         assert (first, last) == (own[0], own[-1]) if own else MIXED[start:end] == "\u200d"
     assert "北京是中国的首都" not in words and "北京是中国的首都" in "".join(words)
 
-    rows = pieces.rows([(question, context)], len(words), 2)
+    rows = subwords.rows([(question, context)], len(words), 2)
     assert len(rows.ids) > 1 and rows.ids.shape[1] == 24
     assert (rows.ids.ravel()[rows.ends[: len(words)]] == context.ids[context.ends]).all()
-    short = pieces.rows([(question, pieced("In 1932."))], 3, 2)
+    short = subwords.rows([(question, split("In 1932."))], 3, 2)
     assert short.ids[0].tolist() == theirs("When?", "In 1932.").input_ids
 
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from qa_lightning.data.examples import Example, read_examples
-from qa_lightning.data.predictions import read_predictions
+from qa_lightning.data.files.examples import Example, read_examples
+from qa_lightning.data.files.predictions import read_predictions
 from qa_lightning.reporting.analysis import Analysis
-from qa_lightning.reporting.bootstrap import paired_bootstrap
 from qa_lightning.reporting.errors import classify, locate
+from qa_lightning.scoring.comparison import paired_bootstrap
 
 TEXT = (
     "In the 5th century CE about 40% of towns, or 12 in all, chose between Zachary Taylor, "

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.examples import Example
-from qa_lightning.data.vectors import Vectors
+from qa_lightning.data.files.examples import Example
+from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
 from reproduce import budgets, collect, documents, plan, stand_in, tables

@@ -14,8 +14,8 @@ import torch
 import yaml
 
 from qa_lightning import QAError, Reader
+from qa_lightning.atomic import atomic_write, write_text
 from qa_lightning.storage import checkpoint
-from qa_lightning.storage.atomic import atomic_write, write_text
 from tests.support import (
     CONTEXT,
     QUESTION,
@@ -81,7 +81,7 @@ def test_a_cache_that_cannot_be_written_still_answers(run, monkeypatch, capsys):
 
 def test_the_next_writer_clears_what_a_killed_one_left_but_not_a_live_ones():
     code = (
-        "import os, pathlib; from qa_lightning.storage.atomic import atomic_write\n"
+        "import os, pathlib; from qa_lightning.atomic import atomic_write\n"
         "with atomic_write(pathlib.Path('a')) as file: os.kill(os.getpid(), 9)"
     )
     finish(start("-c", code), -9)

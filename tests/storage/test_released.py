@@ -11,7 +11,7 @@ import pytest
 
 from qa_lightning import Reader
 from qa_lightning.cache import digest, digest_of
-from qa_lightning.data.vectors import Vectors
+from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,

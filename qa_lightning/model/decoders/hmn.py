@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from qa_lightning.model.contracts import Decoder, Sequences
+from qa_lightning.model.fast.maxout import maxout, maxout_layer
 from qa_lightning.model.masking import masked_log_softmax
-from qa_lightning.model.maxout import maxout, maxout_layer
 from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
-from qa_lightning.spans import Positive
+from qa_lightning.scoring.search import Positive
 
 PIECE = 1000  # tokens of a long document scored at once; each takes pool_size · l floats
 
@@ -49,11 +49,11 @@ class HighwayMaxout(nn.Module):
         def score(state: Tensor, active: Tensor) -> Tensor:
             shift = linear(torch.tanh(self.W_D(state)), from_r, self.W_1.bias)[:, None]
             if kept is None:
-                # Filled in place: a list of small results would pin the freed pieces in the heap.
+                # Filled in place: a list of small results would pin the freed subwords in the heap.
                 scores = U.new_empty(U.shape[:2])
                 for first in range(0, U.shape[1], PIECE):
-                    piece = slice(first, first + PIECE)
-                    scores[:, piece] = self._highway(linear(U[:, piece], from_u) + shift)
+                    subword = slice(first, first + PIECE)
+                    scores[:, subword] = self._highway(linear(U[:, subword], from_u) + shift)
                 return scores
             if rows is None:
                 return self._highway(kept + shift)

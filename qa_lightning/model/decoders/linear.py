@@ -11,7 +11,7 @@ from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary
 from qa_lightning.model.registry import register_decoder
-from qa_lightning.spans import Positive
+from qa_lightning.scoring.search import Positive
 
 
 class LinearDecoder(Decoder):

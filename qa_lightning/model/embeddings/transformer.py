@@ -16,10 +16,10 @@ PIECES_AT_ONCE = 2048  # when answering on a CPU; bounds the memory, and keeps t
 
 @register_embedding("transformer")
 class Transformer(Embedding):
-    """A word's state is that of its first piece, for a start, beside its last's, for an end.
+    """A word's state is that of its first subword, for a start, beside its last's, for an end.
 
-    With `relative`, a piece's state is less that of its row's first piece, where readers trained
-    on SQuAD 2.0 point for no answer. `architecture` is ours to give, and an outline has none.
+    With `relative`, the state of a row's first subword is subtracted, as readers trained on SQuAD
+    2.0 point there for no answer. `architecture` is ours to give, and an outline has none.
     """
 
     def __init__(
@@ -42,16 +42,16 @@ class Transformer(Embedding):
         self.requires_grad_(tune)
 
     def read(self, words: Words) -> Words:
-        if words.pieces is None:
+        if words.subwords is None:
             return words
-        ids, types, lengths, ends = words.pieces
+        ids, types, lengths, ends = words.subwords
         whole = self.training or not ids.is_cpu or torch.jit.is_tracing()
         rows = (ids, types, lengths)
         at_once = max(1, PIECES_AT_ONCE // int(ids.shape[1]))
         groups = [rows] if whole else zip(*(each.split(at_once) for each in rows), strict=True)
         states = torch.cat([self._states(*group) for group in groups])  # (rows, L, d)
         joined = nn.functional.embedding(ends, states.flatten(0, 1)).flatten(1)  # (U, 2d)
-        return words._replace(outside=joined, pieces=None)
+        return words._replace(outside=joined, subwords=None)
 
     def _states(self, ids: Tensor, types: Tensor, lengths: Tensor) -> Tensor:
         inputs = {"input_ids": ids, "attention_mask": Sequences(ids, lengths).mask.long()}

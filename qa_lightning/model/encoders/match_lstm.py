@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
-from qa_lightning.model.products import linear
-from qa_lightning.model.recurrent import match
-from qa_lightning.model.recurrent.cuda_graphs import GraphedMatch
-from qa_lightning.model.recurrent.lstm import widen
+from qa_lightning.model.fast import match
+from qa_lightning.model.fast.cuda_graphs import GraphedMatch
+from qa_lightning.model.fast.products import linear
+from qa_lightning.model.lstm import widen
 
 
 class MatchLayer(nn.Module):

@@ -1,0 +1,1 @@
+"""Question and prediction files, read into examples."""

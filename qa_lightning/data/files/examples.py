@@ -1,0 +1,176 @@
+"""Questions with their answers placed, from a file or from rows in memory."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.layouts import Label, Layouts, Row
+from qa_lightning.data.files.locating import DOUBTS, locate
+from qa_lightning.data.files.records import read_records
+from qa_lightning.errors import QAError
+from qa_lightning.limits import RECORDS
+
+UNANSWERABLE = "unanswerable questions, left out of training and scores"
+UNLABELLED = "unlabelled questions, left out of training and scores"
+NO_ID = "questions without an id, named question-N by their place"
+MERGED = "rows that give another answer to an earlier row's question, merged"
+BLANK = "blank answers, ignored"
+MARKERS = ("CANNOTANSWER", "ANSWERNOTFOUND")  # as QuAC and SubjQA say "no answer"
+
+Source = str | PathLike[str] | Iterable[Any]
+
+
+class Example(Struct, array_like=True, gc=False):
+    id: str
+    article: str  # what a holdout keeps together
+    context: str
+    question: str
+    answers: list[str]  # empty if it is unanswerable or unlabelled
+    span: tuple[int, int] | None  # the characters of the first answer that is in the context
+    unanswerable: bool = False
+    starts: list[int] | None = None  # of each answer, if there are several; -1 if it is not found
+    doubt: str | None = None  # what the user should look at, in its answers
+
+
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | PathLike) else "rows"
+
+
+def read_rows(source: Source, columns: Columns, labelled: bool = True) -> list[Row]:
+    """Every row, in order. `source` is a path, dicts, a DataFrame or a `datasets.Dataset`."""
+    layouts, name = Layouts(columns, labelled), name_of(source)
+    limit = RECORDS.value if isinstance(source, str | PathLike) else None
+    rows: list[Row] = []
+    for place, record in _records(source, columns):
+        try:
+            rows += islice(
+                layouts.rows(record, place), None if limit is None else limit + 1 - len(rows)
+            )
+        except QAError as error:
+            raise QAError(f"{name}: {error}") from error
+        if limit is not None and len(rows) > limit:
+            raise RECORDS.exceeded(name)
+    for role in columns.chosen:
+        if rows and labelled and not columns.are_among(columns.seen, role):
+            raise QAError(f"{name}: {columns.lacking(role, columns.seen)}")
+    return rows
+
+
+def _records(source: Source, columns: Columns) -> Iterator[tuple[str, Any]]:
+    if isinstance(source, str | PathLike):
+        path = Path(source).expanduser()
+        return read_records(path, lambda cells: columns.are_among(cells, "question", "context"))
+    if hasattr(source, "to_dict") and hasattr(source, "iloc"):  # a DataFrame iterates over names
+        source = source.to_dict("records")
+    if isinstance(source, Mapping) and hasattr(source, "column_names"):  # a DatasetDict
+        raise QAError(f"rows: these are several splits; give one of {', '.join(map(str, source))}")
+    if not isinstance(source, Iterable):
+        raise QAError(f"rows: expected dicts, a table or a path, not {type(source).__name__}")
+    records = [source] if isinstance(source, Mapping) else source
+    return ((f"row {n}", record) for n, record in enumerate(records))
+
+
+def unlabelled_examples(rows: Iterable[Row]) -> list[Example]:
+    """One for each row, whatever its id."""
+    return [
+        Example(row.id or row.place, row.article, _unmarked(row.context), row.question, [], None)
+        for row in rows
+    ]
+
+
+def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Example], Counter[str]]:
+    """Every question, and a count of each kind of repair and omission."""
+    notes: Counter[str] = Counter()
+    columns = Columns(names)
+    rows = _merged(read_rows(source, columns), name_of(source), notes)
+    if not rows:
+        raise QAError(f"{name_of(source)}: it holds no questions")
+    contexts = {text: _unmarked(text) for text in {row.context for row in rows}}
+    labels: dict[str, list[Label]] = defaultdict(list)
+    answers = [_real_answers(row, notes) for row in rows]
+    for row, own in zip(rows, answers, strict=True):
+        labels[contexts[row.context]] += own or []
+    places = locate(labels)
+
+    examples = []
+    for row, own in zip(rows, answers, strict=True):
+        context = contexts[row.context]
+        article = context if row.article == row.context else row.article
+        found = [(label.text, places[context][label].span) for label in own or []]
+        repairs = [(x.text, note) for x in own or [] for note in places[context][x].notes]
+        notes.update(note for _, note in repairs)
+        doubt = next((f"{x!r} {DOUBTS[note]}" for x, note in repairs if note in DOUBTS), None)
+        texts = [context[slice(*span)] if span else text for text, span in found]
+        first = next((span for _, span in found if span), None)
+        starts = [span[0] if span else -1 for _, span in found] if len(found) > 1 else None
+        examples.append(
+            Example(row.id, article, context, row.question, texts, first, own == [], starts, doubt)
+        )
+        notes[UNLABELLED if own is None else UNANSWERABLE] += not own
+    if notes[UNLABELLED] == len(rows) and not columns.are_among(columns.seen, "answer"):
+        notes[f"{UNLABELLED}, as there is {columns.lacking('answer', columns.seen)}"] = notes.pop(
+            UNLABELLED
+        )
+    return examples, +notes
+
+
+def without_unanswerable(notes: Mapping[str, int]) -> dict[str, int]:
+    """The notes for where unanswerable questions are not left out."""
+    return {note: count for note, count in notes.items() if note != UNANSWERABLE}
+
+
+def require_answers(
+    source: Source, examples: Iterable[Example], notes: Iterable[str], or_unanswerable: bool = False
+) -> None:
+    """For training and scoring."""
+    if not any(e.answers or (or_unanswerable and e.unanswerable) for e in examples):
+        why = "".join(
+            note.removeprefix(UNLABELLED) for note in notes if note.startswith(UNLABELLED)
+        )
+        raise QAError(f"{name_of(source)}: no question has an answer{why}")
+
+
+def id_by_place(place: int) -> str:
+    return f"question-{place}"
+
+
+def _merged(rows: Iterable[Row], source: str, notes: Counter[str]) -> list[Row]:
+    """Each with an id. Some files have a row for each annotator."""
+    named: dict[str, Row] = {}
+    for row in rows:
+        notes[NO_ID] += not row.id
+        row = row._replace(id=row.id or id_by_place(len(named) + 1))
+        if (first := named.setdefault(row.id, row)) is row:
+            continue
+        if (first.question, first.context) != (row.question, row.context):
+            cause = f"the id {row.id!r} is already used at {first.place}, for another question"
+            raise QAError(f"{source}: {row.place}: {cause}")
+        notes[MERGED] += 1
+        if first.labels is None:
+            named[row.id] = first._replace(labels=row.labels)
+        else:
+            first.labels.extend(row.labels or [])
+    return list(named.values())
+
+
+def _real_answers(row: Row, notes: Counter[str]) -> list[Label] | None:
+    """Empty if the question is unanswerable, and None if it is unlabelled."""
+    if not row.labels:
+        return row.labels
+    written = [label for label in row.labels if label.text.strip()]
+    notes[BLANK] += len(row.labels) - len(written)
+    return [label for label in written if label.text.strip() not in MARKERS] if written else None
+
+
+def _unmarked(context: str) -> str:
+    """Or a model would learn to point at the marker."""
+    for marker in MARKERS:
+        if context.rstrip().endswith(marker):
+            return context.rstrip().removesuffix(marker).rstrip()
+    return context

@@ -1,0 +1,227 @@
+"""From records to rows: one small adapter for each way in which tools lay questions out."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from qa_lightning.data.files.columns import Columns, as_plain
+from qa_lightning.errors import QAError
+
+TRUTH = {
+    "true": True,
+    "1": True,
+    "1.0": True,
+    "yes": True,
+    "false": False,
+    "0": False,
+    "0.0": False,
+    "no": False,
+}
+
+
+class Label(NamedTuple):
+    text: str
+    start: int | None
+
+
+class Row(NamedTuple):
+    """One question, as its file has it."""
+
+    place: str
+    id: str
+    article: str
+    context: str
+    question: str
+    labels: list[Label] | None  # empty if it is unanswerable, and None if it is unlabelled
+    cells: Mapping[str, Any]  # the user's own fields
+
+
+class Layouts:
+    def __init__(self, columns: Columns, labelled: bool = True) -> None:
+        """Unless `labelled`, answers are not read, so nothing can be wrong with them."""
+        self.columns, self.labelled, self.first = columns, labelled, True
+
+    def rows(self, value: Any, place: str, title: str = "") -> Iterator[Row]:
+        is_flat = isinstance(value, Mapping) and self.columns.are_among(value, "question")
+        match value:
+            case [*records] if not title:  # a list is a whole document, or the `data` of one
+                for n, record in enumerate(records):
+                    inner = f"data[{n}]" if place == "data" else f"record {n + 1}"
+                    yield from self.rows(record, inner, f"untitled article {n}")
+            case {"paragraphs": [*paragraphs]} if not is_flat:  # SQuAD's article
+                for n, paragraph in enumerate(paragraphs):
+                    name = str(value.get("title") or title or place)
+                    yield from self._paragraph(paragraph, f"{place}.paragraphs[{n}]", name)
+            case {"qas": _}:  # MRQA's line, or one of a list of paragraphs
+                yield from self._paragraph(value, place, "")
+            case {"columns": [*names], "data": [*table]}:  # pandas, orient="split"
+                records = [
+                    dict(zip(map(str, names), row, strict=False)) if isinstance(row, list) else row
+                    for row in table
+                ]
+                yield from self.rows(records, place)
+            case {"data": [*records]} if not is_flat:
+                yield from self.rows(records, "data")
+            case {"data": {**data}} if not is_flat:
+                yield self._label_studio(value, data, place)
+            case {"header": _} if len(value) == 1:  # MRQA's first line
+                pass
+            case {} if (
+                not title and value and all(isinstance(v, dict | list) for v in value.values())
+            ):
+                yield from self.rows(_table(value, is_flat), place)
+            case {}:
+                yield self._flat(value, place)
+            case _:
+                raise QAError(
+                    f"{place}: expected a record with a question, not {type(value).__name__}"
+                )
+
+    def _paragraph(self, paragraph: Any, place: str, title: str) -> Iterator[Row]:
+        match paragraph:
+            case {"qas": [*questions]} if all(isinstance(each, Mapping) for each in questions):
+                shared = {
+                    key: v
+                    for key, v in paragraph.items()
+                    if key not in ("qas", "context_tokens", "id")
+                }
+                shared |= {"title": title} if title else {}
+            case _:
+                raise QAError(f"{place}: expected a context, and a list of questions as `qas`")
+        for n, asked in enumerate(questions):
+            row = self._flat(shared | dict(asked), f"{place}.qas[{n}]")
+            yield (
+                _with_detected(row, asked["detected_answers"])
+                if row.labels and asked.get("detected_answers")
+                else row
+            )
+
+    def _label_studio(self, task: Mapping[str, Any], data: dict[Any, Any], place: str) -> Row:
+        """The names under `data` are the user's own. A span says which of them it points into."""
+        try:
+            done = [
+                a
+                for a in task.get("annotations") or task.get("completions") or []
+                if not a.get("was_cancelled")
+            ]
+            results = [result for each in done for result in each.get("result") or []]
+            spans = [r for r in results if "start" in r.get("value", {})]
+            typed = [t for r in results if r.get("type") == "textarea" for t in r["value"]["text"]]
+            if (
+                spans
+                and not self.columns.are_among(data, "context")
+                and spans[0]["to_name"] in data
+            ):
+                self.columns.assume("context", spans[0]["to_name"])
+            row = self._flat({"id": task.get("id")} | data, place)
+            answers = [
+                {"text": row.context[s["value"]["start"] : s["value"]["end"]]} | s["value"]
+                for s in spans
+            ]
+        except (AttributeError, LookupError, TypeError) as error:
+            raise QAError(f"{place}: not as Label Studio exports a task") from error
+        for answer in answers:  # it writes a line break inside a span as two characters
+            if "\\n" in str(answer["text"]) and "\\n" not in row.context:
+                answer["text"] = answer["text"].replace("\\n", "\n")
+        found = _labels(answers or typed, None, place) if self.labelled else None
+        return row._replace(labels=found or row.labels)
+
+    def _flat(self, record: Mapping[str, Any], place: str) -> Row:
+        """A later record may lack a text. That costs only its own question."""
+        columns = self.columns
+        for role in ("question", "context") * self.first:
+            if not columns.are_among(record, role):
+                raise QAError(f"{place}: not in SQuAD's form, and {columns.lacking(role, record)}")
+        self.first = False
+        columns.seen.update(dict.fromkeys(record))
+        name, title, context, question = (
+            _text(columns.get(record, role), f"{place}: {role}")
+            for role in ("id", "title", "context", "question")
+        )
+        labels = self._answers(record, place) if self.labelled else None
+        return Row(place, name, title or context, context, question, labels, record)
+
+    def _answers(self, record: Mapping[str, Any], place: str) -> list[Label] | None:
+        flag = self.columns.get(record, "is_impossible")
+        if flag is not None and str(flag).strip().lower() not in TRUTH:
+            raise QAError(f"{place}: is_impossible is {flag!r}; expected true or false")
+        if flag is not None and TRUTH[str(flag).strip().lower()]:
+            return []
+        answers, starts = (self.columns.get(record, role) for role in ("answer", "answer_start"))
+        written = _written_out(answers)
+        if written is not answers and answers not in _text(
+            self.columns.get(record, "context"), place
+        ):
+            answers = written  # and not an answer such as "[1]"
+        labels = None if answers is None else _labels(answers, _written_out(starts), place)
+        return labels if labels or flag is None else None  # possible, but nobody has answered it
+
+
+def _table(value: Mapping[str, Any], by_column: bool) -> list[Any]:
+    """pandas' default JSON, a dict of lists, or records by their index."""
+    if not by_column:
+        return list(value.values()) if all(isinstance(v, dict) for v in value.values()) else [value]
+    columns = {k: v if isinstance(v, dict) else dict(enumerate(v)) for k, v in value.items()}
+    index = dict.fromkeys(row for column in columns.values() for row in column)
+    return [{name: column.get(row) for name, column in columns.items()} for row in index]
+
+
+def _with_detected(row: Row, detected: Any) -> Row:
+    """MRQA's `char_spans` include their last character."""
+    try:
+        spans = [each["char_spans"][0] for each in detected]
+        placed = [Label(row.context[first : last + 1], first) for first, last in spans]
+    except (LookupError, TypeError, ValueError) as error:
+        raise QAError(
+            f"{row.place}: expected `char_spans` in each of `detected_answers`"
+        ) from error
+    texts = {label.text for label in placed}
+    return row._replace(
+        labels=placed + [each for each in row.labels or [] if each.text not in texts]
+    )
+
+
+def _labels(answers: Any, starts: Any, place: str) -> list[Label]:
+    """From a text, a number, a dict with `text`, or lists of any of those."""
+    answers, starts = as_plain(answers), as_plain(starts)
+    if isinstance(answers, Mapping):
+        keys = [key for key in ("text", "answer_text", "answer") if key in answers]
+        if not keys:
+            raise QAError(f"{place}: an answer has no `text` among {', '.join(map(str, answers))}")
+        return _labels(answers[keys[0]], answers.get("answer_start", answers.get("start")), place)
+    starts = list(starts) if isinstance(starts, list | tuple) else [starts] * (starts is not None)
+    if not isinstance(answers, list | tuple):
+        return [Label(_text(answers, f"{place}: answer"), _offset(starts[0]) if starts else None)]
+    if starts and answers and len(starts) != len(answers):
+        raise QAError(f"{place}: {len(answers)} answer texts but {len(starts)} answer_start values")
+    pairs = zip(answers, starts or [None] * len(answers), strict=False)
+    return [label for answer, start in pairs for label in _labels(answer, start, place)]
+
+
+def _written_out(cell: Any) -> Any:
+    """A list or dict, as pandas and `datasets` print one into a sheet's cell."""
+    if not (isinstance(cell, str) and cell.startswith(("[", "{")) and len(cell) < 100_000):
+        return cell
+    # NumPy's `array([...], dtype=object)`, and its strings without commas between them.
+    string = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)(\s+(?=['"\d]))?"""
+    tidy = re.sub(
+        rf"{string}|array(?=\()|,\s*dtype=[^)]*", lambda m: (m[1] or "") + "," * bool(m[2]), cell
+    )
+    try:
+        return ast.literal_eval(tidy)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return cell
+
+
+def _text(value: Any, place: str) -> str:
+    if isinstance(value, Mapping | list | tuple | set | bytes):
+        raise QAError(f"{place}: expected text, not {type(value).__name__}")
+    return "" if value is None else str(value)
+
+
+def _offset(value: Any) -> int | None:
+    try:
+        return int(number) if (number := float(value)).is_integer() else None
+    except (OverflowError, TypeError, ValueError):
+        return None

@@ -1,0 +1,206 @@
+"""From a file to its records: JSON, JSON Lines, CSV, TSV or Parquet, plain or gzipped."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.limits import NESTING, RECORDS, UNPACKED_MB
+
+Records = Iterator[tuple[str, Any]]  # each with its place in the file
+OTHER_KINDS = {
+    b"%PDF": "a PDF document",
+    b"PK\x03\x04": "a zip archive, or an Excel or Word file",
+    b"\xd0\xcf\x11\xe0": "an old Excel or Word file",
+    b"{\\rtf": "an RTF document",
+    b"SQLite format": "an SQLite database",
+    b"ARROW1": "an Arrow file",
+    b"\xff\xff\xff\xff": "an Arrow file",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"version https://git-lfs": "a Git LFS pointer, whose content has not been fetched",
+    **dict.fromkeys((b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"), "an HTML or XML page"),
+    **dict.fromkeys((b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"), "compressed, but not by gzip"),
+}
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_A_HEADER = 20
+
+
+def decode(data: bytes, source: object) -> str:
+    """Line ends are kept as they are, so that offsets count the file's own characters."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise QAError(f"{source}: byte {error.start} is not UTF-8; save it as UTF-8") from error
+
+
+def read_text(path: Path) -> str:
+    with _opened(path) as file:
+        _refuse_other_kinds(path, file.read(32), ("a PDF", "a zip", "an old", "an image"), "text")
+        file.seek(0)
+        return decode(file.read(), path)
+
+
+def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
+    """One by one, so that a bad first record fails at once. `is_header` finds a sheet's."""
+    with _opened(path) as file:
+        head = file.read(4096)
+        file.seek(0)
+        _refuse_other_kinds(path, head, ("",), "JSON, CSV or Parquet")
+        text, suffixes = io.TextIOWrapper(file, "utf-8-sig", newline=""), suffixes_of(path)
+        looks_like_json = head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[", b"")
+        if head.startswith(b"PAR1"):
+            records = _parquet(path, file)
+        elif not suffixes & {".csv", ".tsv"} and (looks_like_json or suffixes):
+            records = _json(path, text)
+        else:
+            records = _sheet(path, text, is_header)
+        try:
+            yield from islice(records, RECORDS.value)
+            if next(records, None):
+                raise RECORDS.exceeded(path)
+        except UnicodeDecodeError as error:
+            raise QAError(f"{path}: not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
+
+
+def suffixes_of(path: Path) -> set[str]:
+    """Those of its name that bear on how it is read."""
+    return {each.lower() for each in path.suffixes[-2:]} & {".csv", ".tsv", ".json", ".jsonl"}
+
+
+class SheetRow(dict[str, str]):
+    """A record that remembers its file's delimiter, so that answers are written alike."""
+
+    delimiter = ","
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with path.open("rb") as file:
+            if not file.peek(2).startswith(b"\x1f\x8b"):
+                yield file if file.seekable() else io.BytesIO(file.read())
+                return
+            with gzip.open(file) as unpacked:
+                unpacked.seek(UNPACKED_MB.value * 10**6)  # which holds nothing in memory
+                if unpacked.read(1):
+                    raise UNPACKED_MB.exceeded(path)
+                unpacked.seek(0)
+                yield unpacked  # type: ignore[misc]
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise QAError(f"{path}: broken gzip file: {error}") from error
+    except OSError as error:
+        raise QAError(f"{path}: {error.strerror}") from error
+
+
+def _refuse_other_kinds(path: Path, head: bytes, among: tuple[str, ...], wanted: str) -> None:
+    for magic, kind in OTHER_KINDS.items():
+        if head.startswith(magic) and kind.startswith(among):
+            raise QAError(f"{path}: is {kind}; save its content as {wanted}")
+
+
+def _json(path: Path, text: IO[str]) -> Records:
+    """One value in a document, many in JSON Lines."""
+    decoder, content, line, empty = json.JSONDecoder(), re.compile(r"\S"), 1, True
+    while chunk := "".join(text.readlines(2**16)):
+        counted = end = 0
+        while found := content.search(chunk, end):
+            line, counted = line + chunk.count("\n", counted, found.start()), found.start()
+            try:
+                value, end = decoder.raw_decode(chunk, counted)
+            except json.JSONDecodeError as error:
+                if not chunk[error.pos :].strip() and (rest := text.read()):  # it goes on
+                    chunk += rest
+                    continue
+                at = line + chunk.count("\n", counted, error.pos)
+                place = f"line {at}, column {error.colno}"
+                raise QAError(f"{path}: {place}: not valid JSON: {error.msg}") from error
+            except (RecursionError, ValueError) as error:
+                cause = "nested too deeply, or a number is too long"
+                raise QAError(f"{path}: line {line}: {cause}") from error
+            _check_nesting(path, chunk[counted:end])
+            empty = False
+            yield f"line {line}", value
+        line += chunk.count("\n", counted)
+    if empty:
+        raise QAError(f"{path}: the file is empty")
+
+
+def _check_nesting(path: Path, source: str) -> None:
+    if source.count("[") + source.count("{") > NESTING.value:
+        codes = np.frombuffer(re.sub(r"\\.", "", source).encode(errors="replace"), np.uint8)
+        marks = codes[np.isin(codes, list(b'"[]{}'), kind="table")]
+        outside = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+        steps = np.isin(outside, list(b"[{")).astype(np.int8) - np.isin(outside, list(b"]}"))
+        if steps.cumsum(dtype=np.int32).max(initial=0) > NESTING.value:
+            raise NESTING.exceeded(path)
+
+
+def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) -> Records:
+    """The header is the first row that `is_header` accepts, and it shows the delimiter."""
+    csv.field_size_limit(2**31 - 1)  # a context may be longer than the default of 131,072
+    top = list(islice(text, ROWS_ABOVE_A_HEADER))
+    splits = [
+        (n, d, next(csv.reader([line], delimiter=d)))
+        for n, line in enumerate(top)
+        for d in DELIMITERS
+    ]
+    if not any(cell.strip() for *_, cells in splits for cell in cells):
+        raise QAError(f"{path}: the file is empty")
+    widest = max(splits, key=lambda split: len(split[2]) * (split[0] == 0))
+    above, delimiter, header = next((each for each in splits if is_header(each[2])), widest)
+    names: list[str] = []
+    for n, name in enumerate(header, 1):
+        names.append(name if name.strip() and name not in names else f"{name} column {n}".strip())
+    spaced = all(name.startswith(" ") for name in header[1:])  # as people type a sheet
+    lines = chain(top[above + 1 :], text)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    place = f"line {above + 2}"
+    try:
+        for cells in rows:
+            if any(cell.strip() for cell in cells[len(names) :]) and is_header(header):
+                cause = f"{len(cells)} cells under {len(names)} names"
+                raise QAError(f"{path}: {place}: {cause}; quote a cell that holds {delimiter!r}")
+            if any(map(str.strip, cells)) and cells != header:
+                record = SheetRow(zip(names, chain(cells, [""] * len(names)), strict=False))
+                record.delimiter = delimiter
+                yield place, record
+            place = f"line {above + 2 + rows.line_num}"
+    except csv.Error as error:
+        cause = "a cell that starts with a quote must end with one, and double those inside"
+        raise QAError(f"{path}: {place}: not valid CSV ({error}); {cause}") from error
+    if not is_header(header):
+        yield place, dict.fromkeys(names, "")  # for the reader to say what is missing
+
+
+def _parquet(path: Path, file: IO[bytes]) -> Records:
+    try:
+        import pyarrow
+        from pyarrow.parquet import ParquetFile
+    except ImportError:
+        raise missing_extra(f"{path}: Parquet", "tables") from None
+    try:
+        table, count, size = ParquetFile(file), 0, 0
+        if table.metadata.num_rows > RECORDS.value:
+            raise RECORDS.exceeded(path)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        stated = sum(group.total_byte_size for group in groups)
+        for batch in table.iter_batches(
+            64
+        ):  # a repeated text is stored once, and unpacked each time
+            if max(stated, size := size + batch.nbytes) > UNPACKED_MB.value * 10**6:
+                raise UNPACKED_MB.exceeded(path)
+            for record in batch.to_pylist():
+                yield f"row {(count := count + 1)}", record
+    except (pyarrow.ArrowException, OSError) as error:
+        raise QAError(f"{path}: broken Parquet file: {one_line(error)}") from error

@@ -1,0 +1,1 @@
+"""Tokens, subwords, stems and word shapes."""

@@ -1,0 +1,1 @@
+"""Word vector files and the vocabulary."""

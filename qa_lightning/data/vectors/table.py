@@ -1,0 +1,139 @@
+"""Word vectors. Each file is parsed once, into a cached table that is read from disk as needed."""
+
+import json
+from collections.abc import Callable, Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from qa_lightning.cache import cache_dir, cached, digest, digest_of, intact
+from qa_lightning.data.vectors.files import VectorFile
+from qa_lightning.errors import QAError
+
+CACHE_VERSION = 2
+
+
+class Vectors:
+    """A word is found by its hash, since a dict of a file's words takes up to seconds to build."""
+
+    def __init__(
+        self,
+        table: np.ndarray,
+        index: np.ndarray,
+        text: Callable[[], dict[str, list[str]]],
+        sha256: str | None = None,
+    ) -> None:
+        """`index` is `_index` of the words. `text` gives them, and the notes on their file."""
+        self.table, self._index, self._text, self.sha256 = table, index, text, sha256
+        self._file = ""
+
+    @classmethod
+    def of(cls, words: list[str], table: np.ndarray) -> "Vectors":
+        return cls(table, _index(words), lambda: {"words": words, "notes": []})
+
+    @classmethod
+    def read(cls, path: Path, member: str | None = None) -> "Vectors":
+        source = VectorFile(path, member)
+        sha256 = identity(source)
+        stored = cached(_cache_name(CACHE_VERSION, sha256), lambda file: _convert(source, file))
+        vectors = cls._load(stored, sha256)
+        vectors._file = path.name
+        return vectors
+
+    @classmethod
+    def from_cache(cls, sha256: str) -> "Vectors | None":
+        """What an earlier run parsed, for a model whose vector file is gone."""
+        ours, released = (cache_dir() / _cache_name(n, sha256) for n in (CACHE_VERSION, 1))
+        if intact(ours):
+            return cls._load(ours, sha256)
+        try:
+            return cls._load(released, sha256)  # version 1 has no seal
+        except (OSError, ValueError, KeyError):
+            return None
+
+    @classmethod
+    def _load(cls, path: Path, sha256: str) -> "Vectors":
+        """The file is the float32 table, the words as JSON, then the table's size in 8 bytes."""
+        data = np.memmap(path, mode="r")
+        size = int.from_bytes(data[-8:].tobytes(), "little")
+
+        def text() -> dict[str, list[str]]:
+            found = json.loads(data[size:-8].tobytes())
+            return {"words": found, "notes": []} if isinstance(found, list) else found
+
+        name = f"vectors/{path.stem}-{len(data)}.npy"
+        index = np.load(cached(name, lambda file: np.save(file, _index(text()["words"]))))
+        table = np.asarray(data[:size]).view("<f4").reshape(index.shape[1], -1)
+        return cls(table, index, text, sha256)
+
+    @property
+    def words(self) -> list[str]:
+        return self._text()["words"]
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{self._file}: {note}" for note in self._text()["notes"]]
+
+    def rows_of(self, words: Sequence[str]) -> dict[str, int]:
+        """The table's rows for those of `words` that it has."""
+        (hashes, rows), wanted = self._index, _hashes(words)
+        at = hashes.searchsorted(wanted)
+        (has,) = np.nonzero(hashes.searchsorted(wanted, "right") > at)
+        return dict(zip([words[n] for n in has.tolist()], rows[at[has]].tolist(), strict=True))
+
+
+def _hashes(words: Sequence[str]) -> np.ndarray:
+    digests = (blake2b(w.encode(errors="surrogatepass"), digest_size=8).digest() for w in words)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
+def _index(words: Sequence[str]) -> np.ndarray:
+    """(2, words): their hashes in order, and their rows."""
+    hashes = _hashes(words)
+    return np.stack([hashes[order := hashes.argsort()], order])
+
+
+def identity(source: VectorFile) -> str:
+    """The same for the same text, as `.txt`, `.gz` or `.zip`."""
+    return _remembered(source, "content", source.content_hash)
+
+
+def packed_identity(source: VectorFile) -> str:
+    """What format 1 stored: a hash of the file as it is packed, and of a zip's member's name."""
+    sha256 = _remembered(source, "packed", lambda: digest(source.path))
+    zipped = source.member and source.path.suffix == ".zip"
+    return digest_of(sha256, source.member) if zipped else sha256
+
+
+def is_known_as(source: VectorFile, sha256: str | None) -> bool:
+    return sha256 == identity(source) or sha256 == packed_identity(source)
+
+
+def _remembered(source: VectorFile, kind: str, compute: Callable[[], str]) -> str:
+    """Hashing 2 GB takes seconds, so a hash is remembered until its file is touched."""
+    if not source.path.is_file():
+        raise QAError(f"{source.path}: no such file")
+    stat = source.path.stat()
+    stamp = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+    name = f"hashes/{digest_of(kind, source.path.resolve(), source.member, stamp)}"
+    return cached(name, lambda file: file.write(compute().encode())).read_text()
+
+
+def _cache_name(version: int, sha256: str) -> str:
+    return f"vectors/{digest_of(version, sha256)}.bin"
+
+
+def _convert(source: VectorFile, target: IO[bytes]) -> None:
+    words: dict[str, None] = {}
+    notes: list[str] = []
+    for word, vector in source.rows(notes):
+        if word not in words:  # 840B repeats some; the first is the commoner
+            words[word] = None
+            target.write(vector.tobytes())
+    if not words:
+        raise QAError(f"{source.path}: the file holds no vectors")
+    size = target.tell()
+    target.write(json.dumps({"words": list(words), "notes": notes}).encode())
+    target.write(size.to_bytes(8, "little"))

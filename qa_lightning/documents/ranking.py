@@ -1,0 +1,122 @@
+"""The passages of some texts, ranked for a question by BM25."""
+
+import functools
+import logging
+import tempfile
+import zipfile
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import regex
+
+from qa_lightning.cache import cached, digest_of
+from qa_lightning.data.text.normal_forms import normal_form
+from qa_lightning.data.text.stems import stem
+from qa_lightning.data.text.tokenizer import respelt
+from qa_lightning.documents.files import Document
+from qa_lightning.documents.passages import passages
+from qa_lightning.errors import missing_extra
+from qa_lightning.inference.answers import Answer, DocumentAnswer
+
+CACHE_VERSION = 1  # of the passages, the terms and the index
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_TERM = regex.compile(rf"(?V1){_UNSPACED}|[\w\xad--{_UNSPACED}]+")
+
+
+class Passage(NamedTuple):
+    document: Document
+    start: int
+    end: int
+    relevance: float  # its BM25 score for the question
+
+    @property
+    def text(self) -> str:
+        return self.document.text[self.start : self.end]
+
+    def place(self, answer: Answer) -> Answer:
+        """With its offsets in the whole text."""
+        start, end, pages = self.start + answer.start, self.start + answer.end, self.document.pages
+        if not self.document.source:
+            return Answer(answer.text, start, end, answer.score)
+        page = bisect_right(pages, start) if pages else None
+        return DocumentAnswer(answer.text, start, end, answer.score, self.document.source, page)
+
+
+@dataclass
+class Ranking:
+    documents: Sequence[Document]
+    places: np.ndarray  # (passages, 3): a document, a start and an end
+    index: Any
+
+    @classmethod
+    def of(cls, documents: Sequence[Document]) -> "Ranking":
+        places = [(n, *each) for n, d in enumerate(documents) for each in passages(d.text)]
+        numbers = {"": 0}  # every passage has this term, as the library needs at least one
+        terms = [
+            [0, *(numbers.setdefault(t, len(numbers)) for t in _terms(documents[n].text[a:b]))]
+            for n, a, b in places
+        ]
+        index = library().BM25(k1=0.9, b=0.4)
+        index.index((terms, numbers), show_progress=False)
+        return cls(documents, np.array(places), index)
+
+    @classmethod
+    def cached(cls, documents: Sequence[Document]) -> "Ranking":
+        """By the texts alone, so that moved files keep their index."""
+        texts = [sha256(d.text.encode(errors="surrogatepass")).digest() for d in documents]
+        key = digest_of(CACHE_VERSION, library().__version__, texts)
+        stored = cached(f"documents/{key}.zip", lambda file: cls.of(documents)._write(file))
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(stored) as archive:
+            archive.extractall(folder)
+            index = library().BM25.load(folder, show_progress=False)
+            return cls(documents, np.load(Path(folder, "places.npy")), index)
+
+    def best(self, question: str, count: int) -> list[Passage]:
+        """A passage that repeats a better one is passed over."""
+        known = [term for term in dict.fromkeys(_terms(question)) if term in self.index.vocab_dict]
+        scores = self.index.get_scores(known) if known else np.zeros(len(self.places))
+        most = min(len(scores), 10 * count)
+        (good,) = np.nonzero(scores >= np.partition(scores, -most)[-most])
+        found: dict[str, Passage] = {}
+        for n in good[np.argsort(-scores[good], kind="stable")[:most]]:
+            document, start, end = self.places[n].tolist()
+            passage = Passage(self.documents[document], start, end, float(scores[n]))
+            found.setdefault(passage.text.strip(), passage)
+            if len(found) == count:
+                break
+        return list(found.values())
+
+    def _write(self, target: IO[bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(target, "w") as archive:
+            self.index.save(folder, show_progress=False)
+            np.save(Path(folder, "places.npy"), self.places)
+            for file in Path(folder).iterdir():
+                archive.write(file, file.name)
+
+
+@functools.lru_cache(maxsize=4)  # a long context is usually asked several questions in a row
+def ranking_of(text: str) -> Ranking:
+    return Ranking.of([Document("", text, None)])
+
+
+def _terms(text: str) -> Iterator[str]:
+    return filter(None, map(_term, _TERM.findall(text)))
+
+
+@functools.lru_cache(maxsize=500_000)
+def _term(word: str) -> str:
+    return stem(respelt(normal_form(word)))
+
+
+def library() -> Any:
+    try:
+        import bm25s
+    except ImportError:
+        raise missing_extra("answering from documents", "documents") from None
+    logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
+    return bm25s

@@ -1,0 +1,1 @@
+"""Faster ways to compute the equations: C kernels, oneDNN products and CUDA graphs."""

@@ -1,0 +1,55 @@
+"""The Match-LSTM recurrence as CUDA graphs, one for each bucket of shapes.
+
+On a GPU the recurrence waits on thousands of small kernel launches; a graph replays them as one.
+It is off unless `encoder.cuda_graphs=true`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from qa_lightning.model.fast.match import Terms, in_torch
+
+# Rounding up to these gives SQuAD a few dozen shapes. Each graph keeps its own activations.
+ROWS, CONTEXT_TOKENS, QUESTION_TOKENS = 16, 32, 32
+
+
+def to_bucket(terms: Terms) -> Terms:
+    """Pad to a bucket's shape. Added rows have one token, so that their softmax is defined."""
+    (B, P, _), Q = terms.context.shape, terms.keys.shape[1]
+    rows, context, question = -B % ROWS, -P % CONTEXT_TOKENS, -Q % QUESTION_TOKENS
+    return terms._replace(
+        context=pad(terms.context, (0, 0, 0, context, 0, rows)),
+        keys=pad(terms.keys, (0, 0, 0, question, 0, rows)),
+        values=pad(terms.values, (0, 0, 0, question, 0, rows)),
+        recurrent=terms.recurrent.to(terms.context.dtype),
+        w=terms.w.to(terms.context.dtype),
+        context_lengths=pad(terms.context_lengths, (0, rows), value=1),
+        question_lengths=pad(terms.question_lengths, (0, rows), value=1),
+    )
+
+
+class GraphedMatch:
+    """A graph reuses its buffers, so each call's backward pass must come before the next call."""
+
+    def __init__(self) -> None:
+        self.graphs: dict[tuple[object, ...], Callable[..., Any]] = {}
+
+    def __call__(self, terms: Terms) -> tuple[Tensor, Tensor]:
+        (B, P, _), Q = terms.context.shape, terms.keys.shape[1]
+        padded = to_bucket(terms)
+        # A gradient that stayed in the graph's buffer would be overwritten as it accumulates.
+        for x in padded:
+            if x.requires_grad:
+                x.register_hook(torch.clone)
+        key = (padded.context.shape, padded.keys.shape, padded.context.dtype)
+        # Capture refuses autocast's weight cache, and `to_bucket` has already made the casts.
+        with torch.autocast("cuda", enabled=False):
+            if key not in self.graphs:
+                sample = tuple(x.detach().clone().requires_grad_(x.requires_grad) for x in padded)
+                self.graphs[key] = torch.cuda.make_graphed_callables(in_torch, sample)
+            H, alpha = self.graphs[key](*padded)
+        return H[:B, :P], alpha[:B, :P, :, :Q]

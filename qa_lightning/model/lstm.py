@@ -1,0 +1,107 @@
+"""An LSTM over padded rows."""
+
+import torch
+from torch import Tensor, nn
+
+from qa_lightning.model.contracts import Sequences
+from qa_lightning.model.fast import compiled
+from qa_lightning.model.fast.products import linear
+from qa_lightning.model.fast.steps import reverse
+
+BIASES = ("bias_ih_l0", "bias_hh_l0")
+
+
+def widen(input_weights: Tensor) -> None:
+    """Initialise an LSTM's input weights. With torch's small ones the states start near zero,
+    attention is flat, and the first thousand steps learn little about the question.
+    """
+    nn.init.normal_(input_weights, std=2 / input_weights.shape[1] ** 0.5)
+
+
+def _run(lstm: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None) -> Tensor:
+    """Autocast gives cuDNN's LSTM fp16 even when bf16 was asked for, and under bf16 nothing
+    scales the loss, so small gradients would vanish. There it runs in float32.
+    """
+    if not falls_to_fp16(x.device.type):
+        return lstm(x, state)[0]
+    with torch.autocast(x.device.type, enabled=False):
+        return lstm(x.float(), state and (state[0].float(), state[1].float()))[0]
+
+
+def falls_to_fp16(device: str) -> bool:
+    mixed = device == "cuda" and torch.is_autocast_enabled(device)
+    return mixed and torch.get_autocast_dtype(device) == torch.bfloat16
+
+
+class LSTM(nn.Module):
+    """Its right-to-left direction starts at each row's own last token.
+
+    Rows are padded, not packed: a packed `nn.LSTM` is two to three times slower on a CPU, and
+    needs the lengths on the host.
+    """
+
+    def __init__(self, input_size: int, hidden_size: int, *, bidirectional: bool = False) -> None:
+        super().__init__()
+        self.output_size = hidden_size * (1 + bidirectional)
+        self.directions = nn.ModuleList(
+            nn.LSTM(input_size, hidden_size, batch_first=True) for _ in range(1 + bidirectional)
+        )
+        for lstm in self.directions:
+            widen(lstm.get_parameter("weight_ih_l0"))
+
+    def forward(
+        self,
+        text: Sequences,
+        *,
+        initial: Tensor | None = None,
+        attended: tuple[Tensor, Tensor] | None = None,
+    ) -> Tensor:
+        """(B, T, D·l) hidden states, from `initial`, (B, D, l), or zeros. Cells start at zero.
+
+        With `attended = (weights, values)`, the input is `[text; weights @ values]`.
+        """
+        x, lengths = text
+        if compiled.handles(x):
+            gates = self._input_gates(x, attended)
+            return compiled.lstm(gates, self._stacked("weight_hh_l0"), initial, lengths)
+        if attended is not None:
+            x = torch.cat([x, attended[0] @ attended[1]], 2)
+        outputs = []
+        for leftward, lstm in enumerate(self.directions):
+            state = None
+            if initial is not None:
+                h = initial[None, :, leftward].contiguous()
+                state = (h, torch.zeros_like(h))
+            y = _run(lstm, reverse(x, lengths) if leftward else x, state)
+            outputs.append(reverse(y, lengths) if leftward else y)
+        return torch.cat(outputs, 2)
+
+    def once_each(self, text: Sequences) -> Tensor:
+        """The same as `forward`, but neighbouring rows that are equal are read once.
+
+        Evaluation batches put a paragraph's questions side by side. A GPU reads every row,
+        since finding the equal ones would make the host wait.
+        """
+        x, lengths = text
+        if self.training or torch.is_grad_enabled() or not x.is_cpu:
+            return self(text)
+        new = torch.ones_like(lengths, dtype=torch.bool)
+        new[1:] = (lengths[1:] != lengths[:-1]) | (x[1:] != x[:-1]).flatten(1).any(1)
+        return self(Sequences(x[new], lengths[new]))[new.cumsum(0) - 1]
+
+    def _stacked(self, name: str) -> Tensor:
+        return torch.stack([lstm.get_parameter(name) for lstm in self.directions])
+
+    def _input_gates(self, x: Tensor, attended: tuple[Tensor, Tensor] | None) -> Tensor:
+        """(B, T, D·4l): the input's share of every gate."""
+        W = self._stacked("weight_ih_l0").flatten(0, 1)
+        # Summed before they are joined: otherwise the two get one gradient in shared memory,
+        # which clipping then scales twice.
+        b = torch.cat([torch.add(*map(lstm.get_parameter, BIASES)) for lstm in self.directions])
+        if attended is None:
+            return linear(x, W, b)
+        # There are ten times fewer values than tokens, so W is applied before they are mixed.
+        weights, values = attended
+        from_x, from_values = W.split([x.shape[2], values.shape[2]], dim=1)
+        gates = linear(x, from_x, b)
+        return gates.baddbmm_(weights.to(gates.dtype), linear(values, from_values))

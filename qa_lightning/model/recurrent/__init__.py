@@ -1,1 +1,0 @@
-"""The two recurrences, LSTM and Match-LSTM: in torch, and compiled for the CPU."""

@@ -1,0 +1,1 @@
+"""ONNX models: the graph, its export, its file and its runtime."""

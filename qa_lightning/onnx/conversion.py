@@ -1,0 +1,113 @@
+"""From a saved model to the bytes of an ONNX file."""
+
+import io
+import json
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.data.vectors.vocabulary import Vocabulary
+from qa_lightning.errors import missing_extra
+from qa_lightning.onnx import model_file
+from qa_lightning.onnx.graph import MATCH, OPSET, OUTPUTS, Graph
+from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.storage.export import common_words
+from qa_lightning.storage.header import KEY, describe
+
+FIXED_WIDTH = ("outside", "traits", "ends", "earlier_states", "earlier_questions")
+NOT_INT8 = 4096  # weights; a smaller product gains nothing
+
+
+def library() -> Any:
+    model_file.runtime()
+    try:
+        import onnx.inliner
+        import onnx.parser
+    except ImportError:
+        raise missing_extra("an ONNX export", "onnx") from None
+    return onnx
+
+
+def with_common_words(
+    saved: SavedModel, vectors: Vectors | None, count: int
+) -> tuple[Vocabulary, torch.Tensor]:
+    """The vocabulary and its table, with the commonest other words added."""
+    old, table = saved.vocabulary, saved.network.embedding.table.data
+    words, rows = common_words(old, vectors, count)
+    vocabulary = Vocabulary(old.words + words, old.pruned, old.width, old.tokenizer, old.subwords)
+    return vocabulary, torch.cat([table, rows])
+
+
+def traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
+    """By torch's older exporter. The newer takes ten times as long, and needs another package."""
+    onnx, file = library(), io.BytesIO()
+    inputs = {name: torch.tensor(example.get(name, 0)) for name in model_file.INPUTS}
+    free = {name: range(x.dim() - (name in FIXED_WIDTH)) for name, x in inputs.items()}
+    free |= dict(zip(OUTPUTS, map(range, (3, 1, 2, 2)), strict=True))
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the result is checked
+        torch.onnx.export(
+            graph.eval(),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            input_names=model_file.INPUTS,
+            output_names=OUTPUTS,
+            dynamic_axes={name: {n: f"{name}_{n}" for n in axes} for name, axes in free.items()},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(file.getvalue())
+    if any(node.domain == "qa" for node in model.graph.node):
+        model.functions.append(onnx.parser.parse_function(MATCH))
+        model = onnx.inliner.inline_local_functions(model)
+    del model.graph.value_info[:]
+    return _simplified(model)
+
+
+def _simplified(model: Any) -> Any:
+    """With its constants folded, which the runtime would otherwise do at every start."""
+    runtime = model_file.runtime()
+    options = runtime.SessionOptions()
+    options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath, options.log_severity_level = f"{folder}/model.onnx", 4
+        runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return library().load(options.optimized_model_filepath)
+
+
+def quantised(model: Any) -> Any:
+    """With 7 bits a weight, since a CPU without VNNI would overflow its sums with 8."""
+    from onnxruntime.quantization import quantize_dynamic
+
+    sizes = {each.name: np.prod(each.dims) for each in model.graph.initializer}
+    for n, node in enumerate(model.graph.node):
+        node.name = f"{node.op_type}_{n}"
+    large = [n.name for n in model.graph.node if any(sizes.get(x, 0) > NOT_INT8 for x in n.input)]
+    quiet = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # it advises a step that does not suit these graphs
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            quantize_dynamic(
+                model,
+                path := Path(folder, "model.onnx"),
+                ["MatMul", "LSTM", "Gather"],
+                per_channel=True,
+                reduce_range=True,
+                nodes_to_quantize=large or [""],
+                extra_options={"DefaultTensorType": library().TensorProto.FLOAT},
+            )
+            return library().load(path)
+    finally:
+        logging.disable(quiet)
+
+
+def with_header(model: Any, saved: SavedModel, vocabulary: Vocabulary, **facts: Any) -> bytes:
+    header = describe(saved.config, vocabulary, saved.header["vectors_sha256"]) | facts
+    header |= {"format_version": model_file.FORMAT_VERSION, "width": vocabulary.width}
+    library().helper.set_model_props(model, {KEY: json.dumps(header)})
+    return model_file.sealed(model.SerializeToString())

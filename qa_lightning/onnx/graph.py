@@ -1,0 +1,210 @@
+"""A network in the form that is traced for ONNX: one graph, for any batch size and length."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from qa_lightning.batch import LETTERS, SubwordRows, Tokens, Words
+from qa_lightning.errors import QAError
+from qa_lightning.model import LSTM, Sequences
+from qa_lightning.model.embeddings.characters import Characters
+from qa_lightning.model.encoders.match_lstm import MatchLayer
+from qa_lightning.model.fast.steps import reverse
+from qa_lightning.model.network import Network
+from qa_lightning.model.pointers import Boundary, TokenSequence
+from qa_lightning.onnx.model_file import INPUTS
+
+OPSET = 17
+OUTPUTS = ("steps", "odds", "states", "question_states")
+# The Match-LSTM's loop. As in `match.in_torch`, each example has a row for each direction.
+MATCH = f"""
+<domain: "qa", opset_import: ["" : {OPSET}]>
+Match (inputs, keys, values, recurrent, w, padding, zeros, widths, quarters) => (H) {{
+  h_last, c_last, H = Scan <num_scan_inputs = 1, body = step (h, c, x) => (h_next, c_next, out) {{
+    from_h = MatMul (h, recurrent)
+    sums = Add (x, from_h)
+    own, query = Split <axis = 2> (sums, widths)
+    two = Constant <value_ints = [2]> ()
+    queries = Unsqueeze (query, two)
+    compared = Add (keys, queries)
+    G = Tanh (compared)
+    e = MatMul (G, w)
+    masked = Add (e, padding)
+    alpha = Softmax <axis = 2> (masked)
+    attended = MatMul (alpha, values)
+    gates = Add (own, attended)
+    i, f, g, o = Split <axis = 2> (gates, quarters)
+    input_gate = Sigmoid (i)
+    forget_gate = Sigmoid (f)
+    output_gate = Sigmoid (o)
+    candidate = Tanh (g)
+    kept = Mul (forget_gate, c)
+    added = Mul (input_gate, candidate)
+    c_next = Add (kept, added)
+    squashed = Tanh (c_next)
+    h_next = Mul (output_gate, squashed)
+    out = Identity (h_next)
+  }}> (zeros, zeros, inputs)
+}}
+"""
+
+
+class Graph(nn.Module):
+    """Encodes W windows of S tokens, joins their states to earlier ones, and decodes B contexts.
+
+    | Input                           | Shape      | Meaning                                     |
+    | rows to ends                    |            | `Words`, or its `SubwordRows`                 |
+    | windows, window_lengths, owners | (W, S)     | the windows' tokens, and each one's example |
+    | questions, question_lengths     | (B, Q)     |                                             |
+    | earlier_states, _questions      | (V, S|Q, ·)| outputs of earlier runs, for a long context |
+    | places, positions, lengths      | (B, P)     | each token among all (V + W)·S states       |
+    | shares                          | (B, V + W) | each window's part in a question's states   |
+    """
+
+    def __init__(self, network: Network, table: Tensor, longest: int) -> None:
+        super().__init__()
+        shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
+        self.network, self.longest = _with_stand_ins(copy.deepcopy(network, shared)), longest
+        self.network.embedding.table = nn.Parameter(table, requires_grad=False)
+        self.token_by_token = False
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        x = dict(zip(INPUTS, inputs, strict=True))
+        subwords = SubwordRows(*inputs[4:8]) if x["ids"].dim() == 2 else None
+        owners, asked = x["owners"], x["question_lengths"]
+        with _Rewritten():
+            H, H_q, _ = self.network.encode(
+                Words(inputs[0], inputs[1], inputs[2], inputs[3], subwords),
+                Tokens(x["windows"], x["window_lengths"]),
+                Tokens(x["questions"][owners], asked[owners]),
+            )
+            states = torch.cat([x["earlier_states"], H]).flatten(0, 1)
+            questions = torch.cat([x["earlier_questions"], H_q]).transpose(0, 1)
+            pointers = self.network.decode(
+                Sequences(nn.functional.embedding(x["places"], states), x["lengths"]),
+                Sequences((x["shares"] @ questions).transpose(0, 1), asked),
+                x["positions"],
+            )
+            given = getattr(pointers, "given", pointers)
+            self.token_by_token = type(given) is TokenSequence
+            if self.token_by_token:
+                steps = given.with_stop(self.longest + 1)
+            elif type(given).span_scores is Boundary.span_scores:
+                steps = given.steps(2)
+            else:
+                raise QAError(f"its {type(given).__name__} scores spans in a way of its own")
+        return steps, steps[:, 0, 0] if pointers.odds is None else pointers.odds, H, H_q
+
+
+def _with_stand_ins(module: Any) -> Any:
+    """A trace would unroll the loops of these layers for one length."""
+    for name, child in module.named_children():
+        kind = {LSTM: _LSTM, MatchLayer: _Match, Characters: _Characters}.get(type(child))
+        setattr(module, name, kind(child) if kind else _with_stand_ins(child))
+    return module
+
+
+class _Operator(torch.autograd.Function):
+    """One ONNX node. While it is traced, it gives zeros of the right shape."""
+
+    @staticmethod
+    def forward(ctx: Any, emit: Any, shape: tuple[int, ...], *inputs: Tensor) -> Tensor:
+        return torch.zeros(shape)
+
+    @staticmethod
+    def symbolic(g: Any, emit: Any, shape: tuple[int, ...], *inputs: Any) -> Any:
+        sizes = [None] * (len(shape) - 1) + [shape[-1]]
+        return emit(g, *inputs).setType(inputs[0].type().with_sizes(sizes))
+
+
+class _LSTM(nn.Module):
+    def __init__(self, layer: LSTM) -> None:
+        super().__init__()
+        self.output_size, self.D = layer.output_size, len(layer.directions)
+
+        def stacked(name: str) -> Tensor:
+            gates = torch.stack([each.get_parameter(name).data for each in layer.directions])
+            i, f, g, o = gates.chunk(4, dim=1)
+            return torch.cat([i, o, f, g], 1)  # ONNX's order
+
+        biases = torch.cat([stacked("bias_ih_l0"), stacked("bias_hh_l0")], 1)
+        self.weights = stacked("weight_ih_l0"), stacked("weight_hh_l0"), biases
+
+    def forward(
+        self,
+        text: Sequences,
+        *,
+        initial: Tensor | None = None,
+        attended: tuple[Tensor, Tensor] | None = None,
+    ) -> Tensor:
+        x, lengths = text
+        if attended is not None:
+            x = torch.cat([x, attended[0] @ attended[1]], 2)
+        start = [] if initial is None else [initial.transpose(0, 1)]
+        shape = (int(x.shape[1]), self.D, int(x.shape[0]), self.output_size // self.D)
+        y = _Operator.apply(self._emit, shape, x.transpose(0, 1), lengths.int(), *start)
+        return y.permute(2, 0, 1, 3).reshape(x.shape[0], x.shape[1], self.output_size)
+
+    once_each = forward
+
+    def _emit(self, g: Any, x: Any, *others: Any) -> Any:
+        weights = (g.op("Constant", value_t=each) for each in self.weights)
+        direction = "bidirectional" if self.D == 2 else "forward"
+        l = self.output_size // self.D
+        return g.op("LSTM", x, *weights, *others, direction_s=direction, hidden_size_i=l)
+
+
+class _Match(nn.Module):
+    def __init__(self, layer: MatchLayer) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
+        """Without the attention, which nothing after it reads."""
+        terms, l = self.layer.terms(H_p, H_q), self.layer.cell.hidden_size
+        both = torch.stack([terms.context, reverse(terms.context, H_p.lengths)], 2)
+        H = _Operator.apply(
+            lambda g, *inputs: g.op("qa::Match", *inputs),
+            (int(both.shape[1]), int(both.shape[0]), 2, l),
+            *(both.transpose(0, 1), terms.keys[:, None], terms.values, terms.recurrent.t()),
+            *(terms.w, (H_q.mask.float()[:, None] - 1) * 1e30, torch.zeros(both.shape[0], 2, l)),
+            *(torch.tensor([4 * l, l]), torch.tensor([l] * 4)),
+        ).transpose(0, 1)
+        H = torch.cat([H[:, :, 0], reverse(H[:, :, 1], H_p.lengths)], 2)
+        return H, H[:, :, None]
+
+
+class _Characters(nn.Module):
+    def __init__(self, layer: Characters) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, words: Words) -> Tensor:
+        span, letters = self.layer.span, self.layer.letters(words.traits[:, -LETTERS:])
+        runs = torch.arange(LETTERS - span + 1)[:, None] + torch.arange(span)
+        W = self.layer.filters.weight.unflatten(1, (-1, span)).mT.flatten(1)
+        return (letters[:, runs].flatten(2) @ W.t()).amax(1).add(self.layer.filters.bias).tanh()
+
+
+class _Rewritten(TorchFunctionMode):
+    """Functions that the exporter lacks, in terms of those that it has."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func == Tensor.mT.__get__:  # type: ignore[attr-defined]
+            return args[0].transpose(-2, -1)
+        if func is torch.logaddexp:
+            larger, smaller = torch.maximum(*args), torch.minimum(*args)
+            return larger + ((smaller - larger).exp() + 1).log()
+        if func is torch.lstm_cell:
+            x, (h, c), W_x, W_h, b_x, b_h = args
+            gates = nn.functional.linear(x, W_x, b_x) + nn.functional.linear(h, W_h, b_h)
+            i, f, g, o = gates.split(int(W_h.shape[1]), 1)
+            c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+            return o.sigmoid() * c.tanh(), c
+        return func(*args, **kwargs or {})
