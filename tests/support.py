@@ -29,6 +29,11 @@ CONTEXT = "The red fox hid 12 apples near the old barn on Monday. The owl watche
 QUESTION = "Who hid the apples?"
 
 
+def is_span_of(context, answer):
+    """Whether the answer is not empty, and is the context's text at its offsets."""
+    return answer.text != "" and answer.text == context[answer.start : answer.end]
+
+
 def options(group):
     return sorted(path.stem for path in (ROOT / "conf" / group).glob("*.yaml"))
 

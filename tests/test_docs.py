@@ -13,7 +13,7 @@ import nbformat
 import pytest
 
 from qa_lightning import Reader
-from tests.support import CONTEXT, QUESTION, ROOT, finish, qa_train, read_json, start
+from tests.support import CONTEXT, QUESTION, ROOT, finish, is_span_of, qa_train, read_json, start
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -39,7 +39,7 @@ def test_the_encoder_of_the_page_trains_from_a_users_package(sample, monkeypatch
     arguments = sample.arguments("encoder=dot", "decoder=hmn", "encoder.scale=1", "run_dir=run")
     qa_train(*arguments, "--config-dir", "my_conf")
     assert "scale: 1\n" in Path("run/config.yaml").read_text()
-    assert Reader.load("run").answer(QUESTION, CONTEXT).text in CONTEXT
+    assert is_span_of(CONTEXT, Reader.load("run").answer(QUESTION, CONTEXT))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -81,7 +81,7 @@ def test_predict_answers_unlabelled_questions(run, capsys):
     data = write_records("new.jsonl", {"context": CONTEXT, "question": QUESTION}, record(7))
     best = Reader.load(run).answer(QUESTION, CONTEXT)
     qa("predict", run, data, "--output", "out.json")
-    assert read_json("out.json") == {"question-1": best.text, "7": best.text}
+    assert best.text and read_json("out.json") == {"question-1": best.text, "7": best.text}
     qa("predict", run, data, "--output", "out.json", "--top", 2)
     first, second = read_json("out.json")["7"]
     assert first == pytest.approx(asdict(best), abs=1e-5) and second["score"] < first["score"]

@@ -20,6 +20,7 @@ from qa_lightning.reporting.thresholds import threshold_table
 from tests.support import (
     CONTEXT,
     QUESTION,
+    is_span_of,
     options,
     printed_json,
     qa,
@@ -98,9 +99,7 @@ def test_such_a_model_reads_a_long_context_in_passages(sample):
     context = "".join(f"{filler}{n}\n\n" for n in range(60)) + CONTEXT
     reader, rows = Reader.load("run"), [record(1), record(2, context), record(3, " " * 6000)]
     answer = reader.answer(QUESTION, context)
-    assert (
-        answer.start >= context.index(CONTEXT) and answer.text == context[answer.start : answer.end]
-    )
+    assert answer.start >= context.index(CONTEXT) and is_span_of(context, answer)
     with pytest.warns(UserWarning, match="unusable"):
         short, long, blank = reader.predict(rows)
     assert (short, long, blank.text) == (reader.answer(QUESTION, CONTEXT), answer, "")

@@ -75,6 +75,7 @@ def answers_alike(source, monkeypatch):
         ours, theirs = (Reader.load(m, search=search).predict(ROWS) for m in (source, "model.onnx"))
         assert [a.score for a in theirs] == pytest.approx([a.score for a in ours], rel=1e-3)
         assert [a.text for a in theirs[:2]] == [a.text for a in ours[:2]]  # the others have ties
+        assert all(a.text for a in theirs[:2])
 
 
 @pytest.mark.parametrize("overrides", MODELS, ids=" ".join)
@@ -92,6 +93,7 @@ def test_a_released_run_exports(shared):
     released = next((SHARED / "released").rglob("best.ckpt"))
     qa("export", released, "--output", "model.onnx")
     ours, theirs = (Reader.load(m).answer(QUESTION, CONTEXT) for m in (released, "model.onnx"))
+    assert ours.text
     assert (theirs.text, theirs.score) == (ours.text, pytest.approx(ours.score, abs=1e-4))
 
 
@@ -155,7 +157,7 @@ ask = lambda: reader.answer({QUESTION!r}, {CONTEXT!r} * 300)
 first = ask()
 if os.fork():
     sys.exit(os.wait()[1] > 0)
-assert ask().text == first.text
+assert ask().text == first.text != ""
 """
     finish(start("-c", code, OMP_NUM_THREADS="2"))
 

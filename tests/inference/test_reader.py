@@ -10,6 +10,7 @@ from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
     QUESTION,
+    is_span_of,
     printed_json,
     qa,
     read_json,
@@ -28,7 +29,7 @@ def all_spans(reader):
 def test_answers_are_distinct_ranked_slices_of_the_text(run):
     context = "  Déjà 🦊 vu:\r\n" + CONTEXT
     answers = Reader.load(run).answers(QUESTION, context, top=5)
-    assert all(context[a.start : a.end] == a.text for a in answers)
+    assert all(is_span_of(context, a) for a in answers)
     assert len({(a.start, a.end) for a in answers}) == 5
     assert [a.score for a in answers] == sorted((a.score for a in answers), reverse=True)
     assert [a.text for a in Reader.load(run, search="greedy").answers("?", "fox", 5)] == ["fox"]
@@ -71,7 +72,7 @@ def test_a_long_document_has_one_distribution(run):
     document = "The owl watched. " * 700 + CONTEXT
     answers = Reader.load(run, max_tokens=3).answers(QUESTION, document, top=99_999)
     assert len(answers) == 3 * (4 * 700 + 17) - 3 and sum(a.score for a in answers) <= 1
-    assert all(document[a.start : a.end] == a.text for a in answers)
+    assert all(is_span_of(document, a) for a in answers)
 
 
 def test_a_score_does_not_depend_on_the_set_being_named_in_training(sample):

@@ -16,6 +16,7 @@ from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
     QUESTION,
+    is_span_of,
     printed_json,
     qa,
     qa_train,
@@ -80,7 +81,8 @@ def test_the_call_is_that_of_transformers_pipeline(reader):
     for context in (CONTEXT, [CONTEXT, CONTEXT]):
         assert reader(question=[QUESTION, "When?"], context=context) == [first, second]
     assert [len(each) for each in reader([one, one], top_k=2)] == [2, 2]
-    assert not any(" " in a["answer"] for a in reader(**one, top_k=9, max_answer_len=1))
+    short = reader(**one, top_k=9, max_answer_len=1)
+    assert [len(a["answer"].split()) for a in short] == [1] * 9
     for wrong in ({"question": " "}, {"context": None}, {"context": [CONTEXT] * 2}, {"tpo_k": 2}):
         with pytest.raises(QAError):
             reader(**one | wrong)
@@ -136,6 +138,7 @@ def test_a_sheet_keeps_its_columns_and_text_stays_text(reader, run, capsys):
     assert lines[0][:5] == ["007", "'=HYPERLINK(1)", "'@fox", "mine", "-1,5"]
     assert {lines[0][n] for n in (5, 9, 13)} == {"'@", "'@fox", "fox"}
     best = reader.answer(*theirs[2][1:3])
+    assert best.text
     assert lines[1][2:8] == [theirs[2][2], "", "'+1", best.text, str(best.start), str(best.end)]
     assert lines[2][5] == "" and "the question is empty ('9')" in capsys.readouterr().err
 
@@ -172,7 +175,7 @@ def test_text_from_a_pdf_is_answered_alike_but_by_a_released_model(reader, run):
     ours, theirs = (
         reader.answer("Where did the fox hide the apples?", x) for x in (plain, printed)
     )
-    assert ours.score == theirs.score and theirs.text == printed[theirs.start : theirs.end]
+    assert ours.score == theirs.score and is_span_of(printed, theirs)
     contents = checkpoint.read(run / "checkpoints/best.ckpt")
     contents[checkpoint.KEY]["tokenizer"]["version"] = 1
     checkpoint.write(Path("released.pt"), contents)

@@ -14,6 +14,7 @@ from tests.support import (
     QUESTION,
     ROOT,
     finish,
+    is_span_of,
     qa,
     qa_train,
     read_json,
@@ -44,7 +45,7 @@ def test_three_plain_files_train_resume_and_answer(sample):
     qa_train("resume=run", files, "trainer.max_steps=2")
     config = yaml.safe_load(Path("run/config.yaml").read_text())
     assert (config["encoder"], config["embedding"]["width"]) == ({"name": "dot", "scale": 1}, 9)
-    assert Reader.load("run", plugins=["dot.py"]).answer(QUESTION, CONTEXT).text in CONTEXT
+    assert is_span_of(CONTEXT, Reader.load("run", plugins=["dot.py"]).answer(QUESTION, CONTEXT))
 
 
 def test_only_the_user_names_a_file_to_run(sample):

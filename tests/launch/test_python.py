@@ -26,6 +26,7 @@ from tests.support import (
     QUESTION,
     ROOT,
     finish,
+    is_span_of,
     metrics,
     read_json,
     same_weights,
@@ -116,7 +117,7 @@ def test_lightnings_stock_callbacks_work(sample):
     qa.train(f"resume={run.path}", "trainer.max_epochs=9", callbacks=callbacks())
     assert 3 <= read_json(run.path / "result.json")["epochs"] <= 4
     assert float(metrics(run.path)[0]["lr-Adam"]) == 1e-9
-    assert qa.Reader.load("kept/best.ckpt").answer(QUESTION, CONTEXT).text in CONTEXT
+    assert is_span_of(CONTEXT, qa.Reader.load("kept/best.ckpt").answer(QUESTION, CONTEXT))
 
 
 @pytest.mark.filterwarnings("ignore")

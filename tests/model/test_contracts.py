@@ -16,7 +16,7 @@ from qa_lightning.model.search import find_spans
 from qa_lightning.scoring.search import Search
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from qa_lightning.windows import windows
-from tests.support import configure, options, read_json, train
+from tests.support import configure, is_span_of, options, read_json, train
 
 # `none` is for a transformer, and is tested on one.
 ENCODERS = [name for name in options("encoder") if name != "none"]
@@ -98,7 +98,7 @@ def test_trains_saves_loads_and_answers(overrides, sample):
         reader = Reader.load("run", search=search)
         for example in read_examples(sample.dev)[0][:4]:
             answer = reader.answer(example.question, example.context)
-            assert answer.text == example.context[answer.start : answer.end]
+            assert is_span_of(example.context, answer)
             assert 0 < answer.score <= 1
             assert search != "global" or answer.text == stored[example.id]
 

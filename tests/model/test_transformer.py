@@ -18,6 +18,7 @@ from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
     QUESTION,
+    is_span_of,
     options,
     printed_json,
     qa,
@@ -46,7 +47,7 @@ def test_every_part_trains_on_it_and_alone_equals_batched(parts, sample, transfo
     together, stored = reader.predict(sample.dev), read_json("run/predictions.json")
     for example, batched in list(zip(examples, together, strict=True))[::9]:
         alone = reader.answer(example.question, example.context)
-        assert alone.text == example.context[alone.start : alone.end] == stored[example.id]
+        assert is_span_of(example.context, alone) and alone.text == stored[example.id]
         assert alone.score == pytest.approx(batched.score, rel=1e-3)
 
 
@@ -98,7 +99,7 @@ def test_hf_goes_wherever_a_run_goes(transformer, sample, run, capsys):
     qa("report", name, "--data", sample.dev)
     assert f"F1 {scores['f1']:.2f}" in Path("report.html").read_text()
     both = Reader.load(name, run).answer(QUESTION, CONTEXT + " 北京")
-    assert both.text == CONTEXT[both.start : both.end] != ""
+    assert is_span_of(CONTEXT, both)
     files = f"data.train={sample.train}", f"data.dev={sample.dev}", "trainer.max_steps=2"
     qa_train(f"init_from={name}", *files, "run_dir=tuned", "logger=csv")
     assert read_json("tuned/result.json")["f1"] >= scores["f1"] - 1e-6

@@ -54,7 +54,8 @@ def test_a_runs_page(run, open_page, capsys):
     page.select_option("#kind", "correct")
     assert 0 < correct < len(rows) and page.inner_text("#count") == f"{correct} questions"
     card = page.locator("article").first
-    assert f"Gold: {card.locator('mark.gold.a').inner_text()}" in card.inner_text()
+    marked = card.locator("mark.gold.a").inner_text()
+    assert marked and f"Gold: {marked}" in card.inner_text()
     card.locator("summary").click()
     card.locator(".heat").wait_for()
     names = card.locator('.heat th[scope="row"]').all_inner_texts()

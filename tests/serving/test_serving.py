@@ -148,7 +148,7 @@ def test_the_page(served, browser, width):
         page.click("button")
         best = page.locator("article").first
         expected = served(json={"question": ASKED, "context": TRICKY}).json()["answers"][0]
-        assert best.locator("mark").text_content() == expected["text"]
+        assert best.locator("mark").text_content() == expected["text"] != ""
         before = best.locator("mark").evaluate("mark => mark.previousSibling.textContent")
         assert before == TRICKY[: expected["start"]]
         assert best.locator(".passage").text_content() == TRICKY

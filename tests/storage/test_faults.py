@@ -21,6 +21,7 @@ from tests.support import (
     QUESTION,
     files_of,
     finish,
+    is_span_of,
     metrics,
     qa,
     qa_train,
@@ -201,7 +202,7 @@ expected = ask()
 if not os.fork():
     signal.alarm(120)
     os._exit(ask() != expected)
-assert os.wait()[1] == 0
+assert expected and os.wait()[1] == 0
 """
     finish(start("-c", code))
 
@@ -218,7 +219,7 @@ main(["report", {str(run)!r}, {str(other_run)!r}])
 
 def test_sizes_that_cannot_work_name_their_argument(run):
     reader = Reader.load(run, max_tokens=100_000)
-    assert reader.answer(QUESTION, CONTEXT).text in CONTEXT
+    assert is_span_of(CONTEXT, reader.answer(QUESTION, CONTEXT))
     with pytest.raises(QAError, match=r"^max_tokens=100000: too many spans"):
         reader.answer(QUESTION, "fox " * 8000)
     for top in (1.5, "3", True, 0):

@@ -16,6 +16,7 @@ from qa_lightning.training.module import QAModule
 from tests.support import (
     CONTEXT,
     QUESTION,
+    is_span_of,
     metrics,
     printed_json,
     qa,
@@ -174,4 +175,4 @@ def test_awkward_paths(sample, name, capsys):
     )
     qa("report", f"{name}/sweep")
     assert read_json(f"{name}/run/result.json")["steps"] == 2
-    assert Reader.load(f"{name}/run").answer(QUESTION, CONTEXT).text in CONTEXT
+    assert is_span_of(CONTEXT, Reader.load(f"{name}/run").answer(QUESTION, CONTEXT))

@@ -67,6 +67,7 @@ def test_a_normal_run_is_quiet_and_logs_everything_offline(sample):
     table = read_json(next(folder.glob("files/media/table/predictions*")))
     rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
     assert {row["id"]: row["prediction"] for row in rows} == read_json("run/predictions.json")
+    assert rows and all(row["gold"] and row["prediction"] for row in rows)
     assert all(row["gold"] in row["context"] and row["error_class"] in RULES for row in rows)
 
 
