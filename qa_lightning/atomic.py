@@ -2,8 +2,9 @@
 
 import json
 import os
-import sys
+import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,20 +12,15 @@ from typing import IO, Any
 
 from qa_lightning.errors import QAError
 
-STAGED = f".{'[0-9a-f]' * 32}.partial"
-
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """A link is followed and a file keeps its mode. A pipe or device is written to directly."""
     try:
-        _clear_abandoned(path.parent)
-        with _staged(path.parent) as file:
+        target = Path(os.path.realpath(path))
+        is_special = path.exists() and not target.is_file()
+        with path.open("wb") if is_special else _replacing(target) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-            if sys.platform == "win32":  # which cannot rename an open file
-                file.close()
-            Path(file.name).replace(path)
     except OSError as error:
         raise QAError(f"{path}: cannot be written: {error.strerror or error}") from error
 
@@ -39,33 +35,19 @@ def write_json(path: Path, value: Any) -> None:
 
 
 @contextmanager
-def _staged(folder: Path) -> Iterator[IO[bytes]]:
-    """Beside the target, because a rename is atomic only within one file system."""
-    while True:
-        staged = folder / f".{uuid.uuid4().hex}.partial"
-        try:
-            with staged.open("wb") as file:
-                with suppress(OSError):  # a file system without locks, where nothing is cleared
-                    _lock(file, wait=True)
-                if staged.exists():  # or another writer cleared it just before the lock
-                    yield file
-                    return
-        finally:
-            staged.unlink(missing_ok=True)
-
-
-def _clear_abandoned(folder: Path) -> None:
-    """A staged file that nobody holds is that of a writer who was killed."""
-    for staged in folder.glob(STAGED):
-        with suppress(OSError), staged.open("rb+") as file:
-            _lock(file, wait=False)
-            if sys.platform == "win32":  # where a live writer's open file cannot be deleted
-                file.close()
-            staged.unlink()
-
-
-def _lock(file: IO[bytes], wait: bool) -> None:
-    if sys.platform != "win32":
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+def _replacing(target: Path) -> Iterator[IO[bytes]]:
+    """Through a file beside the target, because a rename is atomic only within one file system."""
+    prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}"
+    for earlier in target.parent.glob(f"{prefix}.*.partial"):  # left by a writer that was killed
+        earlier.unlink(missing_ok=True)
+    staged = target.with_name(f"{prefix}.{uuid.uuid4().hex}.partial")
+    try:
+        with staged.open("xb") as file:
+            with suppress(OSError):  # the target is new, or its file system has no modes
+                shutil.copymode(target, staged)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)

@@ -35,10 +35,12 @@ def cached(name: str, write: Writer) -> Path:
     with ExitStack() as held:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=path.parent).close()
+            _check_writable(path.parent)
             held.enter_context(FileLock(f"{path}.lock"))
         except OSError:
-            (path := _private_cache() / name).parent.mkdir(parents=True, exist_ok=True)
+            path = _private_cache() / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(f"{path}.lock"))
         if not intact(path):
             with atomic_write(path) as file:
                 write(file)
@@ -46,8 +48,12 @@ def cached(name: str, write: Writer) -> Path:
     return path
 
 
+def _check_writable(folder: Path) -> None:
+    tempfile.TemporaryFile(dir=folder).close()
+
+
 def seal(path: Path) -> None:
-    """Note beside an entry its size, its time and its checksum."""
+    """Record an entry's size, modification time and checksum in a file beside it."""
     stat = path.stat()
     write_text(seal_of(path), f"{stat.st_size} {stat.st_mtime_ns} {_checksum(path)}")
 

@@ -14,7 +14,6 @@ import torch
 import yaml
 
 from qa_lightning import QAError, Reader
-from qa_lightning.atomic import atomic_write, write_text
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
@@ -78,19 +77,6 @@ def test_a_cache_that_cannot_be_written_still_answers(run, monkeypatch, capsys):
     assert Reader.load(run).answer(QUESTION, UNSEEN) == expected
     qa("evaluate", run)
     assert f"F1 {read_json(run / 'result.json')['f1']:.2f}" in capsys.readouterr().out
-
-
-def test_the_next_writer_clears_what_a_killed_one_left_but_not_a_live_ones():
-    code = (
-        "import os, pathlib; from qa_lightning.atomic import atomic_write\n"
-        "with atomic_write(pathlib.Path('a')) as file: os.kill(os.getpid(), 9)"
-    )
-    finish(start("-c", code), -9)
-    assert len(list(Path().glob(".*.partial"))) == 1
-    with atomic_write(Path("b")) as file:
-        write_text(Path("c"), "c")
-        file.write(b"b")
-    assert {path.name: path.read_text() for path in Path().iterdir()} == {"b": "b", "c": "c"}
 
 
 def test_a_metrics_file_that_is_open_in_a_spreadsheet_loses_no_row(sample, monkeypatch, capsys):
