@@ -7,7 +7,7 @@ from qa_lightning.errors import QAError
 
 
 class Limit(NamedTuple):
-    variable: str  # of the environment, which replaces `default`
+    variable: str  # the environment variable that replaces `default`
     default: int
     what: str
 
@@ -27,7 +27,6 @@ class Limit(NamedTuple):
 
 UNPACKED_MB = Limit("QA_MAX_UNPACKED_MB", 2_000, "MB when it is unpacked")
 RECORDS = Limit("QA_MAX_RECORDS", 1_000_000, "records")
-NESTING = Limit("QA_MAX_NESTING", 100, "levels of nesting")
 VECTORS_MB = Limit("QA_MAX_VECTORS_MB", 16_000, "MB when it is unpacked")
 VECTOR_LINES = Limit("QA_MAX_VECTOR_LINES", 10_000_000, "lines")
 DOCUMENT_MB = Limit("QA_MAX_DOCUMENT_MB", 200, "MB")

@@ -6,6 +6,7 @@ from typing import Any
 
 from qa_lightning.data.files.layouts import Row
 from qa_lightning.data.files.records import SheetRow
+from qa_lightning.errors import QAError
 from qa_lightning.inference.answers import Answer
 from qa_lightning.reporting.tables import Table
 
@@ -24,7 +25,10 @@ def answer_sheet(rows: Sequence[Row], answers: Sequence[Sequence[Answer]], tabs:
     ours = [f"{stem}{f'_{n + 1}' * (n > 0)}{ending}" for n in range(top) for ending in OURS]
     lines = []
     for row, found in zip(rows, answers, strict=True):
-        line = [_cell(row.cells.get(name)) for name in theirs]
+        try:
+            line = [_cell(row.cells.get(name)) for name in theirs]
+        except RecursionError:
+            raise QAError(f"{row.place} of the questions: nested too deeply") from None
         for each in found:
             line += [
                 each.text,

@@ -255,9 +255,8 @@ def test_any_other_file_is_named_for_what_it_is(name, contents, message):
         ),
         ("a.jsonl", lines(HUB), "QA_MAX_RECORDS", 3),
         ("a.json", FORMS["paragraphs.json"], "QA_MAX_RECORDS", 3),
-        ("a.jsonl", lines(r | {"x": [[[['"[[{\\']]]]} for r in HUB), "QA_MAX_NESTING", 5),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_each_limit_is_stated_and_can_be_raised(monkeypatch, name, contents, variable, enough):
     Path(name).write_bytes(contents)

@@ -54,6 +54,8 @@ def read_rows(source: Source, columns: Columns, labelled: bool = True) -> list[R
             )
         except QAError as error:
             raise QAError(f"{name}: {error}") from error
+        except RecursionError:
+            raise QAError(f"{name}: {place}: nested too deeply") from None
         if limit is not None and len(rows) > limit:
             raise RECORDS.exceeded(name)
     for role in columns.chosen:

@@ -19,10 +19,13 @@ def read_predictions(path: Path) -> dict[str, str]:
     for place, value in read_records(path, lambda cells: bool({"id", *NAMED} & set(cells))):
         if isinstance(value, SheetRow) and not value.get("id") and _answer_key(value, NAMED):
             value["id"] = id_by_place(len(found) + 1)
-        for name, answer in _pairs(value, f"{path}: {place}"):
-            if name in found:
-                raise QAError(f"{path}: {name!r}: has two predictions")
-            found[name] = _text(answer, f"{path}: {name!r}")
+        try:
+            for name, answer in _pairs(value, f"{path}: {place}"):
+                if name in found:
+                    raise QAError(f"{path}: {name!r}: has two predictions")
+                found[name] = _text(answer, f"{path}: {name!r}")
+        except RecursionError:
+            raise QAError(f"{path}: {place}: nested too deeply") from None
     return {name: text for name, text in found.items() if text is not None}
 
 

@@ -12,25 +12,23 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from qa_lightning.errors import QAError, missing_extra, one_line
-from qa_lightning.limits import NESTING, RECORDS, UNPACKED_MB
+from qa_lightning.limits import RECORDS, UNPACKED_MB
 
 Records = Iterator[tuple[str, Any]]  # each with its place in the file
-OTHER_KINDS = {
+NOT_TEXT = {  # by their first bytes
     b"%PDF": "a PDF document",
     b"PK\x03\x04": "a zip archive, or an Excel or Word file",
     b"\xd0\xcf\x11\xe0": "an old Excel or Word file",
+    (b"\x89PNG", b"\xff\xd8\xff"): "an image",
+}
+NOT_RECORDS = NOT_TEXT | {
     b"{\\rtf": "an RTF document",
     b"SQLite format": "an SQLite database",
-    b"ARROW1": "an Arrow file",
-    b"\xff\xff\xff\xff": "an Arrow file",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
+    (b"ARROW1", b"\xff\xff\xff\xff"): "an Arrow file",
     b"version https://git-lfs": "a Git LFS pointer, whose content has not been fetched",
-    **dict.fromkeys((b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"), "an HTML or XML page"),
-    **dict.fromkeys((b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"), "compressed, but not by gzip"),
+    (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "an HTML or XML page",
+    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed, but not by gzip",
 }
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_A_HEADER = 20
@@ -46,17 +44,17 @@ def decode(data: bytes, source: object) -> str:
 
 def read_text(path: Path) -> str:
     with _opened(path) as file:
-        _refuse_other_kinds(path, file.read(32), ("a PDF", "a zip", "an old", "an image"), "text")
+        _check_kind(path, file.read(32), NOT_TEXT, "text")
         file.seek(0)
         return decode(file.read(), path)
 
 
 def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
-    """One by one, so that a bad first record fails at once. `is_header` finds a sheet's."""
+    """Lazily, so that a bad first record fails at once. `is_header` finds a CSV file's header."""
     with _opened(path) as file:
         head = file.read(4096)
         file.seek(0)
-        _refuse_other_kinds(path, head, ("",), "JSON, CSV or Parquet")
+        _check_kind(path, head, NOT_RECORDS, "JSON, CSV or Parquet")
         text, suffixes = io.TextIOWrapper(file, "utf-8-sig", newline=""), suffixes_of(path)
         looks_like_json = head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[", b"")
         if head.startswith(b"PAR1"):
@@ -74,7 +72,7 @@ def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
 
 
 def suffixes_of(path: Path) -> set[str]:
-    """Those of its name that bear on how it is read."""
+    """The suffixes of its name that decide how it is read."""
     return {each.lower() for each in path.suffixes[-2:]} & {".csv", ".tsv", ".json", ".jsonl"}
 
 
@@ -103,9 +101,9 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         raise QAError(f"{path}: {error.strerror}") from error
 
 
-def _refuse_other_kinds(path: Path, head: bytes, among: tuple[str, ...], wanted: str) -> None:
-    for magic, kind in OTHER_KINDS.items():
-        if head.startswith(magic) and kind.startswith(among):
+def _check_kind(path: Path, head: bytes, refused: dict[Any, str], wanted: str) -> None:
+    for magic, kind in refused.items():
+        if head.startswith(magic):
             raise QAError(f"{path}: is {kind}; save its content as {wanted}")
 
 
@@ -128,22 +126,11 @@ def _json(path: Path, text: IO[str]) -> Records:
             except (RecursionError, ValueError) as error:
                 cause = "nested too deeply, or a number is too long"
                 raise QAError(f"{path}: line {line}: {cause}") from error
-            _check_nesting(path, chunk[counted:end])
             empty = False
             yield f"line {line}", value
         line += chunk.count("\n", counted)
     if empty:
         raise QAError(f"{path}: the file is empty")
-
-
-def _check_nesting(path: Path, source: str) -> None:
-    if source.count("[") + source.count("{") > NESTING.value:
-        codes = np.frombuffer(re.sub(r"\\.", "", source).encode(errors="replace"), np.uint8)
-        marks = codes[np.isin(codes, list(b'"[]{}'), kind="table")]
-        outside = marks[~np.logical_xor.accumulate(marks == ord('"'))]
-        steps = np.isin(outside, list(b"[{")).astype(np.int8) - np.isin(outside, list(b"]}"))
-        if steps.cumsum(dtype=np.int32).max(initial=0) > NESTING.value:
-            raise NESTING.exceeded(path)
 
 
 def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) -> Records:
@@ -157,7 +144,7 @@ def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) ->
     ]
     if not any(cell.strip() for *_, cells in splits for cell in cells):
         raise QAError(f"{path}: the file is empty")
-    widest = max(splits, key=lambda split: len(split[2]) * (split[0] == 0))
+    widest = max(splits[: len(DELIMITERS)], key=lambda split: len(split[2]))  # of the first row
     above, delimiter, header = next((each for each in splits if is_header(each[2])), widest)
     names: list[str] = []
     for n, name in enumerate(header, 1):
@@ -195,10 +182,9 @@ def _parquet(path: Path, file: IO[bytes]) -> Records:
             raise RECORDS.exceeded(path)
         groups = map(table.metadata.row_group, range(table.num_row_groups))
         stated = sum(group.total_byte_size for group in groups)
-        for batch in table.iter_batches(
-            64
-        ):  # a repeated text is stored once, and unpacked each time
-            if max(stated, size := size + batch.nbytes) > UNPACKED_MB.value * 10**6:
+        for batch in table.iter_batches(64):
+            size += batch.nbytes  # a repeated text is stored once, and unpacked each time
+            if max(stated, size) > UNPACKED_MB.value * 10**6:
                 raise UNPACKED_MB.exceeded(path)
             for record in batch.to_pylist():
                 yield f"row {(count := count + 1)}", record
