@@ -70,8 +70,8 @@ class _Json(JSONResponse):
 def build_app(
     engine: Engine, documents: Documents | None, passages: int | None, hosts: Sequence[str] = ()
 ) -> FastAPI:
-    """`hosts` are the names that requests may call it by; without any, all are."""
-    app = FastAPI(title="qa-lightning", version=__version__, redoc_url=None)
+    """`hosts` are the accepted values of the Host header. If it is empty, any is accepted."""
+    app = FastAPI(title="qa-lightning", version=__version__, redoc_url=None, max_body_size=10**6)
     app.add_middleware(Admission)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts or None)
     # One question at a time, on all the cores: no answer depends on who else is asking.
@@ -92,7 +92,8 @@ def build_app(
             found["excerpts"] = [{"before": before, "after": after} for before, after in sides]
         return _Json(found)
 
-    refusals: Any = {status: {"model": Refusal} for status in (400, 408, 413, 422, 503)}
+    refusals: Any = {status: {"model": Refusal} for status in (400, 408, 422, 503)}
+    refusals[413] = {"description": "The body is larger than 1 MB."}
 
     @app.post("/answer", response_model=Answers, responses=refusals)
     async def answer(asked: Question) -> _Json:
@@ -114,9 +115,8 @@ def build_app(
     async def malformed(request: Request, error: RequestValidationError) -> _Json:
         first = error.errors()[0]
         if first["type"] == "json_invalid" or len(first["loc"]) < 2:
-            return _Json(
-                {"detail": "the body must be a JSON object, sent as application/json"}, 422
-            )
+            cause = "the body must be a JSON object, sent as application/json"
+            return _Json({"detail": cause}, 422)
         return _Json({"detail": f"{str(first['loc'][1])[:100]}: {first['msg']}"}, 422)
 
     return app

@@ -24,7 +24,7 @@ class Server:
         address, port = self._socket.getsockname()[:2]
         name = f"[{address}]" if family == socket.AF_INET6 else address
         self.url = f"http://{name}:{port}"
-        # Or a web page could point a name of its own at this machine, and read the documents.
+        # Against DNS rebinding, by which a web page could read the documents.
         self._names = [name, host, "localhost"] if ipaddress.ip_address(address).is_loopback else []
 
     def __enter__(self) -> "Server":

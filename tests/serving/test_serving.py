@@ -80,19 +80,24 @@ def test_it_answers_as_qa_ask_does(served, capsys):
         ({"question": "a", "top": 10**9}, 422, "top: "),
         ({"question": "a", "min_score": float("nan")}, 422, "min_score: "),
         ({"question": "a", "context_file": "notes.txt"}, 422, "context_file: "),
-        ({"question": "a", "context": "a " * 600_000}, 413, "1,000,000 bytes"),
         (b"[1]", 422, "JSON object"),
         (b"{", 422, "JSON object"),
         (b'{"question": "\xff"}', 400, "parsing"),
         (b"[" * 100_000, 400, "parsing"),
     ],
-    ids=range(14),
+    ids=range(13),
 )
 def test_a_bad_request_gets_its_cause(served, body, status, cause):
     data = body if isinstance(body, bytes) else json.dumps(body).encode()
     for sent in (data, iter([data])):  # with a length, and in chunks
         reply = served(data=sent, headers={"Content-Type": "application/json"})
         assert reply.status_code == status and cause in reply.json()["detail"]
+
+
+def test_a_body_over_the_limit_is_refused(served):
+    data = json.dumps({"question": "a", "context": "a " * 500_000}).encode()
+    for sent in (data, iter([data])):  # with a length, and in chunks
+        assert served(data=sent, headers={"Content-Type": "application/json"}).status_code == 413
 
 
 def test_it_is_this_machines_alone(served, capsys):
@@ -156,4 +161,7 @@ def test_the_page(served, browser, width):
         assert f"probability {expected['score']:.2f}" in best.text_content()
         assert page.locator("text=Runner-up").count() == 2 and page.locator("img, b").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+    page.locator("#context").evaluate("box => { box.hidden = true; box.value = 'a '.repeat(5e5); }")
+    page.click("button")
+    page.wait_for_selector("text=a request may have up to 1 MB")
     assert problems == []
