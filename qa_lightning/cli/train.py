@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.error = _refuse  # type: ignore[method-assign]
     flags = parser.parse_intermixed_args(arguments)
     folders = [folder for folder in (flags.config_path, flags.config_dir) if folder]
-    folders = [f.removeprefix("file://") for f in folders if f != "pkg://qa_lightning.conf"]
+    folders = [f.removeprefix("file://") for f in folders]
     request = Request(flags.overrides, folders, flags.config_name or "train", flags.multirun)
     with one_line_errors():
         if flags.experimental_rerun:
