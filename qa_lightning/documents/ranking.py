@@ -16,6 +16,7 @@ import regex
 
 from qa_lightning.cache import cached, digest_of
 from qa_lightning.data.text.normal_forms import normal_form
+from qa_lightning.data.text.scripts import WITHOUT_SPACES
 from qa_lightning.data.text.stems import stem
 from qa_lightning.data.text.tokenizer import respelt
 from qa_lightning.documents.files import Document
@@ -23,9 +24,8 @@ from qa_lightning.documents.passages import passages
 from qa_lightning.errors import missing_extra
 from qa_lightning.inference.answers import Answer, DocumentAnswer
 
-CACHE_VERSION = 1  # of the passages, the terms and the index
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
-_TERM = regex.compile(rf"(?V1){_UNSPACED}|[\w\xad--{_UNSPACED}]+")
+CACHE_VERSION = 2  # of the passages, the terms and the index
+_TERM = regex.compile(rf"(?V1){WITHOUT_SPACES}|[\w\xad--{WITHOUT_SPACES}]+")
 
 
 class Passage(NamedTuple):

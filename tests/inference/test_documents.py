@@ -13,7 +13,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from qa_lightning import Documents, QAError, Reader
-from qa_lightning.data import passages as cutting
+from qa_lightning.documents import passages as cutting
 from qa_lightning.documents import ranking
 from tests.support import CONTEXT, printed_json, qa, refusal
 
@@ -64,6 +64,20 @@ def test_passages_compete_in_one_ranking(run):
     none = reader.answer(ASKED, documents, min_score=0.9)
     assert (none.text, none.source) == ("", None)
     assert reader.answer("Zqx?", documents).source  # a question that shares no word with them
+
+
+@pytest.mark.parametrize(
+    "texts, questions",
+    [
+        (["ແມວກິນປາຢູ່ເຮືອນ", "ຝົນຕົກໜັກໃນຕອນເຊົ້າ"], ["ແມວກິນຫຍັງ", "ຝົນຕົກເວລາໃດ"]),
+        (["ឆ្មាស៊ីត្រីនៅផ្ទះ", "ភ្លៀងធ្លាក់ខ្លាំងពេលព្រឹក"], ["តើឆ្មាស៊ីអ្វី", "តើភ្លៀងធ្លាក់ពេលណា"]),
+        (["ကြောင်ကငါးစားတယ်", "မနက်မှာမိုးရွာတယ်"], ["ကြောင်ကဘာစားလဲ", "ဘယ်အချိန်မိုးရွာလဲ"]),
+    ],
+    ids=["Lao", "Khmer", "Burmese"],
+)
+def test_a_question_finds_its_passage_in_a_script_without_spaces(texts, questions):
+    ranked = ranking.ranking_of("\f".join([FILLER, *texts]))
+    assert [ranked.best(question, 1)[0].text.strip() for question in questions] == texts
 
 
 def test_a_pdf_gives_the_page(run, capsys):

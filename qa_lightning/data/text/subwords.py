@@ -1,4 +1,4 @@
-"""A transformer's subwords, and which of them begin and end each of our words."""
+"""A transformer's subwords, and which of them begin and end each word."""
 
 import functools
 import re
@@ -11,23 +11,22 @@ import numpy as np
 import regex
 
 from qa_lightning.batch import SubwordRows
+from qa_lightning.data.text.scripts import WITHOUT_SPACES
 from qa_lightning.errors import missing_extra
 from qa_lightning.windows import windows
 
-_WITHOUT_SPACES = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-)
+_WITHOUT_SPACES = regex.compile(WITHOUT_SPACES)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class SplitText(NamedTuple):
-    """One text."""
+    """One text as subwords."""
 
     ids: np.ndarray  # (subwords,)
     ends: np.ndarray  # (words, 2) each word's first and last subword
 
     def part(self, first: int, count: int) -> "SplitText":
-        """Of `count` words from word `first` on."""
+        """The subwords of `count` words, starting at word `first`."""
         ends = self.ends[first : first + count]
         return SplitText(self.ids[ends[0, 0] : ends.max() + 1], ends - ends[0, 0])
 
@@ -85,9 +84,8 @@ class Subwords:
         for start, end in words.tolist():
             inside = []
             if _WITHOUT_SPACES.search(text, start, end):
-                inside = edges[
-                    edges.searchsorted(start, "right") : edges.searchsorted(end)
-                ].tolist()
+                first, stop = edges.searchsorted(start, "right"), edges.searchsorted(end)
+                inside = edges[first:stop].tolist()
             spans += pairwise([start, *inside, end])
         return np.array(spans, np.int32)
 
@@ -100,11 +98,11 @@ class Subwords:
 
     def size(self, question: SplitText, context: SplitText) -> int:
         """How many subwords their rows hold."""
-        _, room = self._shares(question)
+        _, room = self._row_lengths(question)
         rows = len(windows(len(context.ids), room))
         return rows * (self.length - room + min(room, len(context.ids)))
 
-    def _shares(self, question: SplitText) -> tuple[int, int]:
+    def _row_lengths(self, question: SplitText) -> tuple[int, int]:
         """How a row is divided: the question gets at most a third, and the context the rest."""
         asked = min(len(question.ids), self.length // 3)
         return asked, self.length - asked - (len(self.template) - 2)
@@ -117,7 +115,7 @@ class Subwords:
         kinds = [kind for _, kind in self.template]
         slots = [n for n, (subword, _) in enumerate(self.template) if subword is None]
         for b, (question, context) in enumerate(pairs):
-            asked, room = self._shares(question)
+            asked, room = self._row_lengths(question)
             place = np.zeros((len(context.ids), 2), np.int64)
             places[1][b, : len(question.ends), :, 0] = len(ids)
             places[1][b, : len(question.ends), :, 1] = slots[0] + question.ends.clip(max=asked - 1)
