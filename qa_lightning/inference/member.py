@@ -13,10 +13,11 @@ from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vectors.files import VectorFile
-from qa_lightning.data.vectors.table import Vectors, is_known_as
+from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, missing_trainer
 from qa_lightning.scoring.search import Pointed
 from qa_lightning.storage.header import HUB, StoredModel
+from qa_lightning.storage.migrations import is_same_vector_file
 
 
 class Backend(Protocol):
@@ -62,7 +63,7 @@ class Member:
             return None
         for source in self._candidates(offered):
             with suppress(QAError):  # whatever lies there now need not be a vector file
-                if is_known_as(source, sha256):
+                if is_same_vector_file(source, sha256):
                     self.vector_file = source.path
                     return Vectors.read(*source)
         return Vectors.from_cache(sha256)

@@ -4,11 +4,10 @@ from collections.abc import Collection
 from typing import Any
 
 from qa_lightning.config import PATHS, Config, flatten
-from qa_lightning.data.configured_files import fingerprint
-from qa_lightning.data.vectors.table import packed_identity
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint
+from qa_lightning.storage.migrations import has_same_inputs
 from qa_lightning.storage.run_folder import RunFolder
 
 MAY_CHANGE_ON_RESUME = {
@@ -71,9 +70,7 @@ def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[
         raise QAError(
             f"trainer.devices: {folder.path} must be resumed on {began['ranks']}, as it began"
         )
-    if began["data"] != fingerprint(config) and began["data"] != fingerprint(
-        config, packed_identity
-    ):
+    if not has_same_inputs(config, began["data"]):
         raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
     for key, reached in (("max_epochs", last["epoch"] + 1), ("max_steps", last["global_step"])):
         if (limit := config.trainer[key]) and limit < reached:

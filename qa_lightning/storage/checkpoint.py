@@ -19,6 +19,7 @@ from qa_lightning.machine import survive_fork
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
 from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
+from qa_lightning.storage.migrations import upgrade_checkpoint
 
 PREFIX = "network."
 
@@ -32,7 +33,7 @@ def write(path: Path, contents: dict[str, Any]) -> None:
 
 
 def read(path: Path) -> dict[str, Any]:
-    """In today's format, whichever it was stored in."""
+    """The file's contents, upgraded to the current format."""
     survive_fork()
     with path.open("rb") as file:
         try:
@@ -41,18 +42,15 @@ def read(path: Path) -> dict[str, Any]:
         except QAError:
             raise
         except Exception as error:  # a damaged archive or pickle can raise nearly anything
-            raise QAError(
-                f"{path}: not a qa-lightning model: cut short, damaged or another kind of file"
-            ) from error
+            cause = "cut short, damaged or another kind of file"
+            raise QAError(f"{path}: not a qa-lightning model: {cause}") from error
     if not isinstance(contents, dict) or not isinstance(contents.get(KEY), dict):
         raise QAError(f"{path}: not a qa-lightning model: another program saved it")
-    header = contents[KEY]
-    check_versions(path, header)
-    if header["format_version"] == 1 and "optimizer_states" in contents:
-        try:
-            _add_position(contents)
-        except (LookupError, TypeError) as error:
-            raise QAError(f"{path}: damaged model: no {one_line(error)}") from error
+    check_versions(path, contents[KEY])
+    try:
+        upgrade_checkpoint(contents)
+    except (LookupError, TypeError) as error:
+        raise QAError(f"{path}: damaged model: no {one_line(error)}") from error
     return contents
 
 
@@ -67,19 +65,12 @@ def _check_archive(path: Path, file: IO[bytes]) -> None:
     file.seek(0)
 
 
-def _add_position(contents: dict[str, Any]) -> None:
-    """Format 1 kept its place in the epoch only among Lightning's counters."""
-    done = contents["loops"]["fit_loop"]["epoch_loop.batch_progress"]["current"]["ready"]
-    contents[KEY]["training"]["position"] = [contents["epoch"], done]
-
-
 def locate(run: str | Path) -> Path:
     """A run folder stands for its best checkpoint, or its last if it was never evaluated."""
     path = Path(run).expanduser()
     if not path.exists():
-        hint = f"; a model on the hub is named {HUB}{run}" * (
-            len(path.parts) == 2 and not path.parent.exists()
-        )
+        like_a_hub_name = len(path.parts) == 2 and not path.parent.exists()
+        hint = f"; a model on the hub is named {HUB}{run}" if like_a_hub_name else ""
         raise QAError(f"{path}: no such run folder or model file{hint}")
     if path.suffix == ".onnx":
         raise QAError(f"{path}: an ONNX model only answers; name the run that it came from")

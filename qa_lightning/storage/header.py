@@ -1,4 +1,4 @@
-"""What every stored model says of itself, beside its weights. Reading it needs no torch."""
+"""A stored model's config, tokenizer settings and vocabulary. Reading it needs no torch."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from qa_lightning.errors import QAError
 
 FORMAT_VERSION = 2
 KEY = "qa_lightning"
-HUB = "hf:"  # before a name or a folder of Transformers'
+HUB = "hf:"  # the prefix of a Hugging Face model's name or folder
 
 
 def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None) -> dict[str, Any]:
@@ -34,26 +34,26 @@ def split_words(joined: str) -> list[str]:
     return joined.split("\n") if joined else []
 
 
+def check_format_version(path: Path, values: dict[str, Any], newest: int) -> None:
+    if (version := values.get("format_version")) not in range(1, newest + 1):
+        cause = f"has format version {version}, and this release reads up to {newest}"
+        raise QAError(f"{path}: {cause}; upgrade qa-lightning")
+
+
 def check_versions(path: Path, header: dict[str, Any], newest: int = FORMAT_VERSION) -> None:
-    if header.get("format_version") not in range(1, newest + 1):
-        raise QAError(
-            f"{path}: has format version {header.get('format_version')}, and this release reads "
-            f"up to {newest}; upgrade qa-lightning"
-        )
-    if not tokenizer.is_known(header.get("tokenizer")):
-        raise QAError(
-            f"{path}: needs the tokenizer {header.get('tokenizer')}; upgrade qa-lightning"
-        )
+    check_format_version(path, header, newest)
+    if not tokenizer.is_known(needed := header.get("tokenizer")):
+        raise QAError(f"{path}: needs the tokenizer {needed}; upgrade qa-lightning")
 
 
 def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
     """`width` is that of the word vectors."""
     config = Config.parse(header["config"] | {"plugins": []})
-    msgspec.convert(header["vectors_sha256"], str | None)
+    if not isinstance(header["vectors_sha256"], str | None):
+        raise ValueError("the hash of its vector file is not text")
     subwords = msgspec.convert(header.get("pieces"), Subwords | None)
-    if bool(subwords) != (config.embedding.name == "transformer") or (
-        subwords and not subwords.fit
-    ):
+    is_transformer = config.embedding.name == "transformer"
+    if bool(subwords) != is_transformer or (subwords and not subwords.fit):
         raise ValueError("its subwords do not suit its embedding")
     words, pruned = split_words(header["words"]), split_words(header["pruned"])
     return config, Vocabulary(words, pruned, width, header["tokenizer"]["version"], subwords)

@@ -17,6 +17,8 @@ from filelock import FileLock, Timeout
 from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError, one_line
+from qa_lightning.storage.header import check_format_version
+from qa_lightning.storage.migrations import upgrade_run_info
 
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (
@@ -32,7 +34,7 @@ class Info(msgspec.Struct):
     finished: bool
     wandb_id: str | None = None
     varied: dict[str, Any] = {}  # by a sweep
-    checkpointed: bool | None = None  # whether it has had a `last.ckpt`; format 1 does not say
+    checkpointed: bool = False  # whether it has had a `last.ckpt`
     commits: list[str | None] = []  # of the code that trained it
 
 
@@ -75,8 +77,7 @@ class RunFolder:
         path = self.spare_metrics if self.spare_metrics.exists() else self.metrics
         try:
             rows = read_rows(path) if path.exists() else []
-            for row in rows:
-                int(row["step"]), [float(cell) for cell in row.values() if cell]
+            _check_numbers(rows)
         except (csv.Error, KeyError, TypeError, ValueError) as error:
             raise QAError(f"{path}: damaged: expected a step and numbers in each row") from error
         return rows
@@ -95,28 +96,27 @@ class RunFolder:
 
     @property
     def has_lost_its_checkpoint(self) -> bool:
-        checkpointed = self.info().checkpointed
-        had_one = self.best.exists() if checkpointed is None else checkpointed
-        return (had_one or self.finished) and not self.last.exists()
+        return (self.info().checkpointed or self.finished) and not self.last.exists()
 
-    def info(self) -> Info:
+    def _check_readable(self) -> None:
         if not self.holds_run:
             raise QAError(f"{self.path}: not a run folder: it has no run.json")
+        check_format_version(self.path, read_values(self.path / "run.json"), FORMAT_VERSION)
+
+    def info(self) -> Info:
+        self._check_readable()
         values = read_values(self.path / "run.json")
-        if values.get("format_version") not in range(1, FORMAT_VERSION + 1):
-            raise QAError(
-                f"{self.path}: has format version {values.get('format_version')}, and this "
-                f"release reads up to {FORMAT_VERSION}; upgrade qa-lightning"
-            )
-        return _shaped(self.path / "run.json", values, Info)
+        upgrade_run_info(values, self.best.exists(), self.result)
+        _check_shape(self.path / "run.json", values, Info)
+        return msgspec.convert(values, Info)
 
     def update_info(self, **changes: Any) -> None:
-        info = self.info() if self.holds_run else Info(FORMAT_VERSION, False, checkpointed=False)
+        info = self.info() if self.holds_run else Info(FORMAT_VERSION, finished=False)
         values = msgspec.structs.asdict(info) | changes | {"format_version": FORMAT_VERSION}
         write_json(self.path / "run.json", values)
 
     def config(self) -> Config:
-        self.info()
+        self._check_readable()
         values = read_values(self.path / "config.yaml")
         try:
             return Config.parse(values | {"plugins": []})
@@ -125,7 +125,7 @@ class RunFolder:
 
     def result(self) -> dict[str, Any]:
         values = read_values(self.path / "result.json")
-        _shaped(self.path / "result.json", values, _Result)
+        _check_shape(self.path / "result.json", values, _Result)
         return values
 
     def write_result(self, result: dict[str, Any]) -> None:
@@ -158,14 +158,12 @@ class RunFolder:
             unfinished.unlink()
 
     def commits(self) -> list[str | None]:
-        """Of all the code that has trained it. Format 1 knew only the one that finished it."""
-        if self.holds_run and self.info().commits:
-            return self.info().commits
-        return [self.result().get("git_commit")] if self.finished else []
+        """The commits of all the code that has trained it."""
+        return self.info().commits if self.holds_run else []
 
 
 def read_values(path: Path) -> dict[str, Any]:
-    """Of a JSON or YAML file. Not through OmegaConf, which would run the resolvers it names."""
+    """Read a JSON or YAML file. OmegaConf is not used, as it would run the file's resolvers."""
     try:
         data = path.read_bytes()
         if path.suffix == ".json":
@@ -184,13 +182,20 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
-    """Of a CSV file, which a spreadsheet may have saved with a byte-order mark."""
+    """Read a CSV file, which a spreadsheet may have saved with a byte-order mark."""
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
-def _shaped(path: Path, values: dict[str, Any], shape: type) -> Any:
+def _check_numbers(rows: list[dict[str, str]]) -> None:
+    for row in rows:
+        int(row["step"])
+        for cell in filter(None, row.values()):
+            float(cell)
+
+
+def _check_shape(path: Path, values: dict[str, Any], shape: type) -> None:
     try:
-        return msgspec.convert(values, shape)
+        msgspec.convert(values, shape)
     except msgspec.ValidationError as error:
         raise QAError(f"{path}: damaged: {error}") from error
 

@@ -12,12 +12,12 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from qa_lightning.config import BUDGET, Config
 from qa_lightning.data.configured_files import vector_file
-from qa_lightning.data.vectors.table import is_known_as
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import hardware, unusable_gpu
 from qa_lightning.model.build import build_network, outline, too_large
 from qa_lightning.storage import hub
 from qa_lightning.storage.checkpoint import KEY, SavedModel
+from qa_lightning.storage.migrations import is_same_vector_file
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.callbacks import build_callbacks
 from qa_lightning.training.checkpointing import AtomicIO, Checkpointing
@@ -38,7 +38,7 @@ def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
     data = SquadData(config, shape.window, spelling, vocabulary)
     if base:
         source, began = vector_file(config), base.header["vectors_sha256"]
-        if not (is_known_as(source, began) if source else began is None):
+        if not (is_same_vector_file(source, began) if source else began is None):
             raise QAError(f"init_from={base.path}: it was trained with another vector file")
 
     known = base.network.embedding.table.data if base else torch.zeros(1, data.vocabulary.width)

@@ -1,27 +1,26 @@
 """What earlier releases stored opens, and answers as it did."""
 
 import gzip
-import json
 import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from qa_lightning import Reader
 from qa_lightning.cache import digest, digest_of
-from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
     QUESTION,
     SHARED,
+    finish,
     metrics,
     qa,
     qa_train,
     read_json,
     same_weights,
+    start,
     train,
     weights,
 )
@@ -81,18 +80,15 @@ def as_format_1(folder, sample, packed):
 def test_format_1_finds_its_packed_vectors_and_its_place_in_the_epoch(sample, monkeypatch):
     (packed := Path("v.txt.gz")).write_bytes(gzip.compress(sample.vectors.read_bytes()))
     train(sample, "run", f"embedding.path={packed}", "trainer.max_steps=3")
-    expected, vectors = Reader.load("run").answer(QUESTION, UNSEEN), Vectors.read(packed)
+    expected = Reader.load("run").answer(QUESTION, UNSEEN)
     as_format_1("run", sample, packed)
-    shutil.copytree("run", "copy")
     monkeypatch.setenv("QA_CACHE_DIR", str(Path("cache").absolute()))
     assert Reader.load("run").answer(QUESTION, UNSEEN) == expected
     qa_train("resume=run", "trainer.max_steps=null")
     train(sample, "unbroken")
     assert same_weights(weights("run"), weights("unbroken"))
 
-    # With the file gone, that release's cache entry serves.
-    table = np.asarray(vectors.table).tobytes()
-    entry = table + json.dumps(vectors.words).encode() + len(table).to_bytes(8, "little")
-    Path(f"cache/vectors/{digest_of(1, digest(packed))}.bin").write_bytes(entry)
-    packed.unlink()
-    assert Reader.load("copy").answer(QUESTION, UNSEEN) == expected
+
+def test_the_migrations_import_no_torch():
+    code = "import sys, qa_lightning.storage.migrations; sys.exit('torch' in sys.modules)"
+    finish(start("-c", code))

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from qa_lightning.cache import cache_dir, cached, digest, digest_of, intact
+from qa_lightning.cache import cache_dir, cached, digest_of, intact
 from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.errors import QAError
 
@@ -37,7 +37,7 @@ class Vectors:
     def read(cls, path: Path, member: str | None = None) -> "Vectors":
         source = VectorFile(path, member)
         sha256 = identity(source)
-        stored = cached(_cache_name(CACHE_VERSION, sha256), lambda file: _convert(source, file))
+        stored = cached(_cache_name(sha256), lambda file: _convert(source, file))
         vectors = cls._load(stored, sha256)
         vectors._file = path.name
         return vectors
@@ -45,13 +45,8 @@ class Vectors:
     @classmethod
     def from_cache(cls, sha256: str) -> "Vectors | None":
         """What an earlier run parsed, for a model whose vector file is gone."""
-        ours, released = (cache_dir() / _cache_name(n, sha256) for n in (CACHE_VERSION, 1))
-        if intact(ours):
-            return cls._load(ours, sha256)
-        try:
-            return cls._load(released, sha256)  # version 1 has no seal
-        except (OSError, ValueError, KeyError):
-            return None
+        path = cache_dir() / _cache_name(sha256)
+        return cls._load(path, sha256) if intact(path) else None
 
     @classmethod
     def _load(cls, path: Path, sha256: str) -> "Vectors":
@@ -60,8 +55,7 @@ class Vectors:
         size = int.from_bytes(data[-8:].tobytes(), "little")
 
         def text() -> dict[str, list[str]]:
-            found = json.loads(data[size:-8].tobytes())
-            return {"words": found, "notes": []} if isinstance(found, list) else found
+            return json.loads(data[size:-8].tobytes())
 
         name = f"vectors/{path.stem}-{len(data)}.npy"
         index = np.load(cached(name, lambda file: np.save(file, _index(text()["words"]))))
@@ -96,22 +90,11 @@ def _index(words: Sequence[str]) -> np.ndarray:
 
 
 def identity(source: VectorFile) -> str:
-    """The same for the same text, as `.txt`, `.gz` or `.zip`."""
-    return _remembered(source, "content", source.content_hash)
+    """The hash of its text, whether that is stored as `.txt`, `.gz` or `.zip`."""
+    return remembered_hash(source, "content", source.content_hash)
 
 
-def packed_identity(source: VectorFile) -> str:
-    """What format 1 stored: a hash of the file as it is packed, and of a zip's member's name."""
-    sha256 = _remembered(source, "packed", lambda: digest(source.path))
-    zipped = source.member and source.path.suffix == ".zip"
-    return digest_of(sha256, source.member) if zipped else sha256
-
-
-def is_known_as(source: VectorFile, sha256: str | None) -> bool:
-    return sha256 == identity(source) or sha256 == packed_identity(source)
-
-
-def _remembered(source: VectorFile, kind: str, compute: Callable[[], str]) -> str:
+def remembered_hash(source: VectorFile, kind: str, compute: Callable[[], str]) -> str:
     """Hashing 2 GB takes seconds, so a hash is remembered until its file is touched."""
     if not source.path.is_file():
         raise QAError(f"{source.path}: no such file")
@@ -121,8 +104,8 @@ def _remembered(source: VectorFile, kind: str, compute: Callable[[], str]) -> st
     return cached(name, lambda file: file.write(compute().encode())).read_text()
 
 
-def _cache_name(version: int, sha256: str) -> str:
-    return f"vectors/{digest_of(version, sha256)}.bin"
+def _cache_name(sha256: str) -> str:
+    return f"vectors/{digest_of(CACHE_VERSION, sha256)}.bin"
 
 
 def _convert(source: VectorFile, target: IO[bytes]) -> None:
