@@ -1,3 +1,4 @@
+# These are the default settings. Override any of them on the command line, as in dropout=0.4.
 defaults:
   - _self_
   - data: squad
@@ -14,83 +15,93 @@ defaults:
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: disabled
 
-hidden_size: 150 # the papers' l
+hidden_size: 150 # The size of the LSTMs' states, which the papers call l.
 dropout: 0.2
-window: 1000 # tokens encoded at once; a longer context is read in overlapping windows
+window: 1000 # A context with more tokens than this is encoded in overlapping windows.
 seed: 0
-threads: null # CPU threads; null leaves it to torch
-checkpoint_minutes: 3
-run_dir: null # null makes a new folder under runs/; with -m, this is the sweep's folder
-resume: null # a run folder to continue
-init_from: null # a model to fine-tune
-plugins: [] # Python files that register parts of your own
-experiment_name: ${hydra:runtime.choices.experiment} # for the record
+threads: null # The number of CPU threads. With null, torch chooses.
+checkpoint_minutes: 3 # How often last.ckpt is saved.
+run_dir: null # The run's folder, or with -m the sweep's. With null, a new one is made under runs/.
+resume: null # The folder of a run to continue.
+init_from: null # A trained model to fine-tune.
+plugins: [] # Python files that register your own encoders, decoders or embeddings.
+experiment_name: ${hydra:runtime.choices.experiment} # Records which preset was chosen.
 
-# Beyond the papers, as are the keys of embedding from features on, and of optimizer from warmup on.
-extra_layers: 0 # residual BiLSTMs after the encoder
-question_start: false # a recurrent decoder starts from a summary of the question
-variational_dropout: false # one mask for all of a text's tokens
-start_only_epochs: 0 # the first epochs train on the loss of the answer's start alone
-no_answer: false # learn to say that the text holds no answer
-answer_bias: 0.0 # with no_answer: abstain where no answer leads by this much in log-probability
+# The keys in this block go beyond the papers. So do the embedding's keys from `features` on, and
+# the optimizer's from `warmup` on.
+# extra_layers is the number of residual BiLSTM layers after the encoder.
+extra_layers: 0
+question_start: false # If true, a recurrent decoder starts from a summary of the question.
+variational_dropout: false # If true, all tokens of a text share one dropout mask.
+start_only_epochs: 0 # This many first epochs train on the loss of the answer's start alone.
+no_answer: false # If true, the model learns to abstain when the context contains no answer.
+answer_bias: 0.0 # Such a model abstains if log P(no answer) - log P(best span) is above this.
 
-# Keys that every option of a group shares. The group's files add their own.
+# The blocks below hold the keys that all options of a group share. Each option's file adds its own.
 data:
-  train: null # your own files, in place of the stock ones
-  dev: null
-  test: null # scored once, at the end
-  columns: # the names of your files' fields, where they are not the usual ones
+  train: null # Your own training file or files, in place of the built-in data set.
+  dev: null # Your own dev file or files.
+  test: null # Questions that are scored once, at the end of training.
+  columns: # The names of the fields in your files, if they are not the usual ones.
     {question: null, context: null, answer: null, answer_start: null, id: null, title: null, is_impossible: null}
-  fraction: 1.0 # of the training questions
-  holdout: 0.0 # share of the training articles that picks the checkpoint, in place of dev
-  batch_size: 32 # for each device
-  max_tokens: 12800 # of context in a batch, which bounds memory
-  train_sample: 1000 # training questions that are scored beside the dev set
-  distractors: 0 # wrong paragraphs for each question, as unanswerable examples; sets no_answer
+  fraction: 1.0 # The fraction of the training questions to use.
+  holdout: 0.0 # This fraction of the training data, in place of dev, selects the best checkpoint.
+  batch_size: 32 # The most questions in a batch, on each device.
+  max_tokens: 12800 # The most context tokens in a batch, which limits memory use.
+  train_sample: 1000 # This many training questions are scored at each evaluation.
+  # Each question is also paired with this many paragraphs that do not contain its answer, as
+  # unanswerable examples. Any number above 0 turns no_answer on.
+  distractors: 0
 
 embedding:
-  path: null # for embedding=file
-  member: null # which file of a zip that holds several
-  tune: false
-  trainable_null: true
-  min_count: 1 # a training word seen less often gets no vector
+  path: null # The vector file, for embedding=file.
+  member: null # The file to read from a zip that holds several.
+  tune: false # If true, the word vectors are trained too.
+  trainable_null: true # Learns a vector for unknown words, which is also appended to each text.
+  min_count: 1 # A training word that occurs less often than this counts as unknown.
   dropout: 0.0
-  features: false # match with the other text, capitals, number shape, term frequency
-  characters: 0 # filters of a convolution over each word's spelling
-  lr: null # a rate of its own for the tuned vectors
+  # If true, each token gets features for whether it occurs in the other text, its capitalisation,
+  # its shape as a number, and its frequency.
+  features: false
+  characters: 0 # The number of filters in a convolution over each word's characters.
+  lr: null # The learning rate of tuned vectors. With null, they train at optimizer.lr.
 
-# Add any other argument of the optimizer's with +optimizer.NAME=VALUE.
+# You can add any other argument of the optimizer with +optimizer.NAME=VALUE.
 optimizer:
   betas: [0.9, 0.999]
   weight_decay: 0.0
-  clip_norm: 5.0
-  warmup: 0.0 # the first share of the steps, in which the rate rises from zero
-  schedule: null # linear or cosine fall to zero; plateau lowers the rate when the F1 stalls
-  decay: 0.0 # the last share of the steps, in which it falls; with a schedule, 0 is all after warmup
-  patience: 0 # plateau: evaluations without a better F1 that are let pass
-  factor: 0.5 # plateau: what the rate is then multiplied by
-  average: 0.0 # score and save a moving average of the weights, which decays by this each step
+  clip_norm: 5.0 # The gradient's norm is clipped to this value.
+  warmup: 0.0 # The learning rate rises from zero during this fraction of the steps.
+  # With linear or cosine, the rate falls to zero. With plateau, it drops when F1 stops improving.
+  schedule: null
+  # The rate falls during this last fraction of the steps. With 0 and a linear or cosine schedule,
+  # it falls during all steps after the warm-up.
+  decay: 0.0
+  patience: 0 # With plateau, this many evaluations without a better F1 are tolerated.
+  factor: 0.5 # With plateau, the rate is then multiplied by this.
+  # If this is above 0, a moving average of the weights with this decay is evaluated and saved.
+  average: 0.0
 
-# Arguments of Lightning's Trainer. Add any other with +trainer.NAME=VALUE.
+# These are arguments of Lightning's Trainer. You can add any other with +trainer.NAME=VALUE.
 trainer:
   accelerator: auto
   devices: 1
   num_nodes: 1
-  precision: 32-true # auto is bf16-mixed on a GPU that has it, otherwise 32-true
+  precision: 32-true # auto means bf16-mixed on a GPU that supports it, and 32-true otherwise.
   max_epochs: 10
   max_steps: null
-  max_time: null # DD:HH:MM:SS
-  val_check_interval: 1.0 # a share of an epoch, or a number of steps
+  max_time: null # A time limit, written as DD:HH:MM:SS.
+  val_check_interval: 1.0 # How often to evaluate: a fraction of an epoch, or a number of steps.
   log_every_n_steps: 50
 
 hydra:
-  # The program makes its own run folder, and never reuses one.
+  # Hydra writes no files, because the program makes its own run folder and never reuses one.
   output_subdir: null
   run:
-    dir: . # any other value serves as run_dir
+    dir: . # Any other value is used as run_dir.
   sweep:
-    dir: "" # likewise
-    subdir: . # names each job's folder by what differs
+    dir: "" # Any other value is used as the sweep's run_dir.
+    subdir: . # With this value, each job's folder is named after the settings that vary.
   job:
     name: qa-train
     chdir: false

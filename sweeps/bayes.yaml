@@ -1,4 +1,4 @@
-# A Bayesian search that stops weak runs after 2 and 4 evaluations. It needs W&B's service.
+# A Bayesian search that stops weak runs after 2 and 4 evaluations. It needs a W&B account.
 name: bayes
 project: qa-lightning
 program: train.py

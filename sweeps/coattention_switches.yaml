@@ -1,4 +1,5 @@
-# The three changes that Hong et al. made together.
+# Tests separately the three changes that Hong et al. made together: adding the sentinel, adding the
+# trainable null, and removing the per-position bias.
 name: coattention_switches
 project: qa-lightning
 program: train.py

@@ -1,4 +1,4 @@
-# Does dropout help, as Hong et al. found?
+# Tests whether dropout helps, as Hong et al. found.
 name: dropout
 project: qa-lightning
 program: train.py

@@ -1,4 +1,4 @@
-# Every encoder with every decoder.
+# Trains every encoder with every decoder.
 name: encoders_by_decoders
 project: qa-lightning
 program: train.py

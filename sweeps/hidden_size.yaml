@@ -1,4 +1,4 @@
-# Is 150 enough, as Wang and Jiang found?
+# Tests whether a hidden size of 150 is as good as 300, as Wang and Jiang found.
 name: hidden_size
 project: qa-lightning
 program: train.py

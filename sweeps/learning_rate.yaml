@@ -1,4 +1,5 @@
-# Does 1e-4 beat 1e-3, as Hong et al. found? YAML needs the dot to read a number.
+# Tests whether a learning rate of 1e-4 is better than 1e-3, as Hong et al. found.
+# The rates are written as 1.0e-3 because YAML reads 1e-3 as a string.
 name: learning_rate
 project: qa-lightning
 program: train.py

@@ -1,4 +1,5 @@
-# The attention's bias b^p, and the bidirectional preprocessing that the paper calls "b".
+# Tests the effect of the attention's bias vector b^p, and of the bidirectional preprocessing LSTM
+# that Wang and Jiang mark with "b".
 name: match_lstm_switches
 project: qa-lightning
 program: train.py

@@ -1,4 +1,4 @@
-# Do the papers' encoders and pointer still help on top of a transformer?
+# Tests whether the papers' encoders and Answer Pointer still help on top of a transformer.
 name: parts_on_minilm
 project: qa-lightning
 program: train.py
@@ -10,7 +10,7 @@ parameters:
   experiment:
     value: minilm
   data.fraction:
-    value: 0.092 # about 8,000 questions
+    value: 0.092 # This is about 8,000 questions.
   encoder:
     values: [none, coattention, match_lstm]
   decoder:

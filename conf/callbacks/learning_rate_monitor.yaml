@@ -1,3 +1,4 @@
-# Arguments of Lightning's LearningRateMonitor, which logs each optimizer group's rate.
+# These are the arguments of Lightning's LearningRateMonitor, which logs the learning rate of each
+# parameter group.
 learning_rate_monitor:
   logging_interval: step

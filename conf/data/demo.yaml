@@ -1,2 +1,3 @@
-# A small sample written from templates. It needs no download and says nothing about SQuAD.
+# A small sample generated from templates. It needs no download, and scores on it do not predict
+# scores on SQuAD.
 name: demo

@@ -1,2 +1,3 @@
-# SQuAD 2.0, by Rajpurkar, Jia and Liang (2018). CC BY-SA 4.0. Add no_answer=true.
+# SQuAD 2.0, by Rajpurkar, Jia and Liang (2018). CC BY-SA 4.0.
+# Add no_answer=true to train on its unanswerable questions.
 name: squad_v2

@@ -1,5 +1,5 @@
 # @package _global_
-# Two batches of training and two of evaluation: does everything run, from files to scores?
+# Runs two training batches and two evaluation batches, to check that the whole pipeline works.
 defaults:
   - override /logger: csv
 

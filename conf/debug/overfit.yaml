@@ -1,5 +1,5 @@
 # @package _global_
-# One batch, again and again, until its loss is near zero: can the model learn at all?
+# Trains on a single batch until its loss is near zero, to check that the model can learn.
 defaults:
   - override /logger: csv
 

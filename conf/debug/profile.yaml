@@ -1,8 +1,8 @@
 # @package _global_
-# Where the time of 20 steps goes, in the run folder's fit-profile.txt.
+# Profiles 20 training steps, and writes the timings to fit-profile.txt in the run folder.
 defaults:
   - override /logger: csv
 
 trainer:
   fast_dev_run: 20
-  profiler: simple # or advanced, by function, or pytorch, by operator
+  profiler: simple # Use advanced to time each function, or pytorch to time each operator.

@@ -1,3 +1,4 @@
+# A baseline of Hong, Hou and Zhao. The start and end scores are linear in the encoder's states.
 name: affine
-position_bias: false # the fault of Hong et al.'s first runs: a bias for each position
-max_context: 1000 # positions that it has weights for
+position_bias: false # If true, each position has its own bias, as in Hong et al.'s first models.
+max_context: 1000 # The number of positions that position_bias has weights for.

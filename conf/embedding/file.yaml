@@ -1,2 +1,3 @@
-# Lines of `word 0.1 0.2 ...` at embedding.path: a text file, a .gz or a .zip.
+# Your own word vectors. Set embedding.path to a text file, .gz or .zip whose lines have the form
+# `word 0.1 0.2 ...`.
 name: file

@@ -1,5 +1,5 @@
-# No pretrained vectors: they start random and are trained.
+# Word vectors that start at random and are trained with the model.
 name: random
-size: 50
+size: 50 # The number of dimensions.
 tune: true
-min_count: 2 # so that the null has rare words to learn from
+min_count: 2 # Words seen only once count as unknown, which trains the vector for unknown words.

@@ -1,4 +1,5 @@
+# Wang and Jiang's Match-LSTM encoder. https://arxiv.org/abs/1608.07905
 name: match_lstm
-bidirectional: false # the preprocessing LSTM: the paper's "b"
-attention_bias: true # b^p
-cuda_graphs: false # see docs/performance.md
+bidirectional: false # If true, the preprocessing LSTM is bidirectional (the paper's "b").
+attention_bias: true # If false, the attention leaves out its bias vector b^p.
+cuda_graphs: false # If true, a GPU replays the recurrence as CUDA graphs. See docs/performance.md.

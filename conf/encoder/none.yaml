@@ -1,2 +1,2 @@
-# The embedding's states go straight to the decoder. For embedding=transformer.
+# Passes the embedding's states straight to the decoder. Use it with embedding=transformer.
 name: none

@@ -1,5 +1,7 @@
 # @package _global_
-# Our best model: 67.8 EM and 77.3 F1 in 127 minutes on one core, with GloVe 6B 50d.
+# Expect 67.8 EM and 77.3 F1 after 8 epochs (127 minutes on one CPU core), with GloVe 6B 50d.
+# This is our best model without a transformer. It is `fast` with a larger hidden size, more
+# dropout, averaged weights and more epochs.
 defaults:
   - fast
 

@@ -1,5 +1,5 @@
 # @package _global_
-# A demonstration on a sample written from templates: about a minute, and nothing to download.
+# Trains in about a minute on a sample generated from templates, and downloads nothing.
 defaults:
   - override /data: demo
   - override /embedding: random

@@ -1,5 +1,6 @@
 # @package _global_
-# For a laptop: 63.1 EM and 73.6 F1 in 16 minutes on one core, with GloVe 6B 50d.
+# Expect 63.1 EM and 73.6 F1 after 1 epoch (16 minutes on one CPU core), with GloVe 6B 50d.
+# This is a small coattention model that trains quickly on a laptop.
 hidden_size: 64
 dropout: 0.05
 extra_layers: 1

@@ -1,5 +1,8 @@
 # @package _global_
-# Published: 64.1 EM, 73.9 F1. Wang and Jiang (2016), "Bi-Ans-Ptr + search + b", dev set.
+# Expect 58.8 EM and 70.1 F1 after 4 epochs (64 minutes on one CPU core in bfloat16), with the
+# en_core_web_lg_300d vectors of docs/results.md.
+# This is the row "Bi-Ans-Ptr + search + b" of Wang and Jiang (2016), who report 64.1 EM and 73.9 F1
+# on the dev set.
 defaults:
   - match_lstm_boundary_b
   - override /decoder: bi_ans_ptr

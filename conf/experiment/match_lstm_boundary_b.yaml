@@ -1,5 +1,8 @@
 # @package _global_
-# Published: 63.4 EM, 73.0 F1. Wang and Jiang (2016), "Boundary + search + b", dev set.
+# Expect 58.8 EM and 70.3 F1 after 4 epochs (55 minutes on one CPU core in bfloat16), with the
+# en_core_web_lg_300d vectors of docs/results.md.
+# This is the row "Boundary + search + b" of Wang and Jiang (2016), who report 63.4 EM and 73.0 F1
+# on the dev set.
 defaults:
   - match_lstm_boundary
 

@@ -1,6 +1,9 @@
 # @package _global_
-# Published: 67.6 EM, 76.8 F1. Wang and Jiang (2016), "Boundary + search, ensemble of 5", dev set.
-# This is one member. Train five, then multiply them:
+# Expect 60.3 EM and 71.1 F1 after 4 epochs for each member (227 minutes in all on one CPU core in
+# bfloat16), with the en_core_web_lg_300d vectors of docs/results.md.
+# This is the row "Boundary + search, ensemble of 5" of Wang and Jiang (2016), who report 67.6 EM
+# and 76.8 F1 on the dev set.
+# The file describes one member. Train five of them, and then evaluate them together:
 #   python train.py -m experiment=match_lstm_ensemble seed=0,1,2,3,4 run_dir=runs/ensemble
 #   qa evaluate runs/ensemble/seed*
 defaults:

@@ -1,11 +1,13 @@
 # @package _global_
-# Published: 54.4 EM, 68.2 F1. Wang and Jiang (2016), "Sequence", dev set.
+# This is the row "Sequence" of Wang and Jiang (2016), who report 54.4 EM and 68.2 F1 on the dev
+# set. Our score is in docs/results.md.
 defaults:
   - match_lstm_boundary
   - override /decoder: ans_ptr_sequence
   - override /search: greedy
 
-# This is not in the paper. Under the full loss, attention needs three epochs to match words.
+# This departs from the paper. The first two epochs train on the loss of the answer's start alone,
+# because under the full loss the attention needs three epochs to learn to match words.
 start_only_epochs: 2
 trainer:
   max_epochs: 30

@@ -1,2 +1,2 @@
-# Only metrics.csv.
+# Logs only to metrics.csv in the run folder.
 name: csv

@@ -1,2 +1,2 @@
-# Curves in the run folder, under tensorboard/. metrics.csv is written too.
+# Logs to tensorboard/ in the run folder, as well as to metrics.csv.
 name: tensorboard

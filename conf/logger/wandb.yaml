@@ -1,7 +1,8 @@
-# Online when you are logged in, otherwise offline. metrics.csv is written too.
+# Logs to Weights & Biases, as well as to metrics.csv. The run is online if you are logged in, and
+# offline otherwise.
 name: wandb
 project: qa-lightning
 entity: null
-group: null # a multirun fills in its folder's name
-offline: false # true stays offline even when you are logged in
-log_model: false # keep the best checkpoint as an artifact
+group: null # With null, a multirun groups its runs under the name of its folder.
+offline: false # If true, the run stays offline even when you are logged in.
+log_model: false # If true, the best checkpoint is saved as a W&B artifact.

@@ -1,3 +1,3 @@
-# The exact best span.
+# Finds the most probable of all spans.
 name: global
-max_tokens: 15
+max_tokens: 15 # The longest answer, in tokens.

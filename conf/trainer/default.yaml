@@ -1,2 +1,2 @@
-# A CUDA GPU if there is one, otherwise the CPU.
+# Trains on a CUDA GPU if there is one, and otherwise on the CPU.
 accelerator: auto
