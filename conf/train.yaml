@@ -29,8 +29,7 @@ experiment_name: ${hydra:runtime.choices.experiment} # Records which preset was 
 
 # The keys in this block go beyond the papers. So do the embedding's keys from `features` on, and
 # the optimizer's from `warmup` on.
-# extra_layers is the number of residual BiLSTM layers after the encoder.
-extra_layers: 0
+extra_layers: 0 # The number of residual BiLSTM layers after the encoder.
 question_start: false # If true, a recurrent decoder starts from a summary of the question.
 variational_dropout: false # If true, all tokens of a text share one dropout mask.
 start_only_epochs: 0 # This many first epochs train on the loss of the answer's start alone.

@@ -1,3 +1,3 @@
-# A baseline without attention. The question LSTM's final states are added to the input of the
-# context LSTM at every word, by concatenation.
+# A baseline without attention. The question LSTM's final states are concatenated to the vector of
+# every context word.
 name: lstm_summary
