@@ -22,7 +22,7 @@ def tune_process(threads: int | None) -> None:
         torch.set_num_threads(threads)
     survive_fork()
     # oneDNN keeps a prepared product for each of the last 1,024 shapes, and so does torch's layer
-    # over it. Each pins a subword of the heap, which over an epoch grows by gigabytes.
+    # over it. Each pins a piece of the heap, which over an epoch grows by gigabytes.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
     os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
     if platform.libc_ver()[0] == "glibc":
@@ -60,7 +60,7 @@ def hardware(device: torch.device) -> str:
         return f"{name}, {device.type}"
     # A virtual machine may give one name to CPUs whose speeds differ by half.
     instructions, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
-    return f"{name} ({instructions}), {threads} thread{'s' * (threads > 1)}"
+    return f"{name} ({instructions}), {threads} {'thread' if threads == 1 else 'threads'}"
 
 
 def memory_bytes() -> int | None:

@@ -28,9 +28,8 @@ def evaluation_batches(
     order = np.lexsort((first, lengths))
     order = order[lengths[order] > 0]
     batches = np.split(order, _cut(lengths[order], batch_size, max_tokens)) if len(order) else []
-    return [
-        batches[i % len(batches)] for i in range(rank, len(batches) + -len(batches) % ranks, ranks)
-    ]
+    padded = len(batches) + -len(batches) % ranks  # the next multiple of `ranks`
+    return [batches[i % len(batches)] for i in range(rank, padded, ranks)]
 
 
 class TrainingBatches:

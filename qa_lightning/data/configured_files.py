@@ -47,6 +47,5 @@ def fingerprint(config: Config, identify: Callable[[VectorFile], str] = identity
     """Changes when the content of any input does."""
     source, files = vector_file(config), sorted(data_files(config).items())
     columns = sorted(Columns(config.data.columns).chosen.items())
-    return digest_of(
-        [digest(path) for _, path in files], identify(source) if source else None, *columns
-    )
+    vectors = identify(source) if source else None
+    return digest_of([digest(path) for _, path in files], vectors, *columns)

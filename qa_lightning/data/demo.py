@@ -34,9 +34,8 @@ def sample(name: str, paragraphs: int) -> dict[str, Any]:
         context = ""
         asked: list[dict[str, Any]] = []
         facts = draw.randint(2, 4)
-        for animal, thing in zip(
-            draw.sample(ANIMALS, facts), draw.sample(THINGS, facts), strict=True
-        ):
+        animals, things = draw.sample(ANIMALS, facts), draw.sample(THINGS, facts)
+        for animal, thing in zip(animals, things, strict=True):
             fact = {
                 "who": f"{draw.choice(COLOURS)} {animal}",
                 "count": str(draw.randint(2, 30)),
@@ -46,13 +45,10 @@ def sample(name: str, paragraphs: int) -> dict[str, Any]:
             sentence = draw.choice(SENTENCES).format(thing=thing, **fact)
             for slot in draw.sample(list(QUESTIONS), 2):
                 start = len(context) + sentence.index(fact[slot])
-                asked.append(
-                    {
-                        "id": f"{name}-{number}-{len(asked)}",
-                        "question": QUESTIONS[slot].format(animal=animal, thing=thing),
-                        "answers": [{"text": fact[slot], "answer_start": start}],
-                    }
-                )
+                question = QUESTIONS[slot].format(animal=animal, thing=thing)
+                answers = [{"text": fact[slot], "answer_start": start}]
+                key = f"{name}-{number}-{len(asked)}"
+                asked.append({"id": key, "question": question, "answers": answers})
             context += sentence + " "
         paragraph = {"context": context.strip(), "qas": asked}
         articles.append({"title": f"{name}-{number}", "paragraphs": [paragraph]})

@@ -1,5 +1,6 @@
 """Paragraphs that are like a question but lack its answer."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,14 +8,14 @@ import numpy as np
 
 from qa_lightning.data.corpus import Corpus
 
-SPARE = 3  # they are drawn from this many more of the likeliest, so that not all are the hardest
+SPARE = 3  # they are drawn from this many more of the most similar, so that not all are the hardest
 FEWEST, MOST = 10, 300  # paragraphs that are compared with a question
 
 
 def find_distractors(corpus: Corpus, indices: np.ndarray, count: int) -> np.ndarray:
     """(pairs, 2): a question of `indices`, and another of them whose paragraph distracts from it.
 
-    A paragraph is as similar as the question's words that it has are rare among its neighbours.
+    Similarity is the summed inverse document frequency of the question's words in a paragraph.
     """
     lower = np.unique(np.array([w.lower() for w in corpus.words], object), return_inverse=True)[1]
     random, pairs = np.random.default_rng(0), []
@@ -35,13 +36,13 @@ def find_distractors(corpus: Corpus, indices: np.ndarray, count: int) -> np.ndar
                 shared = has[words(corpus.question[i])]
                 similarity = np.log((len(pool) + 1) / (shared.sum(1) + 1)) @ shared
                 similarity /= 1.3 + 0.9 * lengths / lengths.mean()  # as BM25 does
-                likeliest: list[int] = []
+                closest: list[int] = []
                 for other in np.argsort(-similarity, kind="stable").tolist():
                     if other != own and not any(answer in texts[other] for answer in answers):
-                        likeliest.append(other)
-                    if len(likeliest) == count + SPARE:
+                        closest.append(other)
+                    if len(closest) == count + SPARE:
                         break
-                pairs += [(i, pool[other][0]) for other in random.permutation(likeliest)[:count]]
+                pairs += [(i, pool[other][0]) for other in random.permutation(closest)[:count]]
     return np.array(pairs, np.int64).reshape(-1, 2)
 
 
@@ -58,7 +59,6 @@ def _pools(corpus: Corpus, indices: np.ndarray, fewest: int) -> Iterator[list[li
     if len(pools) > 1 and len(pools[-1]) < fewest:
         pools[-2:] = [pools[-2] + pools[-1]]
     for pool in pools:
-        parts = -(-len(pool) // max(MOST, 2 * fewest))
-        yield from (
-            pool[n * len(pool) // parts : (n + 1) * len(pool) // parts] for n in range(parts)
-        )
+        parts = math.ceil(len(pool) / max(MOST, 2 * fewest))
+        for n in range(parts):
+            yield pool[n * len(pool) // parts : (n + 1) * len(pool) // parts]

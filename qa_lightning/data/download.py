@@ -6,6 +6,7 @@ from pathlib import Path
 
 import requests
 from tqdm import tqdm
+from urllib3.exceptions import ReadTimeoutError
 
 TIMEOUT = (15, 60)  # seconds to connect, and to wait for more bytes
 PAUSES = (1, 2, 4, 8)  # seconds before each further try; any progress starts the count again
@@ -37,7 +38,8 @@ def _fetch_rest(url: str, partial: Path) -> None:
         if response.status_code == requests.codes.range_not_satisfiable:
             return  # nothing is left; the caller checks the whole
         response.raise_for_status()
-        have *= response.status_code == requests.codes.partial_content  # a server may start again
+        if response.status_code != requests.codes.partial_content:
+            have = 0  # the server sends the whole file again
         left = response.headers.get("Content-Length", "")
         total, silent = have + int(left) if left.isdecimal() else None, not sys.stderr.isatty()
         with (
@@ -55,8 +57,8 @@ def _cause(url: str, error: requests.RequestException, status: int) -> str:
         return "the server's certificate is not trusted"
     if proxy := requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
         kind = "SOCKS proxy" if proxy.lower().startswith("socks") else "proxy"
-        return f"no connection through the {kind} {proxy.rpartition('@')[2]}"  # less its password
-    if isinstance(error, requests.Timeout) or "timed out" in str(error):
+        return f"no connection through the {kind} {proxy.rpartition('@')[2]}"  # without a password
+    if isinstance(error, requests.Timeout) or isinstance(error.__context__, ReadTimeoutError):
         return "the connection stalled"
     dropped = isinstance(error, requests.exceptions.ChunkedEncodingError)
     return "the connection dropped" if dropped else "no connection"

@@ -34,9 +34,9 @@ def squad(split: str, version: str = "1.1") -> Path:
 
 
 def glove_files(name: str) -> Iterator[Path]:
-    """Every form of it that is at hand."""
+    """Every available form of it: plain, gzipped or in its zip archive."""
     archive, member = GLOVE[name]
-    return _at_hand(member, f"{member}.gz", archive)
+    return _available(member, f"{member}.gz", archive)
 
 
 def find_glove(name: str) -> Path | None:
@@ -54,11 +54,11 @@ def _folders() -> list[Path]:
 
 
 def find(*names: str) -> Path | None:
-    return next(_at_hand(*names), None)
+    return next(_available(*names), None)
 
 
-def _at_hand(*names: str) -> Iterator[Path]:
-    """Less any download of ours that has been damaged since."""
+def _available(*names: str) -> Iterator[Path]:
+    """A download that has been damaged since it arrived is left out."""
     candidates = (folder / name for folder in _folders() for name in names)
     return (p for p in candidates if p.is_file() and (not seal_of(p).exists() or intact(p)))
 

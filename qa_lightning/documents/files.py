@@ -41,7 +41,7 @@ def read_documents(paths: Iterable[Path], skipped: list[str]) -> Iterator[Docume
 
 
 def _walk(root: Path, seen: set[Path], skipped: list[str]) -> Iterator[Path]:
-    """In order of name, less what is hidden."""
+    """In order of name, without hidden files and folders."""
     walk = os.walk(root, followlinks=True, onerror=lambda error: skipped.append(one_line(error)))
     for folder, folders, names in walk:
         if (real := Path(folder).resolve()) in seen:
@@ -99,5 +99,6 @@ def _pages(path: Path) -> Iterator[str]:
                 # PDFium marks a hyphen at a line's end; as a soft hyphen it leaves its word whole.
                 yield text.replace("\r\n", "\n").replace("\ufffe", "\xad")
     except pypdfium2.PdfiumError as error:
-        cause = "needs a password" if "password" in str(error).lower() else "is a damaged PDF"
+        locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
+        cause = "needs a password" if locked else "is a damaged PDF"
         raise QAError(f"{path}: {cause}") from error

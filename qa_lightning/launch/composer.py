@@ -78,7 +78,7 @@ class Composer:
             raise found
         return found
 
-    def remark_on_twins(self, config: DictConfig) -> None:
+    def report_hidden_configs(self, config: DictConfig) -> None:
         """Where two folders have a file for one choice, say which is used."""
         sources = [s.path for s in config.hydra.runtime.config_sources if s.schema == "file"]
         choices = [f"{group}/{name}" for group, name in config.hydra.runtime.choices.items()]
@@ -94,7 +94,7 @@ class Composer:
 
 @contextmanager
 def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
-    """Inside it, Hydra's errors become `QAError`s. Only `with_parts` does it wait for torch."""
+    """Inside it, Hydra's errors become `QAError`s. It imports torch only if `with_parts`."""
     folders = [Path(folder).expanduser().resolve() for folder in request.config_dirs]
     for folder, given in zip(folders, request.config_dirs, strict=True):
         if not folder.is_dir():

@@ -52,25 +52,27 @@ def train(
 
 
 def check(config: Config, resume: bool = False) -> None:
-    """All that can be refused before any data is prepared."""
+    """Refuse whatever can be refused before any data is prepared."""
     embedding = config.embedding
     if embedding.name == "file" and not embedding.path:
         raise QAError("embedding.path: embedding=file needs the path of a vector file")
-    if (
-        embedding.path
-        and embedding.name in (*public_sets.GLOVE, "random", "transformer")
-        and not resume
-    ):
+    needs_no_path = embedding.name in (*public_sets.GLOVE, "random", "transformer")
+    if embedding.path and needs_no_path and not resume:
         raise QAError(f"embedding.path: embedding={embedding.name} reads none; add embedding=file")
     for key, path in flatten(config.plain()).items():
         if key in PATHS and path and not Path(path).is_file():
-            hint = f"; if it has moved, add {key}=FILE" * resume
+            hint = f"; if it has moved, add {key}=FILE" if resume else ""
             raise QAError(f"{key}={path}: no such file{hint}")
+    _check_buildable(config)
+    check_optimizer(config.optimizer)
+    check_logger(config)
+
+
+def _check_buildable(config: Config) -> None:
+    """These are cheap to build, and each refuses its own bad settings."""
     Columns(config.data.columns)
     outline(config)
-    check_optimizer(config.optimizer)
     build_callbacks(config)
-    check_logger(config)
 
 
 def _run_rank(
@@ -85,9 +87,9 @@ def _run_rank(
     first, origin = rank() == 0, provenance()
     last = last or (checkpoint.read(folder.last) if folder.last.exists() else None)
     base = SavedModel.of(folder.last, last) if last else None
-    module = prepare(
-        config, base or (SavedModel.load(config.init_from) if config.init_from else None)
-    )
+    if not base and config.init_from:
+        base = SavedModel.load(config.init_from)
+    module = prepare(config, base)
     step = last["global_step"] if last else 0
 
     def begin() -> None:
@@ -103,7 +105,7 @@ def _run_rank(
             training = fit(module, folder, loggers, callbacks, last, begin)
             if not first:
                 return
-            if training["steps"] == step and folder.finished:  # its makers are still the earlier
+            if training["steps"] == step and folder.finished:  # no new step, so keep its origin
                 origin = {k: v for k, v in folder.result().items() if k in (*origin, "hardware")}
             result = score_best(config, module.data, folder, run) | training | origin
             if training["steps"] == step:
@@ -112,7 +114,7 @@ def _run_rank(
             sum_up(config, result, folder, run)
     except (Interrupted, KeyboardInterrupt):
         if first:
-            plugins = [f"plugins=[{','.join(config.plugins)}]"] * bool(config.plugins)
+            plugins = [f"plugins=[{','.join(config.plugins)}]"] if config.plugins else []
             command = shlex.join(["qa-train", f"resume={folder.path}", *plugins])
             print(f"Stopped. Continue with: {command}", file=sys.stderr)
         raise

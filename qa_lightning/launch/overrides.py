@@ -84,16 +84,16 @@ def replayed(stored: Mapping[str, Any], typed: Sequence[str]) -> list[str]:
 
 
 def explain(error: Exception) -> QAError:
+    """Reword Hydra's error in one line. Hydra names the key only in its message."""
     message = str(error)
     missing = re.search(r"Could not find '(.*)/(.*)'", message)
     if isinstance(error, MissingConfigException) and missing and error.options:
         close = difflib.get_close_matches(missing[2], error.options, n=1)
         hint = f"did you mean {close[0]}? " if close else ""
         choices = ", ".join(error.options)
-        own = ", or give your own with plugins=[FILE]" * (missing[1] in GROUPS[1:4])
-        return QAError(
-            f"{missing[1]}={missing[2]}: no such option; {hint}Choose from {choices}{own}"
-        )
+        if missing[1] in ("embedding", "encoder", "decoder"):
+            choices += ", or give your own with plugins=[FILE]"
+        return QAError(f"{missing[1]}={missing[2]}: no such option; {hint}Choose from {choices}")
     if unknown := re.search(r"Could not override '(.*?)'", message):
         passed = {"trainer": "Lightning", "optimizer": "torch", "callbacks": "Lightning"}
         to = passed.get(unknown[1].partition(".")[0])

@@ -27,7 +27,7 @@ class TrialFailed(Exception):
 def launch(request: Request) -> None:
     with composer(request) as opened:
         config = opened.first_look()
-        opened.remark_on_twins(config)
+        opened.report_hidden_configs(config)
         if opened.multirun:
             _multirun(opened, config)
         else:
@@ -47,11 +47,8 @@ def _multirun(opened: Composer, config: DictConfig) -> None:
     fixed = f"hydra.sweep.dir={quote(str(sweep))}", "hydra.mode=MULTIRUN"
     try:
         overrides = last_of_each([*defaults, *opened.overrides, *fixed])
-        opened.hydra.multirun(
-            opened.name,
-            partial(_job, sweep.absolute() if hydra.job.chdir else sweep, keys),
-            overrides,
-        )
+        job = partial(_job, sweep.absolute() if hydra.job.chdir else sweep, keys)
+        opened.hydra.multirun(opened.name, job, overrides)
     except TrialFailed as error:
         raise QAError(f"{sweep}: the trials named above failed") from error
     if rank() == 0:
@@ -74,9 +71,7 @@ def _sweep_folder(overrides: Sequence[str], config: DictConfig) -> Path:
             raise QAError(f"{keys[-1]}={folder}: already holds a run; a sweep needs its own folder")
         return folder
     if launched_externally():
-        raise QAError(
-            "run_dir: a multirun under torchrun or srun needs one, for its ranks to share"
-        )
+        raise QAError("run_dir: a multirun under torchrun or srun needs one, for all its ranks")
     return new_folder("sweep")
 
 

@@ -1,4 +1,4 @@
-"""Shares a machine out: among the ranks of one job, and among the jobs of one sweep."""
+"""Divides a machine among the ranks of one job, and among the jobs of one sweep."""
 
 import multiprocessing
 import os
@@ -28,20 +28,18 @@ def spawn(ranks: int, work: Callable[..., None], *arguments: Any) -> None:
     if multiprocessing.get_start_method(allow_none=True) == "loky":  # inside a joblib job
         multiprocessing.set_start_method("spawn", force=True)
     endings = multiprocessing.get_context("spawn").SimpleQueue()
-    shared = (ranks, find_free_network_port(), max(1, torch.get_num_threads() // ranks), endings)
-    group = torch.multiprocessing.spawn(
-        _rank, (*shared, work, *arguments), nprocs=ranks, join=False
-    )
+    threads = max(1, torch.get_num_threads() // ranks)
+    for_each = (ranks, find_free_network_port(), threads, endings, work, *arguments)
+    group = torch.multiprocessing.spawn(_rank, for_each, nprocs=ranks, join=False)
     received: list[int] = []
 
     def forward(number: int, _: object) -> None:
         """As SIGTERM: a terminal sends Ctrl-C to every rank too, and a second stops at once."""
         for process in group.processes:
-            (
-                process.kill
-                if number == signal.SIGINT and number in received
-                else process.terminate
-            )()
+            if number == signal.SIGINT and number in received:
+                process.kill()
+            else:
+                process.terminate()
         received.append(number)
 
     crash = None
@@ -82,7 +80,7 @@ def threads_for_each(jobs: int) -> int:
 
 @contextmanager
 def share_of_machine(config: Config, sweep: Path, jobs: int) -> Iterator[None]:
-    """Under joblib, give this job its own GPUs or its share of the cores."""
+    """Under joblib, give this job its own GPUs or its fraction of the cores."""
     config.threads = config.threads or threads_for_each(jobs)
     trainer = config.trainer
     gpus = 0 if trainer["accelerator"] == "cpu" else torch.cuda.device_count()

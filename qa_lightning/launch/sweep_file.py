@@ -46,9 +46,8 @@ class SweepFile:
             raise QAError(f"{path}: not a W&B sweep file: {one_line(error)}") from error
 
     def ablated_keys(self) -> list[str]:
-        return [
-            key for key, spec in self.parameters.items() if key != "seed" and "value" not in spec
-        ]
+        varied = (key for key, spec in self.parameters.items() if "value" not in spec)
+        return [key for key in varied if key != "seed"]
 
     def multirun_overrides(self, typed: Sequence[str]) -> list[str]:
         """The grid. What the user `typed` replaces the file's values for the same key."""
@@ -80,11 +79,8 @@ def _values(spec: dict[str, Any]) -> Sequence[Any]:
         case {"values": [*values]}:
             return values
         case {"min": int(low), "max": int(high)} if high - low <= MOST_VALUES:
-            return (
-                range(low, high + 1)
-                if spec.get("distribution", "int_uniform") == "int_uniform"
-                else []
-            )
+            if spec.get("distribution", "int_uniform") == "int_uniform":
+                return range(low, high + 1)
     return []
 
 

@@ -15,7 +15,7 @@ from qa_lightning.storage.header import split_words
 def common_words(
     vocabulary: Vocabulary, vectors: Vectors | None, count: int
 ) -> tuple[list[str], torch.Tensor]:
-    """The commonest that it lacks, and their vectors. A vector file lists the commonest first."""
+    """The most frequent words that it lacks, and their vectors. A vector file lists those first."""
     if not vectors:
         return [], torch.zeros(0, vocabulary.width)
     taken = vocabulary.rows.keys() | vocabulary.pruned

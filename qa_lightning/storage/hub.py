@@ -67,9 +67,7 @@ def _parts(
 def _config(name: str) -> Config:
     values: Any = yaml.safe_load((CONF / "train.yaml").read_bytes())
     del values["defaults"], values["hydra"]
-    groups = {
-        group: OmegaConf.load(CONF / group / f"{each}.yaml") for group, each in GROUPS.items()
-    }
+    groups = {key: OmegaConf.load(CONF / key / f"{each}.yaml") for key, each in GROUPS.items()}
     own = {"experiment_name": None, "no_answer": True, "search": {"max_tokens": 30}}
     values = OmegaConf.to_container(OmegaConf.merge(values, groups, own))
     values["embedding"] |= {"model": name, "relative": True}

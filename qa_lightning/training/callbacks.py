@@ -28,10 +28,9 @@ def build_callbacks(config: Config) -> list[Callback]:
         if name == "early_stopping":
             monitor = options["monitor"] = options.get("monitor") or f"{split}/f1"
             if monitor not in logged:
-                raise QAError(
-                    f"callbacks.{name}.monitor={monitor}: choose from {', '.join(logged)}"
-                )
-            options["mode"] = options.get("mode") or ("min" if "loss" in monitor else "max")
+                choices = ", ".join(logged)
+                raise QAError(f"callbacks.{name}.monitor={monitor}: choose from {choices}")
+            options["mode"] = options.get("mode") or ("min" if monitor.endswith("/loss") else "max")
             options.setdefault("check_on_train_epoch_end", False)  # so that last.ckpt has its count
             if type(options.get("patience", 0)) is not int:
                 raise QAError(f"callbacks.{name}.patience={options['patience']}: expected int")

@@ -22,6 +22,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.evaluation import Evaluation
+from qa_lightning.training.module import QAModule
 from qa_lightning.training.monitor import diverged
 from qa_lightning.training.stopping import Interrupted, handle_stop_signals
 
@@ -30,7 +31,7 @@ HOLD = "hold"
 
 
 class AtomicIO(TorchCheckpointIO):
-    """Lightning's own stages files in the temporary folder, and that move may not be atomic."""
+    """Lightning writes to the temporary folder and then moves, which may not be atomic."""
 
     def __init__(self, resumed: dict[str, Any] | None = None) -> None:
         """`resumed` is the checkpoint that Lightning will ask for, as it has been read already."""
@@ -65,7 +66,9 @@ class Checkpointing(Checkpoint):
         self._signal = self._interrupts = 0
         self._best_f1 = -math.inf
 
-    def on_load_checkpoint(self, trainer: Trainer, module: Any, contents: dict[str, Any]) -> None:
+    def on_load_checkpoint(
+        self, trainer: Trainer, module: QAModule, contents: dict[str, Any]
+    ) -> None:
         """Set Lightning's counters to say "inside an epoch", as `last.ckpt` always is.
 
         Lightning 2.6 never counts as started an epoch that follows a resume at the last one's end.
@@ -74,28 +77,25 @@ class Checkpointing(Checkpoint):
         for epochs in contents["loops"]["fit_loop"]["epoch_progress"].values():
             epochs["ready"] = epochs["started"] = epochs["processed"] + 1
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, module: QAModule) -> None:
         self._saved = time.monotonic()
         if trainer.is_global_zero and trainer.global_step and self.folder.best.exists():
             self._best_f1 = checkpoint.read(self.folder.best)[checkpoint.KEY]["evaluation"]["f1"]
         elif trainer.is_global_zero and module.config.init_from and not trainer.global_step:
-            self._keep_the_start(module)
-        handle_stop_signals(self._ask_to_stop)  # Lightning's save nothing; `fit` restores the old
+            self._save_initial_model(module)
+        handle_stop_signals(self._ask_to_stop)  # Lightning's own handlers save nothing
 
-    def _keep_the_start(self, module: Any) -> None:
+    def _save_initial_model(self, module: QAModule) -> None:
         """A model that is being fine-tuned is the best, until an evaluation beats it."""
         data = module.data
         start = Evaluation.of(module.network, data.selection, module.config, module.device)
         header = module.header()
         header["evaluation"] = {"split": data.selection_name, "step": 0} | start.stored()
-        checkpoint.write(
-            self.folder.best, {checkpoint.KEY: header, "state_dict": module.state_dict()}
-        )
-        self._best_f1, em = start.scores["f1"], start.scores["exact_match"]
-        print(
-            f"before fine-tuning: {data.selection_name} EM {em:.2f}, F1 {self._best_f1:.2f}",
-            flush=True,
-        )
+        contents = {checkpoint.KEY: header, "state_dict": module.state_dict()}
+        checkpoint.write(self.folder.best, contents)
+        self._best_f1 = start.scores["f1"]
+        scores = f"EM {start.scores['exact_match']:.2f}, F1 {self._best_f1:.2f}"
+        print(f"before fine-tuning: {data.selection_name} {scores}", flush=True)
 
     def _ask_to_stop(self, number: int, _: object) -> None:
         self._signal = self._signal or number
@@ -106,7 +106,7 @@ class Checkpointing(Checkpoint):
             print("\nStopping at the next checkpoint; Ctrl-C again stops now.", file=sys.stderr)
 
     def on_train_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
+        self, trainer: Trainer, module: QAModule, outputs: Any, batch: Any, index: int
     ) -> None:
         if self._begin and trainer.is_global_zero:
             self._begin()
@@ -129,7 +129,7 @@ class Checkpointing(Checkpoint):
             if stop:
                 raise Interrupted(stop)
 
-    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+    def on_validation_end(self, trainer: Trainer, module: QAModule) -> None:
         f1 = module.scores[f"{module.data.selection_name}/f1"]
         if trainer.strategy.broadcast(f1 > self._best_f1):
             self._best_f1 = f1
@@ -152,8 +152,8 @@ class Checkpointing(Checkpoint):
         torch.distributed.all_reduce(votes, torch.distributed.ReduceOp.MAX)
         return votes.tolist()
 
-    def _save(self, trainer: Trainer, module: Any, options: str | None = None) -> None:
-        module.monitor.checked_means(trainer)
+    def _save(self, trainer: Trainer, module: QAModule, options: str | None = None) -> None:
+        module.monitor.check_finite(trainer)
         if not all(weights.isfinite().all() for weights in module.parameters()):
             raise diverged(trainer, "weights are not finite")
         trainer.save_checkpoint(self.folder.last, weights_only=False, storage_options=options)

@@ -55,9 +55,8 @@ class Specimen:
             self.vocabulary, table = hub.as_embedding(config)[0], torch.zeros(1, 1)
         torch.manual_seed(seed)
         self.network = build_network(config, table, self.vocabulary.architecture).eval()
-        self.questions = Questions(
-            corpus, self.vocabulary.look_up(corpus.words, None), spelling=True
-        )
+        lookup = self.vocabulary.look_up(corpus.words, None)
+        self.questions = Questions(corpus, lookup, spelling=True)
 
     def batch(self, *rows: int) -> Batch:
         return self.questions[np.array(rows or range(len(TEXTS)))].map(torch.tensor)
@@ -70,11 +69,8 @@ def failure(check: Callable[[Config], None], config: Config) -> str | None:
     except Broken as error:
         return str(error)
     except Exception as error:  # a user's part can raise anything
-        theirs = [
-            frame
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename in config.plugins
-        ]
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if frame.filename in config.plugins]
         where = f"{Path(theirs[-1].filename).name}, line {theirs[-1].lineno}: " if theirs else ""
         return f"{where}{type(error).__name__}: {one_line(error)}"
     return None
@@ -100,10 +96,10 @@ def alone_equals_batched(config: Config) -> None:
     together = network(batch)
     for row in range(len(TEXTS)):
         one = specimen.batch(row)
-        alone, cause = network(one), "a question scores otherwise alone than in a batch"
+        alone, cause = network(one), "a question scores differently alone and in a batch"
         _, P, K = (scores := _spans(alone)).shape
-        _expect_equal(_spans(together)[row, :P, :K], scores[0], cause)
-        _expect_equal(together.loss(batch.gold)[row], alone.loss(one.gold)[0], cause)
+        _check_equal(_spans(together)[row, :P, :K], scores[0], cause)
+        _check_equal(together.loss(batch.gold)[row], alone.loss(one.gold)[0], cause)
 
 
 @torch.no_grad()
@@ -118,7 +114,7 @@ def padding(config: Config) -> None:
         words = pad(words, (0, 3))
         other = words.masked_fill(torch.arange(words.shape[1]) >= lengths[:, None], 1)
         padded = _spans(network(batch._replace(**{side: Tokens(other, lengths)})))  # type: ignore[arg-type]
-        _expect_equal(padded[:, :P, :K], scores, f"the {side}'s padding changes the scores")
+        _check_equal(padded[:, :P, :K], scores, f"the {side}'s padding changes the scores")
 
 
 def one_token_inputs(config: Config) -> None:
@@ -149,9 +145,8 @@ def save_and_load(config: Config) -> None:
         checkpoint.write(path := Path(folder, "model.pt"), contents)
         loaded = checkpoint.SavedModel.load(path).network
     before, after = (_spans(each(specimen.batch())) for each in (specimen.network, loaded))
-    _expect_equal(
-        after, before, "it scores otherwise once loaded; is every tensor a parameter or buffer?"
-    )
+    cause = "it scores differently once loaded; is every tensor a parameter or buffer?"
+    _check_equal(after, before, cause)
 
 
 def overfits_a_batch(config: Config) -> None:
@@ -186,15 +181,17 @@ def _spans(pointers: Pointers) -> Tensor:
     return pointers.span_scores(LONGEST_SPAN).exp()
 
 
-def _expect_equal(a: Tensor, b: Tensor, cause: str) -> None:
+def _check_equal(a: Tensor, b: Tensor, cause: str) -> None:
     if a.shape != b.shape or not torch.allclose(a, b, rtol=1e-5, atol=1e-5):
         raise Broken(cause)
 
 
 CHECKS = {
-    check.__name__.replace("_", " ").replace("one token", "one-token"): check
-    for check in (
-        *(shapes, alone_equals_batched, padding, one_token_inputs),
-        *(gradients, save_and_load, overfits_a_batch),
-    )
+    "shapes": shapes,
+    "alone equals batched": alone_equals_batched,
+    "padding": padding,
+    "one-token inputs": one_token_inputs,
+    "gradients": gradients,
+    "save and load": save_and_load,
+    "overfits a batch": overfits_a_batch,
 }

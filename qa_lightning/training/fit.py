@@ -1,12 +1,14 @@
 """Builds the data and the model for a config, and trains."""
 
+import inspect
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
 
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.callbacks import ProgressBar, Timer
+from lightning.pytorch.callbacks import EarlyStopping, ProgressBar, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
@@ -67,17 +69,14 @@ def fit(
     timer = Timer(config.trainer["max_time"]) if config.trainer["max_time"] else None
     own_bar, progress = any(isinstance(c, ProgressBar) for c in others), Progress(timer)
     io = AtomicIO(last)
-    ours = [timer, None if own_bar else progress, _RateChange(last) if last else None]
+    optional = [timer, None if own_bar else progress, _RateChange(last) if last else None]
+    ours = [*filter(None, optional), Checkpointing(folder, io, others, after_first_batch)]
     with quiet_lightning(), handlers_restored(), closing(progress):
         trainer = build_trainer(
             config,
             io,
             logger=list(loggers),
-            callbacks=[
-                *others,
-                *filter(None, ours),
-                Checkpointing(folder, io, others, after_first_batch),
-            ],
+            callbacks=[*others, *ours],
             default_root_dir=folder.path,  # or Lightning looks for checkpoints where we were run
             enable_progress_bar=own_bar,
             max_time=None,
@@ -109,10 +108,11 @@ def _run(trainer: Trainer, module: QAModule, resumed: RunFolder | None) -> None:
     except MisconfigurationException as error:
         raise QAError(f"trainer: {one_line(error)}") from error
     except (MemoryError, RuntimeError) as error:
+        # On a CPU, torch has no exception class for running out of memory.
         if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error):
             batches = "data.batch_size", "data.max_tokens"
             raise too_large(module.config, "a step ran out of it", *batches) from error
-        if str(error).startswith("Early stopping"):
+        if traceback.extract_tb(error.__traceback__)[-1].filename == inspect.getfile(EarlyStopping):
             raise QAError(f"callbacks: {one_line(error)}") from error
         raise
     except SystemExit as error:
@@ -130,13 +130,13 @@ def _introduce_device(trainer: Trainer, device: str, config: Config) -> None:
 
 
 class _RateChange(Callback):
-    """Says so if a new budget moves a decaying rate."""
+    """Tells the user if a new training budget changes the scheduled learning rate."""
 
     def __init__(self, last: dict[str, Any]) -> None:
         self.trainer_keys = last[KEY]["config"]["trainer"]
         self.rate = last["optimizer_states"][0]["param_groups"][0]["lr"]
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, module: QAModule) -> None:
         options, budget = module.config.optimizer, module.config.trainer
         decays = options.decay or options.schedule in ("linear", "cosine")
         changed = any(budget[key] != self.trainer_keys[key] for key in ("max_epochs", "max_steps"))

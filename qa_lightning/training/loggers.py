@@ -34,9 +34,8 @@ def build_loggers(config: Config, folder: RunFolder, step: int, run: "Run | None
     if config.logger.name == "tensorboard":
         where = folder.path.resolve()
         purge: dict[str, Any] = {"purge_step": step + 1} if step else {}
-        loggers.append(
-            TensorBoardLogger(where, "tensorboard", "", default_hp_metric=False, **purge)
-        )
+        board = TensorBoardLogger(where, "tensorboard", "", default_hp_metric=False, **purge)
+        loggers.append(board)
     return loggers
 
 

@@ -2,14 +2,17 @@
 
 import math
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from lightning import Callback, Trainer
 
 from qa_lightning.errors import QAError
 
-HOPELESS = 1_000_000  # a loss; saturated units can keep it finite while the weights explode
+if TYPE_CHECKING:
+    from qa_lightning.training.module import QAModule
+
+DIVERGED_LOSS = 1_000_000  # saturated units can keep it finite while the weights explode
 
 
 class Monitor(Callback):
@@ -35,18 +38,18 @@ class Monitor(Callback):
         self.train_seconds = state["train_seconds"]
         self._sums, self._batches, self._examples, self._began = state["window"]
 
-    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+    def on_train_start(self, trainer: Trainer, module: "QAModule") -> None:
         self._clock, self._step = time.perf_counter(), trainer.global_step
         # A run resumed at an epoch's end goes straight to callbacks that monitor its scores.
         trainer.callback_metrics.update({k: torch.tensor(v) for k, v in module.scores.items()})
 
     def on_train_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
+        self, trainer: Trainer, module: "QAModule", outputs: Any, batch: Any, index: int
     ) -> None:
-        figures = torch.stack([module.loss, module.gradient_norm.to(module.device)]).float()
+        values = torch.stack([module.loss, module.gradient_norm.to(module.device)]).float()
         if trainer.world_size > 1:  # Lightning's `reduce` would wait at a barrier first
-            torch.distributed.all_reduce(figures)
-        self._sums = self._sums.to(module.device) + figures / trainer.world_size
+            torch.distributed.all_reduce(values)
+        self._sums = self._sums.to(module.device) + values / trainer.world_size
         self._batches += 1
         self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
@@ -57,21 +60,22 @@ class Monitor(Callback):
         if stepped and every and trainer.global_step % every == 0:
             self.log_training(trainer, module)
 
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+    def on_train_epoch_end(self, trainer: Trainer, module: "QAModule") -> None:
         if trainer.current_epoch + 1 == trainer.max_epochs:
             self.log_training(trainer, module)
 
-    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+    def on_validation_end(self, trainer: Trainer, module: "QAModule") -> None:
         self._clock = time.perf_counter()
 
-    def when(self, module: Any) -> dict[str, float]:
+    def when(self, module: "QAModule") -> dict[str, float]:
         return {"epoch": module.epochs, "train_seconds": self.train_seconds}
 
-    def log_training(self, trainer: Trainer, module: Any) -> None:
+    def log_training(self, trainer: Trainer, module: "QAModule") -> None:
         if not self._batches:
             return
-        self.loss, norm = self.checked_means(trainer)
-        figures = {
+        self.check_finite(trainer)
+        self.loss, norm = (self._sums / self._batches).tolist()
+        values = {
             "train/loss": self.loss,
             "train/lr": module.rate,
             "train/grad_norm": norm,
@@ -79,19 +83,18 @@ class Monitor(Callback):
         }
         # The loggers get them at once. Lightning would pass them on after this batch's checkpoint,
         # so a run that stops there would lose the row.
-        trainer.callback_metrics.update({k: torch.tensor(v) for k, v in figures.items()})
+        trainer.callback_metrics.update({k: torch.tensor(v) for k, v in values.items()})
         for logger in trainer.loggers:
-            logger.log_metrics(self.when(module) | figures, trainer.global_step)
+            logger.log_metrics(self.when(module) | values, trainer.global_step)
         self._reset()
 
-    def checked_means(self, trainer: Trainer) -> tuple[float, float]:
-        """The loss and the gradient's norm. Under fp16 an infinite norm only skips a step."""
+    def check_finite(self, trainer: Trainer) -> None:
+        """Under fp16 an infinite gradient is allowed, since it only skips a step."""
         loss, norm = (self._sums / max(1, self._batches)).tolist()
-        if not loss < HOPELESS:
-            raise diverged(trainer, f"loss is not finite, or past {HOPELESS:,},")
+        if not loss < DIVERGED_LOSS:
+            raise diverged(trainer, f"loss is not finite, or past {DIVERGED_LOSS:,},")
         if not math.isfinite(norm) and trainer.precision != "16-mixed":
             raise diverged(trainer, "gradient is not finite")
-        return loss, norm
 
 
 def diverged(trainer: Trainer, what: str) -> QAError:

@@ -9,6 +9,8 @@ from lightning.pytorch.callbacks import Timer
 from lightning.pytorch.utilities import rank_zero_only
 from tqdm import tqdm
 
+from qa_lightning.training.module import QAModule
+
 SECONDS_BETWEEN_UPDATES = {True: 0.2, False: 30}  # on a terminal, and not
 
 
@@ -21,7 +23,7 @@ class Progress(Callback):
 
     @rank_zero_only
     def on_train_batch_end(
-        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
+        self, trainer: Trainer, module: QAModule, outputs: Any, batch: Any, index: int
     ) -> None:
         done, loss = index + 1, module.monitor.loss
         now, step, total = time.monotonic(), trainer.global_step, int(trainer.num_training_batches)
@@ -49,20 +51,18 @@ class Progress(Callback):
         self._bar.n, self._bar.desc = done, epoch
         self._bar.set_postfix_str(status)
 
-    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
+    def on_validation_start(self, trainer: Trainer, module: QAModule) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str("evaluating")
 
     @rank_zero_only
-    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
+    def on_validation_end(self, trainer: Trainer, module: QAModule) -> None:
         self.close()
         split, scores, loss = module.data.selection_name, module.scores, module.monitor.loss
-        print(
-            f"epoch {module.epochs:.3g}: {split} EM {scores[f'{split}/exact_match']:.2f}, "
-            f"F1 {scores[f'{split}/f1']:.2f}; training sample F1 {scores['train_sample/f1']:.2f}"
-            + ("" if loss is None else f", training loss {loss:.3f}"),
-            flush=True,
-        )
+        em, f1 = scores[f"{split}/exact_match"], scores[f"{split}/f1"]
+        line = f"epoch {module.epochs:.3g}: {split} EM {em:.2f}, F1 {f1:.2f}; "
+        line += f"training sample F1 {scores['train_sample/f1']:.2f}"
+        print(line if loss is None else f"{line}, training loss {loss:.3f}", flush=True)
 
     def close(self) -> None:
         if self._bar is not None:

@@ -31,5 +31,5 @@ def commit_of(checkout: Path) -> str | None:
         with suppress(OSError, subprocess.CalledProcessError):
             ignored = (f":(exclude){path}" for path in NOT_CODE)
             changed = git("status", "--porcelain", "--untracked-files=no", "--", *ignored)
-            return git("rev-parse", "HEAD").strip() + "-dirty" * bool(changed)
+            return git("rev-parse", "HEAD").strip() + ("-dirty" if changed else "")
     return None

@@ -28,7 +28,7 @@ FIXED: dict[str, Any] = {
     "enable_progress_bar": False,
     "enable_model_summary": False,
 }
-OURS = {
+RESERVED = {
     *FIXED,
     *("callbacks", "logger", "plugins", "strategy", "enable_checkpointing", "barebones"),
     *("check_val_every_n_epoch", "limit_val_batches", "min_epochs", "min_steps"),
@@ -70,7 +70,7 @@ def quiet_lightning() -> Iterator[None]:
 
 def build_trainer(config: Config, *plugins: Any, **parts: Any) -> Trainer:
     options = dict(config.trainer)
-    for key in options.keys() & OURS:
+    for key in options.keys() & RESERVED:
         hint = f"; use {INSTEAD[key]}" if key in INSTEAD else ""
         raise QAError(f"trainer.{key}: is set by qa-lightning itself{hint}")
     if batches := int(options.pop("fast_dev_run", 0)):  # Lightning's own would write no file
@@ -84,7 +84,7 @@ def build_trainer(config: Config, *plugins: Any, **parts: Any) -> Trainer:
         on_cuda = options["accelerator"] in ("gpu", "cuda") and torch.cuda.is_available()
         has_bf16 = on_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         options["precision"] = "bf16-mixed" if has_bf16 else "32-true"
-    if "LOCAL_WORLD_SIZE" in os.environ:  # torchrun has the last word on the layout
+    if "LOCAL_WORLD_SIZE" in os.environ:  # torchrun decides the numbers of devices and nodes
         options["devices"] = int(os.environ["LOCAL_WORLD_SIZE"])
         options["num_nodes"] = int(os.environ["WORLD_SIZE"]) // options["devices"]
     if launched_externally():
@@ -100,7 +100,7 @@ def build_trainer(config: Config, *plugins: Any, **parts: Any) -> Trainer:
 
 
 def count_ranks(config: Config) -> int:
-    """Also checks the `trainer` group, before any data is prepared."""
+    """Raises for a bad `trainer` group too, before any data is prepared."""
     with quiet_lightning():
         trainer = build_trainer(config, logger=False, enable_checkpointing=False)
     return trainer.num_devices * trainer.num_nodes

@@ -4,9 +4,12 @@ from pathlib import Path
 
 import pytest
 import torch
+from lightning.pytorch.callbacks import EarlyStopping
 from lightning.pytorch.plugins.environments import SLURMEnvironment
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import qa_lightning
+from qa_lightning import QAError
 from qa_lightning.training import ranks
 from qa_lightning.training.module import QAModule
 from qa_lightning.training.trainer import build_trainer
@@ -125,3 +128,9 @@ def test_under_srun_lightning_has_our_rank_and_does_not_requeue(monkeypatch):
     trainer = build_trainer(configure("trainer=cpu", "trainer.devices=2"), logger=False)
     assert trainer.global_rank == ranks.rank() == 1
     assert not trainer.strategy.cluster_environment.auto_requeue
+
+
+def test_early_stopping_on_a_metric_that_nobody_logs_gets_one_line(sample):
+    arguments = sample.arguments("trainer.max_steps=1")
+    with pytest.raises(QAError, match=r"^callbacks: .*unlogged"):
+        qa_lightning.train(*arguments, callbacks=[EarlyStopping("unlogged")])

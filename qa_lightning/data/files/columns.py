@@ -28,9 +28,8 @@ class Columns:
         self.chosen = {role: name for role, name in (chosen or {}).items() if name is not None}
         for role, name in self.chosen.items():
             if role not in NAMES or not (isinstance(name, str) and name.strip()):
-                raise QAError(
-                    f"columns: {role}: expected ROLE=NAME, with a role of {', '.join(NAMES)}"
-                )
+                roles = ", ".join(NAMES)
+                raise QAError(f"columns: {role}: expected ROLE=NAME, with a role of {roles}")
         self.seen: dict[str, None] = {}  # every key so far
         self.roles = functools.cache(self._roles)
 

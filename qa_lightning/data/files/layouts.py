@@ -8,16 +8,7 @@ from typing import Any, NamedTuple
 from qa_lightning.data.files.columns import Columns, as_plain
 from qa_lightning.errors import QAError
 
-TRUTH = {
-    "true": True,
-    "1": True,
-    "1.0": True,
-    "yes": True,
-    "false": False,
-    "0": False,
-    "0.0": False,
-    "no": False,
-}
+TRUE, FALSE = ("true", "1", "1.0", "yes"), ("false", "0", "0.0", "no")
 
 
 class Label(NamedTuple):
@@ -67,52 +58,37 @@ class Layouts:
                 yield self._label_studio(value, data, place)
             case {"header": _} if len(value) == 1:  # MRQA's first line
                 pass
-            case {} if (
-                not title and value and all(isinstance(v, dict | list) for v in value.values())
-            ):
+            case {} if not title and _is_table(value):
                 yield from self.rows(_table(value, is_flat), place)
             case {}:
                 yield self._flat(value, place)
             case _:
-                raise QAError(
-                    f"{place}: expected a record with a question, not {type(value).__name__}"
-                )
+                kind = type(value).__name__
+                raise QAError(f"{place}: expected a record with a question, not {kind}")
 
     def _paragraph(self, paragraph: Any, place: str, title: str) -> Iterator[Row]:
         match paragraph:
             case {"qas": [*questions]} if all(isinstance(each, Mapping) for each in questions):
-                shared = {
-                    key: v
-                    for key, v in paragraph.items()
-                    if key not in ("qas", "context_tokens", "id")
-                }
+                not_shared = ("qas", "context_tokens", "id")
+                shared = {key: v for key, v in paragraph.items() if key not in not_shared}
                 shared |= {"title": title} if title else {}
             case _:
                 raise QAError(f"{place}: expected a context, and a list of questions as `qas`")
         for n, asked in enumerate(questions):
             row = self._flat(shared | dict(asked), f"{place}.qas[{n}]")
-            yield (
-                _with_detected(row, asked["detected_answers"])
-                if row.labels and asked.get("detected_answers")
-                else row
-            )
+            detected = asked.get("detected_answers")
+            yield _with_detected(row, detected) if row.labels and detected else row
 
     def _label_studio(self, task: Mapping[str, Any], data: dict[Any, Any], place: str) -> Row:
         """The names under `data` are the user's own. A span says which of them it points into."""
         try:
-            done = [
-                a
-                for a in task.get("annotations") or task.get("completions") or []
-                if not a.get("was_cancelled")
-            ]
+            annotations = task.get("annotations") or task.get("completions") or []
+            done = [each for each in annotations if not each.get("was_cancelled")]
             results = [result for each in done for result in each.get("result") or []]
             spans = [r for r in results if "start" in r.get("value", {})]
             typed = [t for r in results if r.get("type") == "textarea" for t in r["value"]["text"]]
-            if (
-                spans
-                and not self.columns.are_among(data, "context")
-                and spans[0]["to_name"] in data
-            ):
+            has_context = self.columns.are_among(data, "context")
+            if spans and not has_context and spans[0]["to_name"] in data:
                 self.columns.assume("context", spans[0]["to_name"])
             row = self._flat({"id": task.get("id")} | data, place)
             answers = [
@@ -130,8 +106,8 @@ class Layouts:
     def _flat(self, record: Mapping[str, Any], place: str) -> Row:
         """A later record may lack a text. That costs only its own question."""
         columns = self.columns
-        for role in ("question", "context") * self.first:
-            if not columns.are_among(record, role):
+        for role in ("question", "context"):
+            if self.first and not columns.are_among(record, role):
                 raise QAError(f"{place}: not in SQuAD's form, and {columns.lacking(role, record)}")
         self.first = False
         columns.seen.update(dict.fromkeys(record))
@@ -144,18 +120,22 @@ class Layouts:
 
     def _answers(self, record: Mapping[str, Any], place: str) -> list[Label] | None:
         flag = self.columns.get(record, "is_impossible")
-        if flag is not None and str(flag).strip().lower() not in TRUTH:
+        spelling = str(flag).strip().lower()
+        if flag is not None and spelling not in (*TRUE, *FALSE):
             raise QAError(f"{place}: is_impossible is {flag!r}; expected true or false")
-        if flag is not None and TRUTH[str(flag).strip().lower()]:
+        if spelling in TRUE:
             return []
         answers, starts = (self.columns.get(record, role) for role in ("answer", "answer_start"))
         written = _written_out(answers)
-        if written is not answers and answers not in _text(
-            self.columns.get(record, "context"), place
-        ):
+        context = _text(self.columns.get(record, "context"), place)
+        if written is not answers and answers not in context:
             answers = written  # and not an answer such as "[1]"
         labels = None if answers is None else _labels(answers, _written_out(starts), place)
         return labels if labels or flag is None else None  # possible, but nobody has answered it
+
+
+def _is_table(value: Mapping[str, Any]) -> bool:
+    return bool(value) and all(isinstance(each, dict | list) for each in value.values())
 
 
 def _table(value: Mapping[str, Any], by_column: bool) -> list[Any]:
@@ -173,13 +153,11 @@ def _with_detected(row: Row, detected: Any) -> Row:
         spans = [each["char_spans"][0] for each in detected]
         placed = [Label(row.context[first : last + 1], first) for first, last in spans]
     except (LookupError, TypeError, ValueError) as error:
-        raise QAError(
-            f"{row.place}: expected `char_spans` in each of `detected_answers`"
-        ) from error
+        cause = "expected `char_spans` in each of `detected_answers`"
+        raise QAError(f"{row.place}: {cause}") from error
     texts = {label.text for label in placed}
-    return row._replace(
-        labels=placed + [each for each in row.labels or [] if each.text not in texts]
-    )
+    others = [label for label in row.labels or [] if label.text not in texts]
+    return row._replace(labels=placed + others)
 
 
 def _labels(answers: Any, starts: Any, place: str) -> list[Label]:
@@ -190,7 +168,8 @@ def _labels(answers: Any, starts: Any, place: str) -> list[Label]:
         if not keys:
             raise QAError(f"{place}: an answer has no `text` among {', '.join(map(str, answers))}")
         return _labels(answers[keys[0]], answers.get("answer_start", answers.get("start")), place)
-    starts = list(starts) if isinstance(starts, list | tuple) else [starts] * (starts is not None)
+    if not isinstance(starts, list | tuple):
+        starts = [] if starts is None else [starts]
     if not isinstance(answers, list | tuple):
         return [Label(_text(answers, f"{place}: answer"), _offset(starts[0]) if starts else None)]
     if starts and answers and len(starts) != len(answers):
@@ -205,9 +184,8 @@ def _written_out(cell: Any) -> Any:
         return cell
     # NumPy's `array([...], dtype=object)`, and its strings without commas between them.
     string = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)(\s+(?=['"\d]))?"""
-    tidy = re.sub(
-        rf"{string}|array(?=\()|,\s*dtype=[^)]*", lambda m: (m[1] or "") + "," * bool(m[2]), cell
-    )
+    pattern = rf"{string}|array(?=\()|,\s*dtype=[^)]*"
+    tidy = re.sub(pattern, lambda found: f"{found[1]}," if found[2] else found[1] or "", cell)
     try:
         return ast.literal_eval(tidy)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

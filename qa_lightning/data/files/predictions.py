@@ -38,9 +38,8 @@ def _pairs(value: Any, place: str) -> Iterator[tuple[str, Any]]:
             case dict() if record is value and not record.keys() & {"question", "context"}:
                 yield from record.items()
             case _:
-                raise QAError(
-                    f"{place}: expected ids with their answers, or `id` and `prediction_text`"
-                )
+                expected = "ids with their answers, or `id` and `prediction_text`"
+                raise QAError(f"{place}: expected {expected}")
 
 
 def _text(answer: Any, place: str) -> str | None:

@@ -36,7 +36,7 @@ def stem(word: str) -> str:
     for rules, suffixes, fewest in zip(_RULES, _SUFFIXES, (1, 1, 2), strict=True):
         if (found := suffixes.search(word)) and _syllables(word[: found.start()]) >= fewest:
             word = word[: found.start()] + list(rules.values())[(found.lastindex or 0) - 1]
-    if word.endswith("e") and _syllables(word[:-1]) > _ends_short(word[:-1]):
+    if word.endswith("e") and _syllables(word[:-1]) > (1 if _ends_short(word[:-1]) else 0):
         word = word[:-1]
     return word[:-1] if word.endswith("ll") and _syllables(word[:-1]) > 1 else word
 
@@ -56,7 +56,7 @@ def _uninflected(word: str) -> str:
             word = root if root[-1] in "lsz" else root[:-1]
         else:
             short = _syllables(root) == 1 and _ends_short(root)
-            word = root + "e" * (short or root.endswith(("at", "bl", "iz")))
+            word = root + "e" if short or root.endswith(("at", "bl", "iz")) else root
     after_consonant = word.endswith("y") and len(word) > 2 and _kinds(word)[-2] == "c"
     return word[:-1] + "i" if after_consonant else word
 

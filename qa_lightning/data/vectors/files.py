@@ -33,7 +33,7 @@ class VectorFile(NamedTuple):
     def content_hash(self) -> str:
         """The SHA-256 of the text, however it is packed."""
         found, size, limit = hashlib.sha256(), 0, VECTORS_MB.value * 10**6
-        next(self.rows([]), None)  # so that a wrong kind of file fails at once
+        self._check_first_line()
         with self._opened() as file:
             while block := file.read(2**20):
                 found.update(block)
@@ -41,8 +41,12 @@ class VectorFile(NamedTuple):
                     raise VECTORS_MB.exceeded(self.path)
         return found.hexdigest()
 
+    def _check_first_line(self) -> None:
+        """So that a wrong kind of file fails at once."""
+        next(self.rows([]), None)
+
     def rows(self, notes: list[str]) -> Iterator[tuple[str, np.ndarray]]:
-        """Each word and its vector. What is left out or amiss is added to `notes`."""
+        """Each word and its vector. What is left out or wrong is added to `notes`."""
         width = promised = count = 0
         left_out: list[int] = []
         for number, line in self._lines():
@@ -51,24 +55,18 @@ class VectorFile(NamedTuple):
             if not width and len(parts) == 2 and all(map(bytes.isdigit, parts)):
                 promised, width = map(int, parts)  # word2vec's header
                 continue
-            blank_word = line[:1] in b" \t" and (
-                (not width and _is_number(parts[0])) or len(parts) == width
-            )
-            width, count = width or max(1, len(parts) - (not blank_word)), count + 1
+            only_numbers = len(parts) == width if width else _is_number(parts[0])
+            word_parts = 0 if line[:1] in b" \t" and only_numbers else 1  # the word may be blank
+            width, count = width or max(1, len(parts) - word_parts), count + 1
             try:
                 vector = np.array(parts[-width:], "<f4")
-                if len(parts) < width + (not blank_word) or not np.isfinite(vector).all():
+                if len(parts) < width + word_parts or not np.isfinite(vector).all():
                     raise ValueError
             except ValueError:
                 raise self._bad_line(number, line, width) from None
-            if (
-                len(parts) > width + 1
-                and _is_number(parts[-width - 1])
-                and not _is_number(parts[0])
-            ):
-                raise QAError(
-                    f"{self.path}: line {number}: more numbers than the first line's {width}"
-                )
+            ends_in_number = len(parts) > width + 1 and _is_number(parts[-width - 1])
+            if ends_in_number and not _is_number(parts[0]):
+                raise self._error(number, f"more numbers than the first line's {width}")
             try:
                 word = b" ".join(parts[:-width]).decode()  # 840B has words such as `. . .`
             except UnicodeDecodeError:
@@ -88,6 +86,9 @@ class VectorFile(NamedTuple):
                 "the file may be cut short"
             )
 
+    def _error(self, number: int, cause: str) -> QAError:
+        return QAError(f"{self.path}: line {number}: {cause}")
+
     def _bad_line(self, number: int, line: bytes, width: int) -> QAError:
         if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return QAError(f"{self.path}: not UTF-8 text; save it as UTF-8")
@@ -96,7 +97,7 @@ class VectorFile(NamedTuple):
                 f"{self.path}: not UTF-8 text; if it is word2vec's binary format, convert it "
                 f"with {CONVERT}"
             )
-        return QAError(f"{self.path}: line {number}: expected a word and {width} finite numbers")
+        return self._error(number, f"expected a word and {width} finite numbers")
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
         """Those that are not blank, with their numbers."""
@@ -106,13 +107,11 @@ class VectorFile(NamedTuple):
                 if number > most:
                     raise VECTOR_LINES.exceeded(self.path)
                 if len(line) == LONGEST_LINE:
-                    raise QAError(
-                        f"{self.path}: line {number}: over 1 MB; not a word and its vector"
-                    )
+                    raise self._error(number, "over 1 MB; not a word and its vector")
                 line = line.removeprefix(codecs.BOM_UTF8 if number == 1 else b"").rstrip(b"\r\n")
                 blank = 0 if line.strip(b" \t") else blank + 1
                 if blank > MOST_BLANK_LINES:
-                    raise QAError(f"{self.path}: line {number}: nothing but blank lines")
+                    raise self._error(number, "nothing but blank lines")
                 if not blank:
                     yield number, line
 
@@ -120,10 +119,8 @@ class VectorFile(NamedTuple):
     def _opened(self) -> Iterator[IO[bytes] | gzip.GzipFile]:
         path = self.path
         if path.suffix != ".zip":
-            with (
-                self._unpacking(),
-                (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file,
-            ):
+            opener = gzip.open if path.suffix == ".gz" else open
+            with self._unpacking(), opener(path, "rb") as file:
                 yield file
             return
         names = self.members()
