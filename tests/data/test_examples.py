@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.data import examples as notes
 from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.files import examples as notes
 from qa_lightning.data.files import locating
 from qa_lightning.data.files.examples import read_examples
 from tests.support import CONTEXT, QUESTION, record, write_json
