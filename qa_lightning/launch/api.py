@@ -72,7 +72,7 @@ def with_config(
         if not isinstance(override, str):
             raise QAError(f"{override!r}: expected text such as 'hidden_size=64', one an argument")
     with composer(Request(overrides, [config_dir] if config_dir else [])) as opened:
-        opened.remark_on_twins(opened.first_look())
+        opened.report_hidden_configs(opened.first_look())
         if opened.multirun:
             raise QAError("hydra.mode=MULTIRUN: from Python, train one run at a time")
         return opened.run(task, set_up_logging=False)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_lightning.data import locating as notes
+from qa_lightning.data.files import locating as notes
 from qa_lightning.data.files.layouts import Label
 from qa_lightning.data.files.locating import locate
 from qa_lightning.data.text import normal_forms
