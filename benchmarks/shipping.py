@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from unittest.mock import patch
 
 import numpy as np
@@ -25,6 +25,7 @@ from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
 from qa_lightning.model.pretrained import library
 from qa_lightning.onnx import export
+from qa_lightning.storage.checkpoint import SavedModel
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
 FIRST_RELEASE = "182d0e6"
@@ -43,7 +44,14 @@ def one_thread() -> Iterator[None]:
 
 
 def exported(model: Path, int8: bool = False) -> Path:
-    export.export(Member(model), path := model.with_suffix(f".{int8:d}.onnx"), 30_000, int8)
+    member = Member(model)
+    export.export(
+        cast(SavedModel, member.saved),
+        member.vectors,
+        path := model.with_suffix(f".{int8:d}.onnx"),
+        30_000,
+        int8,
+    )
     return path
 
 

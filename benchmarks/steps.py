@@ -11,12 +11,12 @@ from torch.nn.functional import pad
 from benchmarks import textbook
 from benchmarks.harness import Bench, Figure, no_kernel
 from qa_lightning.batch import Batch
+from qa_lightning.config import Search
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.network import Network
-from qa_lightning.model.search import find_spans
-from qa_lightning.scoring.search import Search
+from qa_lightning.scoring.search import find_spans
 
 L = 150
 BATCHES = 4
@@ -191,6 +191,6 @@ def search(bench: Bench) -> Iterator[Figure]:
         batch = bench.on_device(dev[positions])
         found: list[Any] = []
         forward += bench.seconds(lambda: found.append(network(batch)))  # noqa: B023
-        searching += bench.seconds(lambda: find_spans(Search(), found))  # noqa: B023
+        searching += bench.seconds(lambda: find_spans(Search(), [x.for_search() for x in found]))  # noqa: B023
     yield Figure("The forward pass over the dev set", forward, "s")
     yield Figure("  global search", 100 * searching / forward, "% of that", at_most=5)

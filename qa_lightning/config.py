@@ -2,21 +2,27 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from qa_lightning.errors import QAError
-from qa_lightning.scoring.search import Positive, Search
 
 BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
 PATHS = ("data.train", "data.dev", "data.test", "embedding.path")  # of the input files
+# These say where a run trains and what watches it. Runs that differ in no other key are the same.
+INCIDENTAL = (
+    *("run_dir", "resume", "threads", "checkpoint_minutes", "logger", "plugins"),
+    *("trainer.accelerator", "trainer.log_every_n_steps", "encoder.cuda_graphs"),
+)
 TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
+SearchName = Literal["greedy", "beam", "global"]
+Positive = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 Amount = Annotated[float, Meta(ge=TINY, le=1e9)]
-Share = Annotated[float, Meta(ge=TINY, le=1)]
+Fraction = Annotated[float, Meta(ge=TINY, le=1)]
 
 
 class Section(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -35,7 +41,7 @@ class Data(Section):
     train: str | None
     dev: str | None
     test: str | None
-    fraction: Share
+    fraction: Fraction
     holdout: Rate
     batch_size: Positive
     max_tokens: Positive
@@ -57,6 +63,12 @@ class Embedding(OpenSection, kw_only=True):
     lr: Amount | None = None
 
 
+class Search(Struct, frozen=True, forbid_unknown_fields=True):
+    name: SearchName = "global"
+    max_tokens: Positive = 15  # beam and global
+    width: Positive = 5  # beam
+
+
 class Optimizer(OpenSection, kw_only=True):
     lr: Amount
     betas: tuple[Rate, Rate]
@@ -67,7 +79,7 @@ class Optimizer(OpenSection, kw_only=True):
     average: Rate = 0.0
     schedule: Literal["linear", "cosine", "plateau"] | None = None
     patience: Annotated[int, Meta(ge=0)] = 0
-    factor: Share = 0.5
+    factor: Fraction = 0.5
 
 
 class Logger(Section):
@@ -92,11 +104,11 @@ class _Trainer(Struct):
     max_epochs: Positive
     max_steps: Positive | None
     max_time: Annotated[str, Meta(pattern=r"^(?=.*[1-9])\d+:\d\d:\d\d:\d\d$")] | None
-    val_check_interval: Positive | Share
+    val_check_interval: Positive | Fraction
     log_every_n_steps: Positive
     num_nodes: Positive
     accumulate_grad_batches: Positive = 1
-    limit_train_batches: Positive | Share = 1.0
+    limit_train_batches: Positive | Fraction = 1.0
     fast_dev_run: bool | Annotated[int, Meta(ge=0)] = False
 
 
@@ -163,6 +175,20 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[prefix[:-1] if prefix and key == "name" else f"{prefix}{key}"] = value
     return flat
+
+
+def is_among(key: str, keys: Collection[str]) -> bool:
+    """Whether `keys` names it, or a group that holds it."""
+    return any(key == each or key.startswith(f"{each}.") for each in keys)
+
+
+def differences(
+    old: Mapping[str, Any], new: Mapping[str, Any], ignoring: Collection[str] = INCIDENTAL
+) -> dict[str, tuple[Any, Any]]:
+    """The old and the new value of each key in which two plain configs differ."""
+    old, new = flatten(old), flatten(new)
+    pairs = {key: (old.get(key), new.get(key)) for key in old | new if not is_among(key, ignoring)}
+    return {key: (a, b) for key, (a, b) in pairs.items() if a != b}
 
 
 def _checked(value: Any, shape: type, section: str, values: Mapping[str, Any]) -> Any:

@@ -12,6 +12,14 @@ class QAError(Exception):
     """Something the user can mend. Its message is one line: the file or key, then the cause."""
 
 
+class DataWarning(UserWarning):
+    """Some questions were repaired or left out."""
+
+
+class SkippedFileWarning(UserWarning):
+    """One of the documents could not be read."""
+
+
 def one_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"

@@ -1,8 +1,6 @@
 """What a planned run is to be, and whether a run folder holds that."""
 
-from typing import Any
-
-from qa_lightning.config import Config, flatten
+from qa_lightning.config import INCIDENTAL, Config, differences, flatten
 from qa_lightning.data import public_sets
 from qa_lightning.launch.api import with_config
 from qa_lightning.launch.runs import checked_config
@@ -12,11 +10,8 @@ from reproduce.plan import PUBLISHED, Run
 from reproduce.records import Records
 
 STALLED_AFTER = 3  # epochs without a better F1
-# Where and on what a run trains, which leaves it the same run.
-FREE = (
-    *("run_dir", "resume", "threads", "checkpoint_minutes", "logger", "trainer.accelerator"),
-    *("trainer.devices", "trainer.precision", "trainer.log_every_n_steps", "encoder.cuda_graphs"),
-)
+# A record states its precision and hardware, so the plan leaves those free too.
+FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision")
 
 
 def preset_config(run: Run) -> Config:
@@ -50,13 +45,8 @@ def why_no_record(run: Run, folder: RunFolder, records: Records) -> str | None:
     planned["trainer.max_epochs"] = due = epochs_due(run, folder, records)
     if planned["embedding"].endswith("_300d") and stand_in.is_used_by(folder.config()):
         planned |= {key: found[key] for key in ("embedding", "embedding.path")}
-    differing: dict[str, Any] = {
-        key: found.get(key)
-        for key in planned | found
-        if planned.get(key) != found.get(key) and not key.startswith(FREE)
-    }
-    if differing:
-        return f"{' '.join(f'{k}={v}' for k, v in differing.items())} is not as planned"
+    if differing := differences(planned, found, FREE):
+        return f"{' '.join(f'{k}={v}' for k, (_, v) in differing.items())} is not as planned"
     result = folder.result()
     if result["epochs"] != due and result["steps"] != planned["trainer.max_steps"]:
         return f"it has had {result['epochs']:g} of its {due} epochs"

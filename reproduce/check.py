@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.analysis import Analysis
+from qa_lightning.scoring.unanswerable import choose
 from reproduce.records import Record
 
 
@@ -13,7 +14,8 @@ def analysed(
 ) -> Analysis:
     """A model that can abstain is scored by SQuAD 2.0's rules, as its run was."""
     pairs = zip(examples, offsets, strict=True)
-    return Analysis(examples, {e.id: e.context[start:end] for e, (start, end) in pairs}, no_answer)
+    predictions = {e.id: e.context[start:end] for e, (start, end) in pairs}
+    return Analysis(examples, predictions, choose(can_abstain=no_answer))
 
 
 def breakdowns(analysis: Analysis) -> list[dict[str, float]]:

@@ -12,10 +12,11 @@ import yaml
 
 from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
+from qa_lightning.data.configured_files import data_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.inference.engine import Engine
+from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.machine import hardware
-from qa_lightning.reporting.systems import dev_file, questions_for
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
@@ -49,7 +50,7 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
         return
     header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
     _, vocabulary = parse(header, 1)
-    dev = dev_file(config, folder.path)
+    dev = data_files(config)["dev"]
     corpus = Corpus.read(dev, None, vocabulary.tokenizer, vocabulary.subwords)
     spans = header["evaluation"]["spans"].tolist()
     offsets = [corpus.characters(i, *span) for i, span in enumerate(spans)]
@@ -74,9 +75,9 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     if (known := records.get(entry)) and known.result.train_seconds == seconds:
         return  # no member has been trained since
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    engine = Engine([folder.path for folder in folders], entry.search, device=device)
-    _, corpus = questions_for(engine, None, None)
-    offsets = [(best.start, best.end) for (best,) in engine.answer(corpus)]
+    engine = Engine([folder.path for folder in folders], search=entry.search, device=device)
+    found = evaluate(engine)
+    corpus, offsets = found.corpus, [(x.start, x.end) for x in found.answers.values()]
     scores = _write(target, [folder.config() for folder in folders], entry.search, corpus, offsets)
     epochs = min(result["epochs"] for result in results)
     hardware = "; ".join(dict.fromkeys(result["hardware"] for result in results))
@@ -92,8 +93,8 @@ def collect_hub_reader(records: Records) -> None:
     if not (commit := origin["git_commit"]) or commit.endswith("-dirty"):
         return print(f"{DISTILBERT.path} is not recorded: it needs a clean commit")
     engine, target = Engine([ITS_NAME]), records.root / DISTILBERT.path
-    _, corpus = questions_for(engine, None, None)
-    offsets = [(best.start, best.end) for (best,) in engine.answer(corpus)]
+    found = evaluate(engine)
+    corpus, offsets = found.corpus, [(x.start, x.end) for x in found.answers.values()]
     scores = _write(target, [engine.members[0].saved.config], engine.search.name, corpus, offsets)
     result = Result(*scores, 0, 0, hardware(torch.device("cpu")))
     write_json(target / "result.json", msgspec.to_builtins(result) | origin)

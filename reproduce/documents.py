@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.inference.engine import Engine
-from qa_lightning.reporting.systems import questions_for
+from qa_lightning.inference.evaluation import dev_file
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.metrics import score
 
@@ -25,7 +26,7 @@ Figures = dict[str, float]
 def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figures:
     """Each question is asked in the three ways in turn, so that drift meets them all alike."""
     engine = Engine([run])
-    examples = [e for e in questions_for(engine, data, None)[1].examples if e.answers]
+    examples = [e for e in Corpus.read(data or dev_file(engine)).examples if e.answers]
     articles: dict[str, dict[str, None]] = defaultdict(dict)
     for example in examples:
         articles[example.article][example.context] = None
@@ -49,7 +50,7 @@ def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figure
         "format_version": 1,
         "questions": len(examples),
         "paragraphs": sum(map(len, articles.values())),
-        **{f"{way}_f1": score(examples, each)["f1"] for way, each in said.items()},
+        **{f"{way}_f1": score(examples, each, "skip")["f1"] for way, each in said.items()},
         **{f"{way}_ms": 1000 * each / len(examples) for way, each in seconds.items()},
         "auc": _auc(engine, examples, articles),
     }

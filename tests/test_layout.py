@@ -8,7 +8,9 @@ from tests.support import ROOT
 
 LAYERS = [
     *({"cli"}, {"launch", "serving"}, {"reporting"}, {"inference", "training"}),
-    *({"storage"}, {"model", "data"}),
+    *({"onnx"}, {"storage"}, {"model", "documents"}, {"scoring"}, {"data"}, {"cache"}),
+    {"atomic", "batch", "config", "limits", "machine", "shipped", "windows"},
+    {"errors"},
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
 
@@ -21,12 +23,13 @@ def imported(file):
             yield from (alias.name for alias in node.names)
 
 
-def test_a_package_imports_only_those_below_it():
+def test_a_package_or_root_module_imports_only_those_below_it():
     package = ROOT / "qa_lightning"
-    assert {folder.name for folder in package.glob("[a-z]*/")} == set(DEPTH)
+    files = [file for file in package.rglob("*.py") if file != package / "__init__.py"]
+    owners = {file: file.relative_to(package).parts[0].removesuffix(".py") for file in files}
+    assert set(owners.values()) == set(DEPTH)
     wrong = []
-    for file in package.glob("*/**/*.py"):
-        own = file.relative_to(package).parts[0]
+    for file, own in owners.items():
         others = {name.split(".")[1] for name in imported(file) if name.startswith("qa_lightning.")}
         wrong += [(file, o) for o in others & set(DEPTH) - {own} if DEPTH[o] <= DEPTH[own]]
     assert wrong == []
@@ -41,11 +44,13 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.scoring.search import Search
+from qa_lightning.config import Search
+from qa_lightning.scoring.search import find_spans
+from qa_lightning.scoring.steps import BoundarySteps
 corpus = Corpus.of([Example("", "", "a b c", "b ?", [], None)])
 questions = Questions(corpus, Vocabulary([], [], 2).look_up(corpus.words, None), spelling=True)
 batch = questions[evaluation_batches(questions, 8, 99)[0]]
-best = Search().best([np.array([[[0, 0], [0, 9], [0, 0]]])], [np.zeros((1, 3))])
+best = find_spans(Search(), [BoundarySteps(np.array([[0, 9.0, 0]]), np.array([[0, 0, 9.0]]))])
 print(batch.context.lengths, best.start, best.end, "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code]) == b"[3] [[1]] [[2]] False\n"

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, astuple
+from dataclasses import asdict, replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +17,7 @@ from typer import Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark
-from qa_lightning.errors import QAError, complain
+from qa_lightning.errors import QAError, SkippedFileWarning, complain
 
 if TYPE_CHECKING:
     from qa_lightning.documents.collection import Documents
@@ -29,11 +29,16 @@ STANDARD_INPUT = Path("-")
 
 def ask(
     runs: options.Runs,
-    question: Annotated[str | None, Option(help="Without one, it keeps asking for more.")] = None,
+    question: Annotated[
+        str | None, Option(help="Without this, you are prompted for questions.")
+    ] = None,
     context: Annotated[str | None, Option(help="The text to read.")] = None,
     context_file: Annotated[
         list[Path] | None,
-        Option(help="Text, Markdown, PDF or a folder; repeatable. Default: standard input."),
+        Option(
+            help="A text, Markdown or PDF file or a folder to read. It can be repeated. The "
+            "default is standard input."
+        ),
     ] = None,
     top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
     distinct: options.Distinct = False,
@@ -48,28 +53,34 @@ def ask(
     plugins: options.Plugins = None,
 ) -> None:
     """Answer questions about a text, or from documents."""
-    from qa_lightning.inference.answers import DocumentAnswer
     from qa_lightning.inference.engine import Engine
 
     if context is not None and context_file:
         raise QAError("--context and --context-file: give one of them")
-    files = context_file or [STANDARD_INPUT] * (context is None)
+    files = context_file or ([STANDARD_INPUT] if context is None else [])
     piped, read = files == [STANDARD_INPUT], _context(context, files, bool(passages))
     options.load_plugins(plugins)
-    engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
+    engine = Engine(
+        runs,
+        search=search,
+        max_tokens=max_tokens,
+        width=width,
+        vectors=vectors,
+        device=device,
+        min_score=min_score,
+    )
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
-            answers = engine.ask(asked, read, top, distinct, None, passages, remark)
+            answers = engine.ask(
+                asked, read, top=top, distinct=distinct, passages=passages, remark=remark
+            )
         except QAError as error:
             if question is not None:
                 raise
             complain(error)
             continue
         if files and not piped and isinstance(read, str):
-            answers = [
-                DocumentAnswer(*astuple(each), source=str(files[0]) if each.text else None)  # type: ignore[misc]
-                for each in answers
-            ]
+            answers = [replace(x, source=str(files[0])) if x.text else x for x in answers]
         if as_json:
             print_json(asdict(answers[0]) if top == 1 else [asdict(each) for each in answers])
             continue
@@ -80,10 +91,10 @@ def ask(
 def serve(
     runs: options.Runs,
     documents: Annotated[
-        list[Path] | None, Option(help="A folder or file to answer from; repeatable.")
+        list[Path] | None, Option(help="A folder or file to answer from. It can be repeated.")
     ] = None,
-    host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[str, Option(help="Use 0.0.0.0 to let other machines connect.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="Use 0 for any free port.")] = 8000,
     min_score: options.MinScore = None,
     passages: options.Passages = None,
     search: options.SearchName = None,
@@ -99,7 +110,15 @@ def serve(
 
     with Server(host, port) as server:
         options.load_plugins(plugins)
-        engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
+        engine = Engine(
+            runs,
+            search=search,
+            max_tokens=max_tokens,
+            width=width,
+            vectors=vectors,
+            device=device,
+            min_score=min_score,
+        )
         read = _documents(documents) if documents else None
         print(f"Answering at {server.url}; Ctrl-C ends it.", flush=True)
         server.run(engine, read, passages)
@@ -128,7 +147,7 @@ def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | D
 def _documents(paths: list[Path]) -> "Documents":
     from qa_lightning.documents.collection import Documents
 
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
         documents = Documents(*paths)
     remark(f"skipped {line}" for line in documents.skipped)
     return documents
@@ -169,7 +188,8 @@ def _shown(answer: "Answer", read: "str | Documents") -> str:
     )
     marked = typer.style(text, bold=True, reverse=True) if sys.stdout.isatty() else f"[{text}]"
     where = [] if isinstance(read, str) else [printable(answer.source or "")]
-    where += [f"page {answer.page}"] * bool(answer.page)
+    if answer.page:
+        where.append(f"page {answer.page}")
     where.append(f"characters {answer.start}-{answer.end}")
     return (
         f"{text}  (probability {answer.score:.2f}, {', '.join(where)})\n  {before}{marked}{after}"

@@ -13,9 +13,12 @@ from qa_lightning.errors import QAError, missing_extra, one_line
 
 def report(
     paths: Annotated[list[Path], Argument(help="Runs, models, predictions files or a sweep.")],
-    data: Annotated[Path | None, Option(help="Default: the run's own dev set.")] = None,
-    output: Annotated[Path | None, Option(help="Default: report.html in the folder.")] = None,
+    data: Annotated[Path | None, Option(help="The default is the run's own dev set.")] = None,
+    output: Annotated[
+        Path | None, Option(help="The page to write. The default is report.html.")
+    ] = None,
     plots: Annotated[Literal["svg", "pdf"], Option(help="The format of the plots' files.")] = "svg",
+    unanswerable: options.Unanswerable = None,
     columns: options.ColumnNames = None,
     plugins: options.Plugins = None,
 ) -> None:
@@ -29,18 +32,20 @@ def report(
         raise QAError(f"{output}: the report is a page, so its name must end in .html")
     check_output(output, [])
     options.load_plugins(plugins)
-    built = build_report(paths, data, columns)
+    built = build_report(paths, data, columns, unanswerable)
     print(printable(built.text))
     print(f"\nWrote {', '.join(map(str, write_report(built, output, plots)))}")
 
 
 def sweep(
-    file: Annotated[Path, Argument(help="A W&B grid sweep's file, or a stock one's name.")],
-    overrides: Annotated[list[str] | None, Argument(help="key=value, for every trial.")] = None,
-    jobs: Annotated[int, Option(min=1, help="Trials to run at once.")] = 1,
+    file: Annotated[Path, Argument(help="A W&B sweep file, or the name of one in sweeps/.")],
+    overrides: Annotated[
+        list[str] | None, Argument(help="key=value overrides for every trial.")
+    ] = None,
+    jobs: Annotated[int, Option(min=1, help="The number of trials to run at once.")] = 1,
     config_dir: options.ConfigDir = None,
 ) -> None:
-    """Run a grid without a W&B account. Run again, it continues."""
+    """Run a grid sweep without a W&B account. Repeat the command to resume it."""
     from qa_lightning.launch.composer import Request
     from qa_lightning.launch.sweep_file import SweepFile
 
@@ -56,7 +61,9 @@ def sweep(
 
 
 def verify(
-    overrides: Annotated[list[str] | None, Argument(help="As for qa-train.")] = None,
+    overrides: Annotated[
+        list[str] | None, Argument(help="key=value overrides, as for qa-train.")
+    ] = None,
     config_dir: options.ConfigDir = None,
     plugins: options.Plugins = None,
 ) -> None:
@@ -69,16 +76,19 @@ def verify(
     print(parts)
     for name, cause in verify.verify(config):
         print(printable(f"  FAILED {name}: {cause}" if cause else f"  ok     {name}"), flush=True)
-        failed += [name] * bool(cause)
+        if cause:
+            failed.append(name)
     if failed:
         raise QAError(f"{parts}: failed: {', '.join(failed)}")
 
 
 def dashboard(
     file: Annotated[Path | None, Argument(help="A sweep file, whose keys group the runs.")] = None,
-    key: Annotated[list[str] | None, Option(help="A config key to group by; repeatable.")] = None,
+    key: Annotated[
+        list[str] | None, Option(help="A config key to group by. It can be repeated.")
+    ] = None,
     project: Annotated[str, Option(help="The W&B project.")] = "qa-lightning",
-    entity: Annotated[str | None, Option(help="Default: your own.")] = None,
+    entity: Annotated[str | None, Option(help="The W&B entity. The default is your own.")] = None,
 ) -> None:
     """Save a W&B workspace for an ablation."""
     import wandb

@@ -3,44 +3,54 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from qa_lightning.data.notes import Notes, sentences
 from qa_lightning.errors import QAError
 
 Runs = Annotated[
     list[Path],
-    Argument(help="A run folder, a model file or hf:NAME. Several make an ensemble."),
+    Argument(help="A run folder, a model file or hf:NAME. Several form an ensemble."),
 ]
 SearchName = Annotated[
-    str | None, Option("--search", help="greedy, beam or global. Default: as it was trained.")
+    str | None,
+    Option("--search", help="Use greedy, beam or global search in place of the model's own."),
 ]
-MaxTokens = Annotated[int | None, Option(min=1, help="The longest answer, for beam and global.")]
-Width = Annotated[int | None, Option(min=1, help="How many starts beam search keeps.")]
+MaxTokens = Annotated[int | None, Option(min=1, help="Limit answers to this many tokens.")]
+Width = Annotated[int | None, Option(min=1, help="The number of starts that beam search keeps.")]
 VectorFile = Annotated[Path | None, Option(help="The model's vector file, if it has moved.")]
-Device = Annotated[str, Option(help="cpu, cuda, cuda:1, mps.")]
+Device = Annotated[str, Option(help="The device to run on, such as cpu, cuda:1 or mps.")]
 Plugins = Annotated[
-    list[Path] | None, Option("--plugin", help="A Python file with the model's own parts.")
+    list[Path] | None, Option("--plugin", help="A Python file that defines the model's parts.")
 ]
-ConfigDir = Annotated[Path | None, Option("--config-dir", "-cd", help="Your own Hydra configs.")]
+ConfigDir = Annotated[
+    Path | None, Option("--config-dir", "-cd", help="A folder of your own Hydra configs.")
+]
 ColumnNames = Annotated[
-    str | None, Option("--columns", help="The file's own names: question=Frage,context=Text.")
+    str | None,
+    Option("--columns", help="Name the file's fields, as in question=Frage,context=Text."),
 ]
-Distinct = Annotated[bool, Option("--distinct", help="With --top, answers that do not overlap.")]
+Distinct = Annotated[
+    bool, Option("--distinct", help="With --top, give only answers that do not overlap.")
+]
 MinScore = Annotated[
-    float | None, Option(min=0, max=1, help="Give no answer whose probability is lower.")
+    float | None, Option(min=0, max=1, help="Withhold answers whose probability is below this.")
 ]
 Passages = Annotated[
-    int | None, Option(min=1, help="How many passages of the documents to read. Default: 5.")
+    int | None, Option(min=1, help="The number of passages to read. The default is 5.")
 ]
 Unanswerable = Annotated[
     Literal["score", "skip"] | None,
-    Option(help="score counts them as SQuAD 2.0 does; it is the default if a model can abstain."),
+    Option(
+        help="Score unanswerable questions as SQuAD 2.0 does, or skip them. The default is "
+        "to score them if a model can abstain."
+    ),
 ]
-AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def load_plugins(files: list[Path] | None) -> None:
@@ -73,8 +83,8 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def remark_on(file: Path, notes: Mapping[str, int]) -> None:
-    remark(f"{file}: {note}: {count:,}" for note, count in notes.items())
+def remark_on(file: Path, notes: Notes) -> None:
+    remark(f"{file}: {sentence}" for sentence in sentences(notes))
 
 
 def remark(lines: Iterable[str]) -> None:

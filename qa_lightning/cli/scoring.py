@@ -2,22 +2,19 @@
 
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import check_output, print_json, printable, remark, remark_on
 
-if TYPE_CHECKING:
-    from qa_lightning.data.files.examples import Example
-
 DOUBTS_SHOWN = 30
 
 
 def evaluate(
     runs: options.Runs,
-    data: Annotated[Path | None, Option(help="Default: the first model's dev set.")] = None,
+    data: Annotated[Path | None, Option(help="The default is the first model's dev set.")] = None,
     predictions: Annotated[Path | None, Option(help="Also write the answers here.")] = None,
     unanswerable: options.Unanswerable = None,
     min_score: options.MinScore = None,
@@ -30,73 +27,74 @@ def evaluate(
     device: options.Device = "cpu",
     plugins: options.Plugins = None,
 ) -> None:
-    """Score a model, or an ensemble, on a data file."""
+    """Measure exact match (EM) and F1 of a model or an ensemble on a data file."""
     from qa_lightning.atomic import write_json
+    from qa_lightning.inference import evaluation
     from qa_lightning.inference.engine import Engine
-    from qa_lightning.reporting.systems import questions_for
 
     options.load_plugins(plugins)
-    engine = Engine(runs, search, max_tokens, width, vectors, device, min_score)
+    engine = Engine(
+        runs,
+        search=search,
+        max_tokens=max_tokens,
+        width=width,
+        vectors=vectors,
+        device=device,
+        min_score=min_score,
+    )
     engine.members[0].backend.tune_process()
-    scored = unanswerable == "score" if unanswerable else engine.abstains
-    data, corpus = questions_for(engine, data, columns, scored)
+    file = data or evaluation.dev_file(engine)
     if predictions:
-        check_output(predictions, [data, *engine.files])
-    _remark_on_data(data, corpus.notes, scored)
-    found = engine.predictions(corpus)
-    remark(engine.fallbacks(corpus))
+        check_output(predictions, [file, *engine.files])
+    evaluated = evaluation.evaluate(engine, data, columns, unanswerable)
+    remark_on(file, evaluated.notes)
+    remark(engine.fallbacks(evaluated.corpus))
     if predictions:
-        write_json(predictions, found)
-    _print_scores(corpus.examples, found, scored, as_json)
+        write_json(predictions, evaluated.predictions)
+    _print_scores(evaluated.scores, as_json)
 
 
 def score(
     data: Annotated[Path, Argument(help="The questions, with their answers.")],
-    predictions: Annotated[Path, Argument(help="Ids with their answers.")],
+    predictions: Annotated[Path, Argument(help="The predictions, by question id.")],
     unanswerable: options.Unanswerable = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score any system's predictions as SQuAD's official script does."""
-    from qa_lightning.reporting.systems import from_predictions, labelled_corpus
-    from qa_lightning.scoring.metrics import scored_ones
-
-    corpus = labelled_corpus(data, columns, scored := unanswerable == "score")
-    system = from_predictions(predictions, corpus.examples, data)
-    _remark_on_data(data, corpus.notes, scored)
-    missing = sum(e.id not in system.predictions for e in scored_ones(system.examples, scored))
-    strays = len(system.predictions.keys() - {example.id for example in system.examples})
-    if missing:
-        remark([f"{predictions}: questions without a prediction, which score 0: {missing:,}"])
-    if strays:
-        remark([f"{predictions}: ids that are not in {data}, ignored: {strays:,}"])
-    _print_scores(system.examples, system.predictions, scored, as_json)
-
-
-def _remark_on_data(data: Path, notes: dict[str, int], unanswerable: bool) -> None:
-    from qa_lightning.data.files.examples import without_unanswerable
-
-    remark_on(data, without_unanswerable(notes) if unanswerable else notes)
-
-
-def _print_scores(
-    examples: list["Example"], predictions: dict[str, str], unanswerable: bool, as_json: bool
-) -> None:
+    from qa_lightning.data.corpus import Corpus
+    from qa_lightning.reporting.systems import from_predictions
     from qa_lightning.scoring import metrics
+    from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 
-    scores = metrics.score(examples, predictions, unanswerable)
+    unanswerable, corpus = choose(unanswerable, can_abstain=False), Corpus.read(data, columns)
+    check_scorable(data, corpus.examples, corpus.notes, unanswerable)
+    said = from_predictions(predictions, corpus.examples, data).predictions
+    remark_on(data, notes_under(corpus.notes, unanswerable))
+    if missing := sum(e.id not in said for e in corpus.examples if is_scored(e, unanswerable)):
+        remark([f"{predictions}: questions without a prediction, which score 0: {missing:,}"])
+    if strays := len(said.keys() - {example.id for example in corpus.examples}):
+        remark([f"{predictions}: ids that are not in {data}, ignored: {strays:,}"])
+    _print_scores(metrics.score(corpus.examples, said, unanswerable), as_json)
+
+
+def _print_scores(scores: dict[str, float], as_json: bool) -> None:
+    from qa_lightning.scoring.metrics import describe
+
     if as_json:
         print_json(scores)
     else:
-        print(metrics.describe(scores))
+        print(describe(scores))
 
 
 def check(
-    file: Annotated[Path, Argument(help="A data file.")],
+    file: Annotated[Path, Argument(help="A file of questions.")],
     output: Annotated[
         Path | None, Option(help="Write what was understood, as SQuAD's JSON.")
     ] = None,
-    vectors: Annotated[Path | None, Option(help="Default: GloVe 6B, if it is at hand.")] = None,
+    vectors: Annotated[
+        Path | None, Option(help="A vector file. The default is GloVe, if available.")
+    ] = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -137,5 +135,5 @@ def check(
     if vectors:
         print(f"{vectors.name} covers {summary['coverage']:.1f}% of tokens")
     else:
-        print("Coverage is not measured: GloVe is not at hand. Name a file with --vectors.")
+        print("Coverage is not measured: GloVe is not available. Name a file with --vectors.")
     remark(summary["warnings"])

@@ -14,12 +14,13 @@ from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.examples import Example, Source, name_of, read_examples
 from qa_lightning.data.files.records import suffixes_of
+from qa_lightning.data.notes import Kind, Note, Notes, of_kinds
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
 
-CACHE_VERSION = 3
+CACHE_VERSION = 4
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Corpus:
     """
 
     examples: list[Example]
-    notes: Counter[str]
+    notes: Notes
     words: list[str]  # the distinct tokens
     tokens: np.ndarray  # indices into `words`
     offsets: np.ndarray  # (tokens, 2) each one's characters in its own text
@@ -42,7 +43,7 @@ class Corpus:
     def of(
         cls,
         examples: Sequence[Example],
-        notes: Counter[str] | None = None,
+        notes: Notes | None = None,
         version: int = tokenizer.VERSION,
         subwords: Subwords | None = None,
     ) -> "Corpus":
@@ -80,8 +81,8 @@ class Corpus:
         for cause, ids in unusable.items():
             if notes is None:
                 raise QAError(cause)
-            shown = ", ".join(map(repr, ids[:3])) + ", ..." * (len(ids) > 3)
-            notes[f"unusable questions, which get no answer, as {cause} ({shown})"] = len(ids)
+            shown = ", ".join(map(repr, ids[:3])) + (", ..." if len(ids) > 3 else "")
+            notes[Note(Kind.UNUSABLE, f"{cause} ({shown})")] = len(ids)
         return cls(
             list(examples),
             notes or Counter(),
@@ -102,7 +103,7 @@ class Corpus:
         def prepared() -> "Corpus":
             corpus = cls.of(*read_examples(source, columns), version, subwords)
             if not corpus.usable.any():
-                causes = "; ".join(note for note in corpus.notes if note.startswith("unusable"))
+                causes = "; ".join(map(str, of_kinds(corpus.notes, Kind.UNUSABLE)))
                 raise QAError(f"{name_of(source)}: it has only {causes}")
             return corpus
 
@@ -131,11 +132,6 @@ class Corpus:
     @property
     def usable(self) -> np.ndarray:
         return self.context[:, 1] > 0
-
-    def answered(self, or_unanswerable: bool = False) -> np.ndarray:
-        """The questions that have a gold answer."""
-        wanted = [bool(e.answers) or (or_unanswerable and e.unanswerable) for e in self.examples]
-        return np.flatnonzero(wanted)
 
     def unanswerable(self, indices: np.ndarray) -> np.ndarray:
         return np.array([self.examples[i].unanswerable for i in indices.tolist()], bool)
@@ -171,7 +167,8 @@ class Corpus:
             )
             for e in self.examples
         ]
-        text = json.dumps([list(shared), rows, self.notes, self.words]).encode()
+        notes = [(kind.name, cause, count) for (kind, cause), count in self.notes.items()]
+        text = json.dumps([list(shared), rows, notes, self.words]).encode()
         arrays: dict[str, Any] = {
             field.name: getattr(self, field.name) for field in fields(self)[3:]
         }
@@ -194,4 +191,5 @@ class Corpus:
             )
             for name, article, context, question, answers, span, *rest in rows
         ]
-        return cls(examples, Counter(notes), words, **arrays)
+        counts = Counter({Note(Kind[kind], cause): count for kind, cause, count in notes})
+        return cls(examples, counts, words, **arrays)

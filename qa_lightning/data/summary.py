@@ -38,7 +38,7 @@ def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
         "questions": len(corpus.examples),
         "paragraphs": len(np.unique(corpus.context[corpus.usable, 0])),
         "articles": len({example.article for example in corpus.examples}),
-        "repairs": dict(corpus.notes),
+        "repairs": {str(note): count for note, count in corpus.notes.items()},
         "doubts": [
             {"id": e.id, "question": e.question, "cause": e.doubt}
             for e in corpus.examples

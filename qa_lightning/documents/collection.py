@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qa_lightning.documents import ranking
 from qa_lightning.documents.files import Document, read_documents
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, SkippedFileWarning
 from qa_lightning.limits import DOCUMENTS_MB
 
 
@@ -30,14 +30,14 @@ class Documents:
         if not self._documents:
             others = f" (and {len(self.skipped) - 1:,} more that cannot be read)"
             first = self.skipped[0] if self.skipped else f"{named}: holds no files"
-            raise QAError(first + others * (len(self.skipped) > 1))
+            raise QAError(first + others if len(self.skipped) > 1 else first)
         for line in self.skipped:
-            warnings.warn(f"skipped {line}", stacklevel=2)
-        self._ranking = ranking.Ranking.cached(list(self._documents.values()))
+            warnings.warn(f"skipped {line}", SkippedFileWarning, stacklevel=2)
+        self.ranking = ranking.Ranking.cached(list(self._documents.values()))
 
     def __len__(self) -> int:
         """The number of passages."""
-        return len(self._ranking.places)
+        return len(self.ranking.places)
 
     def text(self, source: str) -> str:
         """The text that the offsets of an answer from `source` count in."""

@@ -4,7 +4,6 @@ import functools
 import logging
 import tempfile
 import zipfile
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -22,7 +21,6 @@ from qa_lightning.data.text.tokenizer import respelt
 from qa_lightning.documents.files import Document
 from qa_lightning.documents.passages import passages
 from qa_lightning.errors import missing_extra
-from qa_lightning.inference.answers import Answer, DocumentAnswer
 
 CACHE_VERSION = 2  # of the passages, the terms and the index
 _TERM = regex.compile(rf"(?V1){WITHOUT_SPACES}|[\w\xad--{WITHOUT_SPACES}]+")
@@ -37,14 +35,6 @@ class Passage(NamedTuple):
     @property
     def text(self) -> str:
         return self.document.text[self.start : self.end]
-
-    def place(self, answer: Answer) -> Answer:
-        """With its offsets in the whole text."""
-        start, end, pages = self.start + answer.start, self.start + answer.end, self.document.pages
-        if not self.document.source:
-            return Answer(answer.text, start, end, answer.score)
-        page = bisect_right(pages, start) if pages else None
-        return DocumentAnswer(answer.text, start, end, answer.score, self.document.source, page)
 
 
 @dataclass

@@ -1,23 +1,16 @@
 """An answer, and how spans from one or more passages compete with each other and with none."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import NamedTuple
 
-import numpy as np
-
 from qa_lightning.errors import QAError
-
-
-class _Placed:
-    source: str | None = None
-    page: int | None = None
+from qa_lightning.scoring.abstaining import abstains, whereabouts
 
 
 @dataclass(frozen=True)
-class Answer(_Placed):
+class Answer:
     """`text` is `context[start:end]`, and `score` is its probability. No answer has no text.
 
     An answer from documents has a `source`, its file, and from a PDF a `page`, counted from 1.
@@ -27,10 +20,6 @@ class Answer(_Placed):
     start: int
     end: int
     score: float
-
-
-@dataclass(frozen=True)
-class DocumentAnswer(Answer):
     source: str | None = None
     page: int | None = None
 
@@ -53,22 +42,19 @@ def compete(
 ) -> list[Answer]:
     """One of the passages holds the answer, or none does. `priors` are their log-probabilities.
 
-    The empty answer comes alone: where its log-probability leads by more than `bias`, or no other
-    reaches `min_score`.
+    The empty answer comes alone, where the model abstains or no answer reaches `min_score`.
     """
     if not any(each.answers for each in readings):  # nothing could be read
         return [NO_ANSWER]
-    weights = [prior + (each.odds or 0) for prior, each in zip(priors, readings, strict=True)]
-    none = 0.0 if any(each.odds is not None for each in readings) else -math.inf
-    total = np.logaddexp.reduce([*weights, none])
+    holding, none = whereabouts([each.odds for each in readings], priors)
     found = [
-        replace(answer, score=answer.score * math.exp(weight - total))
-        for each, weight in zip(readings, weights, strict=True)
+        replace(answer, score=answer.score * probability)
+        for each, probability in zip(readings, holding, strict=True)
         for answer in each.answers
     ]
     found.sort(key=lambda answer: -answer.score)
-    empty = replace(NO_ANSWER, score=math.exp(none - total))
-    if empty.score * math.exp(-bias) > found[0].score:
+    empty = replace(NO_ANSWER, score=none)
+    if abstains(found[0].score, none, bias):
         return [empty]
     return [answer for answer in found if answer.score >= (min_score or 0)] or [empty]
 

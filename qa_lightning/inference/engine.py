@@ -2,26 +2,28 @@
 
 import math
 import sys
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from qa_lightning.config import Search
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.columns import ColumnNames
 from qa_lightning.data.files.examples import Example, Source, unlabelled_examples
 from qa_lightning.data.files.layouts import Row
+from qa_lightning.data.notes import Notes
+from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, tokenize
 from qa_lightning.documents.collection import Documents
-from qa_lightning.documents.ranking import Ranking, ranking_of
+from qa_lightning.documents.ranking import Passage, Ranking, ranking_of
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.inference.answers import (
     Answer,
-    DocumentAnswer,
     Reading,
     check_count,
     check_min_score,
@@ -29,7 +31,9 @@ from qa_lightning.inference.answers import (
     without_repeats,
 )
 from qa_lightning.inference.member import Member
-from qa_lightning.scoring.search import IMPOSSIBLE, Search, odds_of
+from qa_lightning.scoring.abstaining import mean_odds
+from qa_lightning.scoring.search import find_spans
+from qa_lightning.scoring.steps import IMPOSSIBLE
 
 BATCH_SIZE, BATCH_TOKENS = 32, 6400
 SECONDS_BEFORE_PROGRESS = 1
@@ -44,6 +48,7 @@ class Engine:
     def __init__(
         self,
         runs: Sequence[str | Path],
+        *,
         search: str | None = None,
         max_tokens: int | None = None,
         width: int | None = None,
@@ -77,20 +82,7 @@ class Engine:
         if len(runs) > 1 and search == "greedy":
             raise QAError("search=greedy: an ensemble scores whole spans; use global or beam")
         trained = self.members[0].saved.config.search if len(runs) == 1 else Search()
-        chosen = {"name": search, "max_tokens": max_tokens, "width": width}
-        values = msgspec.structs.asdict(trained) | {
-            k: v for k, v in chosen.items() if v is not None
-        }
-        try:
-            self.search = msgspec.convert(values, Search)
-        except msgspec.ValidationError as error:
-            cause, _, key = str(error).partition(" - at `$.")
-            key = key.rstrip("`")
-            raise QAError(
-                f"search: {cause}" if key == "name" else f"{key}={chosen[key]}: {cause}"
-            ) from error
-        if self.search.name == "greedy" and max_tokens is not None:
-            raise QAError("max_tokens: greedy search has no longest span; use global or beam")
+        self.search = _changed(trained, name=search, max_tokens=max_tokens, width=width)
 
     @property
     def files(self) -> list[Path]:
@@ -107,18 +99,18 @@ class Engine:
     def one_for_each(self, rows: Sequence[Row]) -> Corpus:
         return Corpus.of(unlabelled_examples(rows), Counter(), self.tokenizer, self.subwords)
 
-    def pairs(self, pairs: Sequence[tuple[str, str]], notes: Counter[str] | None = None) -> Corpus:
+    def pairs(self, pairs: Sequence[tuple[str, str]], notes: Notes | None = None) -> Corpus:
         """Of questions with their contexts. Without `notes`, an unusable one is an error."""
-        for pair in pairs:
-            for name, text in zip(("question", "context"), pair, strict=True):
-                if not isinstance(text, str):
-                    raise QAError(f"the {name} must be text, not {type(text).__name__}")
+        for question, context in pairs:
+            _check_text("question", question)
+            _check_text("context", context)
         examples = [Example("", "", context, question, [], None) for question, context in pairs]
         return Corpus.of(examples, notes, self.tokenizer, self.subwords)
 
     def answer(
         self,
         corpus: Corpus,
+        *,
         top: int = 1,
         distinct: bool = False,
         search: Search | None = None,
@@ -145,6 +137,7 @@ class Engine:
         self,
         question: str,
         context: str | Documents,
+        *,
         top: int = 1,
         distinct: bool = False,
         min_score: float | None = None,
@@ -155,21 +148,22 @@ class Engine:
         check_count("top", top)
         check_count("passages", PASSAGES if passages is None else passages)
         if isinstance(context, Documents):
-            ranking = context._ranking
+            ranking = context.ranking
         elif isinstance(context, str) and (passages or self._is_long(context)) and context.strip():
             ranking = ranking_of(context)
         else:
             corpus = self.pairs([(question, context)])
             if remark:
                 remark(self.fallbacks(corpus))
-            return self.answer(corpus, top, distinct, None, min_score)[0]
-        self.pairs([(question, "a")])  # refuses an unusable question
+            return self.answer(corpus, top=top, distinct=distinct, min_score=min_score)[0]
+        self._check_question(question)
         found = self._read_best(ranking, question, passages or PASSAGES, top, distinct, self.search)
         answers = compete(*found, self._threshold(min_score), self._bias)
-        answers = without_repeats(answers, top, distinct)
-        if isinstance(context, Documents) and not answers[0].text:
-            return [DocumentAnswer(*astuple(answers[0]))]
-        return answers
+        return without_repeats(answers, top, distinct)
+
+    def _check_question(self, question: str) -> None:
+        _check_text("question", question)
+        tokenize(question, "the question", LONGEST_QUESTION, self.tokenizer, self.subwords)
 
     def _is_long(self, context: str) -> bool:
         return self._rules_out and len(context) > LONG
@@ -182,7 +176,7 @@ class Engine:
         corpus = self.pairs([(question, passage.text) for passage in best], Counter())
         read = zip(best, self._read(corpus, top, distinct, search), strict=True)
         readings = [
-            Reading([passage.place(answer) for answer in answers if answer.text], odds)
+            Reading([_placed(answer, passage) for answer in answers if answer.text], odds)
             for passage, (answers, odds) in read
         ]
         priors = RELEVANCE * np.array([passage.relevance for passage in best])
@@ -209,10 +203,10 @@ class Engine:
             pointed = [
                 m.backend.point(v[positions]) for m, v in zip(self.members, views, strict=True)
             ]
-            spans = (column.tolist() for column in search.find(pointed, top, distinct))
-            odds = odds_of(pointed)
+            spans = (column.tolist() for column in find_spans(search, pointed, top, distinct))
+            odds = mean_odds(pointed)
             for row, (n, *found) in enumerate(zip(positions, *spans, strict=True)):
-                readings[n] = Reading([], None if odds is None else float(odds[row]))
+                readings[n] = Reading([], odds[row])
                 for first, last, score in zip(*found, strict=True):
                     if score > IMPOSSIBLE / 2:
                         start, end = corpus.characters(i := largest.indices[n], first, last)
@@ -220,10 +214,10 @@ class Engine:
                         readings[n].answers.append(Answer(text, start, end, math.exp(score)))
         return readings
 
-    def predictions(self, corpus: Corpus) -> dict[str, str]:
-        """SQuAD's official form."""
+    def best_answers(self, corpus: Corpus) -> dict[str, Answer]:
+        """By the questions' ids."""
         answers = zip(corpus.examples, self.answer(corpus), strict=True)
-        return {example.id: best.text for example, (best,) in answers}
+        return {example.id: best for example, (best,) in answers}
 
     def fallbacks(self, corpus: Corpus) -> list[str]:
         """A line for each member that could have had more vectors."""
@@ -231,11 +225,40 @@ class Engine:
             (m, *m.questions(corpus).unknown_tokens()) for m in self.members if m.lacks_vector_file
         ]
         return [
-            f"{member.saved.path}: its vector file is not at hand, and {unknown:,} of {tokens:,} "
+            f"{member.saved.path}: its vector file is not available, and {unknown:,} of {tokens:,} "
             "tokens fell back to the null"
             for member, unknown, tokens in counts
             if unknown
         ]
+
+
+def _changed(search: Search, **asked: str | int | None) -> Search:
+    given = {key: value for key, value in asked.items() if value is not None}
+    try:
+        search = msgspec.convert(msgspec.structs.asdict(search) | given, Search)
+    except msgspec.ValidationError as error:
+        cause, _, key = str(error).rstrip("`").partition(" - at `$.")
+        shown = "search" if key == "name" else f"{key}={given[key]}"
+        raise QAError(f"{shown}: {cause}") from error
+    if search.name == "greedy" and "max_tokens" in given:
+        raise QAError("max_tokens: greedy search has no longest span; use global or beam")
+    return search
+
+
+def _check_text(name: str, text: object) -> None:
+    if not isinstance(text, str):
+        raise QAError(f"the {name} must be text, not {type(text).__name__}")
+
+
+def _placed(answer: Answer, passage: Passage) -> Answer:
+    """With its offsets in the whole document, and that document's name and page."""
+    start, end, document = (
+        passage.start + answer.start,
+        passage.start + answer.end,
+        passage.document,
+    )
+    page = bisect_right(document.pages, start) if document.pages else None
+    return Answer(answer.text, start, end, answer.score, document.source or None, page)
 
 
 def _with_progress(batches: Sequence[np.ndarray]) -> Iterator[np.ndarray]:

@@ -9,7 +9,7 @@ from qa_lightning.batch import Batch
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import survive_fork, tune_process
-from qa_lightning.model.search import InNumPy
+from qa_lightning.scoring.steps import Steps
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.export import common_vectors
 
@@ -31,6 +31,6 @@ class InTorch:
         tune_process(None)
 
     @torch.inference_mode()
-    def point(self, batch: Batch) -> InNumPy:
+    def point(self, batch: Batch) -> Steps:
         survive_fork()
-        return InNumPy(self.saved.network(batch.map(partial(torch.tensor, device=self.device))))
+        return self.saved.network(batch.map(partial(torch.tensor, device=self.device))).for_search()

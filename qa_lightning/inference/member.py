@@ -1,4 +1,4 @@
-"""A saved model, its back end, and the word vectors that are at hand for it."""
+"""A saved model, its back end, and the word vectors that are available for it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,7 @@ from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, missing_trainer
-from qa_lightning.scoring.search import Pointed
+from qa_lightning.scoring.steps import Steps
 from qa_lightning.storage.header import HUB, StoredModel
 from qa_lightning.storage.migrations import is_same_vector_file
 
@@ -27,7 +27,7 @@ class Backend(Protocol):
     def saved(self) -> StoredModel: ...
     def common_vectors(self) -> Vectors | None: ...
     def tune_process(self) -> None: ...
-    def point(self, batch: Batch) -> Pointed: ...
+    def point(self, batch: Batch) -> Steps: ...
 
 
 def _backend(run: str | Path, device: str) -> Backend:

@@ -26,8 +26,8 @@ def call(
     **others: Any,
 ) -> Any:
     """A dict for each answer, in a list if `top_k` is above 1, and a list for several questions."""
-    top_k = others.pop("topk", top_k)
-    inputs += tuple(others.pop(name) for name in ("inputs", "X", "data") if name in others)
+    if "inputs" in others:
+        inputs += (others.pop("inputs"),)
     if unknown := others.keys() - IGNORED:
         raise QAError(f"{min(unknown)}: there is no such argument")
     search = engine.search
@@ -42,7 +42,7 @@ def call(
     found = [
         [{"score": a.score, "start": a.start, "end": a.end, "answer": a.text} for a in answers]
         for answers in engine.answer(
-            engine.pairs(pairs), top_k, search=search, abstain=handle_impossible_answer
+            engine.pairs(pairs), top=top_k, search=search, abstain=handle_impossible_answer
         )
     ]
     results = [answers[0] if top_k == 1 else answers for answers in found]

@@ -1,25 +1,20 @@
 """The Python interface to a trained model."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from qa_lightning.data.files.columns import ColumnNames, Columns
-from qa_lightning.data.files.examples import (
-    NO_ID,
-    Source,
-    name_of,
-    read_rows,
-    require_answers,
-    without_unanswerable,
-)
+from qa_lightning.data.files.examples import Source, name_of, read_rows
+from qa_lightning.data.notes import Kind, Notes, sentences
 from qa_lightning.documents.collection import Documents
-from qa_lightning.errors import QAError
+from qa_lightning.errors import DataWarning
 from qa_lightning.inference import pipeline
 from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
-from qa_lightning.scoring.metrics import MEANS, score
+from qa_lightning.inference.evaluation import evaluate
+from qa_lightning.scoring.metrics import MEANS
 
 
 class Reader:
@@ -50,7 +45,17 @@ class Reader:
             from qa_lightning.model.plugins import load_plugins  # which imports torch
 
             load_plugins([plugins] if isinstance(plugins, str | Path) else plugins)
-        return cls(Engine(runs, search, max_tokens, width, vectors, device, min_score))
+        return cls(
+            Engine(
+                runs,
+                search=search,
+                max_tokens=max_tokens,
+                width=width,
+                vectors=vectors,
+                device=device,
+                min_score=min_score,
+            )
+        )
 
     def answer(
         self,
@@ -61,7 +66,7 @@ class Reader:
         passages: int | None = None,
     ) -> Answer:
         """Its text is empty if there is none. Of documents, the best 5 `passages` are read."""
-        return self._engine.ask(question, context, 1, False, min_score, passages)[0]
+        return self._engine.ask(question, context, min_score=min_score, passages=passages)[0]
 
     def answers(
         self,
@@ -74,7 +79,9 @@ class Reader:
         passages: int | None = None,
     ) -> list[Answer]:
         """The `top` most probable answers, best first. `distinct` ones do not overlap."""
-        return self._engine.ask(question, context, top, distinct, min_score, passages)
+        return self._engine.ask(
+            question, context, top=top, distinct=distinct, min_score=min_score, passages=passages
+        )
 
     def predict(self, rows: Source, columns: ColumnNames = None) -> list[Answer]:
         """One answer a row, in order. A row that cannot be used gets an empty one, and a warning.
@@ -93,20 +100,15 @@ class Reader:
 
         `unanswerable` is "score" or "skip". The default scores them if the model can abstain.
         """
-        if unanswerable not in (None, "score", "skip"):
-            raise QAError(f"unanswerable={unanswerable!r}: expected 'score' or 'skip'")
-        scored = unanswerable == "score" if unanswerable else self._engine.abstains
-        corpus = self._engine.read(rows, columns)
-        require_answers(rows, corpus.examples, corpus.notes, scored)
-        _warn(rows, without_unanswerable(corpus.notes) if scored else corpus.notes)
-        scores = score(corpus.examples, self._engine.predictions(corpus), scored)
-        return {key: value for key, value in scores.items() if key in MEANS}
+        evaluated = evaluate(self._engine, rows, columns, unanswerable)
+        _warn(rows, evaluated.notes)
+        return {key: value for key, value in evaluated.scores.items() if key in MEANS}
 
     def __call__(self, *inputs: Any, **arguments: Any) -> Any:
         """As Transformers' `question-answering` pipeline: `reader(question=..., context=...)`."""
         return pipeline.call(self._engine, *inputs, **arguments)
 
 
-def _warn(rows: Source, found: Mapping[str, int]) -> None:
-    if notes := [f"{note}: {count:,}" for note, count in found.items() if note != NO_ID]:
-        warnings.warn(f"{name_of(rows)}: {'; '.join(notes)}", stacklevel=3)
+def _warn(rows: Source, notes: Notes) -> None:
+    if found := sentences(notes, but=Kind.NO_ID):
+        warnings.warn(f"{name_of(rows)}: {'; '.join(found)}", DataWarning, stacklevel=3)

@@ -3,22 +3,15 @@
 from collections.abc import Collection
 from typing import Any
 
-from qa_lightning.config import PATHS, Config, flatten
+from qa_lightning.config import INCIDENTAL, PATHS, Config, differences, is_among
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import has_same_inputs
 from qa_lightning.storage.run_folder import RunFolder
 
-MAY_CHANGE_ON_RESUME = {
-    "trainer",
-    "logger",
-    "threads",
-    "checkpoint_minutes",
-    "callbacks",
-    "plugins",
-}
-LOCATION = {"run_dir", "resume"}
+MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks")  # those two hold the budget
+LOCATION = ("run_dir", "resume")
 ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
 MAY_CHANGE_ON_FINE_TUNING = {
     *("embedding.tune", "embedding.dropout", "embedding.min_count", "embedding.path"),
@@ -33,21 +26,17 @@ def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Con
     if typed is not None and "experiment" in typed:
         typed = [*typed, "experiment_name"]
     values = _overlay(stored.plain(), asked.plain(), typed) | {"plugins": asked.plugins}
-    for key, (old, new) in _differences(stored.plain(), values).items():
+    for key, (old, new) in differences(stored.plain(), values, MAY_CHANGE_ON_RESUME).items():
         moved = (key in PATHS and old and new) or key == "embedding.member"  # content is checked
-        if key.partition(".")[0] not in MAY_CHANGE_ON_RESUME | LOCATION and not moved:
+        if not moved:
             raise QAError(f"{key}={new}: the run began with {old}, and resuming cannot change that")
     return Config.parse(values | {key: getattr(stored, key) for key in LOCATION})
 
 
 def same_trial(a: Config, b: Config, swept: Collection[str]) -> bool:
     """Whether one could be resumed as the other, and they agree on every swept key."""
-    free = MAY_CHANGE_ON_RESUME | LOCATION
-    differing = _differences(a.plain(), b.plain())
-    return all(
-        key.partition(".")[0] in free and {key, key.partition(".")[0]}.isdisjoint(swept)
-        for key in differing
-    )
+    differing = differences(a.plain(), b.plain(), ignoring=())
+    return all(is_among(k, MAY_CHANGE_ON_RESUME) and not is_among(k, swept) for k in differing)
 
 
 def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[str, Any] | None:
@@ -91,7 +80,7 @@ def fine_tuning(base: Config, asked: Config, typed: Collection[str]) -> Config:
     if base.no_answer:
         inherited |= {"no_answer": True, "answer_bias": base.answer_bias}
     values = _overlay(inherited, asked.plain(), None if "experiment" in typed else typed)
-    for key, (old, new) in _differences(inherited, values).items():
+    for key, (old, new) in differences(inherited, values, ignoring=()).items():
         if key not in MAY_CHANGE_ON_FINE_TUNING:
             raise QAError(f"{key}={new}: the model of init_from has {old}, which cannot change")
     return Config.parse(values)
@@ -112,8 +101,3 @@ def _overlay(base: dict[str, Any], asked: dict[str, Any], typed: Collection[str]
         elif group not in GROUPS or asked[group]["name"] != base[group]["name"]:
             values[group] = asked[group]
     return values
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    old, new = flatten(old), flatten(new)
-    return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}

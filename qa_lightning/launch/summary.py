@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 from qa_lightning.atomic import write_json
 from qa_lightning.config import Config
 from qa_lightning.inference.engine import Engine
+from qa_lightning.inference.evaluation import evaluate
+from qa_lightning.reporting.analysis import Analysis
 from qa_lightning.reporting.wandb_panels import log_analysis
 from qa_lightning.scoring.metrics import describe, score
+from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.datamodule import SquadData
@@ -20,12 +23,14 @@ if TYPE_CHECKING:
 def introduce(config: Config, data: SquadData, folder: RunFolder, resuming: bool) -> None:
     if config.data.name == "demo" and not config.data.train:
         _say("This is a demonstration on a sample written from templates, not SQuAD.")
-    again = ["it starts again, as it stopped before its first checkpoint"]
+    notes = list(data.notes)
+    if folder.holds_run and not resuming:
+        notes.append("it starts again, as it stopped before its first checkpoint")
     _say(
         f"{'Resuming' if resuming else 'Training'} {config.encoder['name']} + "
         f"{config.decoder['name']} on {data.train_questions:,} questions, with "
         f"{len(data.selection):,} {data.selection_name} questions, in {folder.path}",
-        *(f"  {note}" for note in data.notes + again * (folder.holds_run and not resuming)),
+        *(f"  {note}" for note in notes),
     )
 
 
@@ -38,17 +43,19 @@ def score_best(
     if best["split"] == "dev" and len(examples) == len(data.selection):
         examples = data.selection.corpus.examples  # with those left out, which the scores count
     answers = {best["split"]: (examples, predictions)}
-    for split, corpus in data.corpora.items():
+    unanswerable = choose(can_abstain=config.no_answer)
+    for split, path in data.files.items():
         if split != "train" and split not in answers:
-            answers[split] = corpus.examples, Engine([folder.best]).predictions(corpus)
-    scores = {split: score(*each, config.no_answer) for split, each in answers.items()}
+            found = evaluate(Engine([folder.best]), path, config.data.columns, unanswerable)
+            answers[split] = found.corpus.examples, found.predictions
+    scores = {split: score(*each, unanswerable) for split, each in answers.items()}
 
     split = "dev" if "dev" in answers else "holdout"
     write_json(folder.predictions, answers[split][1])
     if "test" in answers:
         write_json(folder.path / "test_predictions.json", answers["test"][1])
     if run is not None:
-        log_analysis(run, *answers[split], scores, best["split"])
+        log_analysis(run, Analysis(*answers[split], unanswerable), scores, best["split"])
         if config.logger.log_model:
             run.log_artifact(folder.best, name=f"model-{run.id}", type="model")
     headline = {key: scores[split][key] for key in ("exact_match", "f1")}

@@ -1,5 +1,6 @@
 """The "no answer" outcome. It stands beside the decoder, so every decoder has it."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from qa_lightning.batch import Gold
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.scoring.search import Spans
+from qa_lightning.scoring.steps import Steps
 
 
 class Abstention(nn.Module):
@@ -75,8 +76,5 @@ class Abstaining(Pointers):
     def steps(self, count: int) -> Tensor:
         return self.given.steps(count)
 
-    def span_scores(self, max_tokens: int) -> Tensor:
-        return self.given.span_scores(max_tokens)
-
-    def greedy(self) -> Spans:
-        return self.given.greedy()
+    def for_search(self) -> Steps:
+        return replace(self.given.for_search(), odds=self.odds.numpy(force=True))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from qa_lightning.scoring.search import IMPOSSIBLE
+from qa_lightning.scoring.steps import IMPOSSIBLE
 
 
 def masked_softmax(scores: Tensor, mask: Tensor, dim: int = -1) -> Tensor:

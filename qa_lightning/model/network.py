@@ -4,14 +4,13 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from qa_lightning.batch import Batch, Tokens, Words
 from qa_lightning.model.abstention import Abstaining
 from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.question_summary import QuestionSummary
-from qa_lightning.windows import TOKENS_AT_ONCE, windows
+from qa_lightning.windows import Layout
 
 
 class Network(nn.Module):
@@ -58,34 +57,30 @@ class Network(nn.Module):
         return Encoding(H, H_q[:, :Q], None if attention is None else attention[:, :P, :Q])
 
     def _encode_in_windows(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """The windows' states, joined, so that one softmax covers the whole document.
-
-        A softmax for each window would be confident even where the window holds no answer.
-        The question's states are the mean over its windows.
-        """
         words, context, question = self.embedding.read(batch.words), batch.context, batch.question
-        H = next(self.parameters()).new_zeros(*context.words.shape, self.encoder.output_size)
-        positions = torch.zeros_like(context.words)
-        every_window = [
-            (row, window)
-            for row, length in enumerate(context.lengths.tolist())
-            for window in windows(length, self.window)
-        ]
-        questions: list[list[Tensor]] = [[] for _ in H]
-        at_once = max(1, TOKENS_AT_ONCE // self.window)
-        for first in range(0, len(every_window), at_once):
-            group = every_window[first : first + at_once]
-            rows = [row for row, _ in group]
-            cuts = [context.words[row, window.start : window.stop] for row, window in group]
-            lengths = context.lengths.new_tensor([len(cut) for cut in cuts])
-            encoding = self.encode(
+        layout = Layout.of(context.lengths.tolist(), context.words.shape[1], self.window)
+        owners, columns, lengths, places, weights = (
+            torch.tensor(each, device=context.words.device) for each in layout
+        )
+        states, questions = [], []
+        for group in layout.groups():
+            rows = owners[group]
+            H, H_q, _ = self.encode(
                 words,
-                Tokens(pad_sequence(cuts, batch_first=True), lengths),
+                Tokens(context.words[rows[:, None], columns[group]], lengths[group]),
                 Tokens(question.words[rows], question.lengths[rows]),
             )
-            for states, (row, (start, _, keep)) in zip(encoding.context, group, strict=True):
-                inside = torch.arange(keep.start - start, keep.stop - start, device=H.device)
-                H[row, keep], positions[row, keep] = states[inside].to(H.dtype), inside
-            for row, states in zip(rows, encoding.question, strict=True):
-                questions[row].append(states)
-        return H, torch.stack([torch.stack(each).mean(0) for each in questions]), positions
+            states.append(H)
+            questions.append(H_q)
+        return *join(torch.cat(states), torch.cat(questions), places, weights), places % self.window
+
+
+def join(H: Tensor, H_q: Tensor, places: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """From the states of a `Layout`'s windows to those of its contexts and questions.
+
+    One softmax then covers the whole document. A softmax for each window would be confident even
+    where the window holds no answer.
+    """
+    context = nn.functional.embedding(places, H.flatten(0, 1))  # (B, P, width)
+    question = (weights.to(H_q.dtype) @ H_q.transpose(0, 1)).transpose(0, 1)  # (B, Q, width)
+    return context, question

@@ -4,12 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_lightning.batch import Gold
-from qa_lightning.scoring.search import IMPOSSIBLE, LONGEST_SEQUENCE, Spans
+from qa_lightning.scoring.steps import (
+    LONGEST_SEQUENCE,
+    BoundarySteps,
+    Steps,
+    TokenSteps,
+)
 
 
 class Pointers(ABC):
@@ -28,12 +34,8 @@ class Pointers(ABC):
         """(B, at most `count`, P) log-probabilities of the first steps. Step 0 is the start."""
 
     @abstractmethod
-    def span_scores(self, max_tokens: int) -> Tensor:
-        """(B, P, K): at [b, s, k], the log-probability of the span from s to s + k."""
-
-    @abstractmethod
-    def greedy(self) -> Spans:
-        """The best position of each step, taken independently."""
+    def for_search(self) -> Steps:
+        """The same distributions in NumPy, where they give their spans' scores."""
 
 
 class Boundary(Pointers):
@@ -49,14 +51,8 @@ class Boundary(Pointers):
     def steps(self, count: int) -> Tensor:
         return torch.stack([self.start, self.end][:count], 1)
 
-    def span_scores(self, max_tokens: int) -> Tensor:
-        K = min(max_tokens, self.start.shape[1])
-        ends = pad(self.end, (0, K - 1), value=IMPOSSIBLE).unfold(1, K, 1)  # (B, P, K)
-        return self.start[:, :, None] + ends
-
-    def greedy(self) -> Spans:
-        start, end = self.start.max(1, keepdim=True), self.end.max(1, keepdim=True)
-        return Spans(start.indices, end.indices, start.values + end.values)
+    def for_search(self) -> Steps:
+        return BoundarySteps(self.start.numpy(force=True), self.end.numpy(force=True))
 
 
 class Iterated(Boundary):
@@ -102,21 +98,9 @@ class TokenSequence(Pointers):
     def steps(self, count: int) -> Tensor:
         return self.with_stop(count)[:, :, :-1]
 
-    def span_scores(self, max_tokens: int) -> Tensor:
-        P = self.steps(1).shape[2]
-        K = min(max_tokens, P)
-        log_beta = self.with_stop(K + 1)
-        tokens = [pad(log_beta[:, k, k:P], (0, k), value=IMPOSSIBLE) for k in range(K)]
-        return torch.stack(tokens, 2).cumsum(2) + log_beta[:, None, 1:, P]
+    def for_search(self) -> Steps:
+        @torch.no_grad()
+        def first(count: int) -> np.ndarray:
+            return self.with_stop(count).numpy(force=True)
 
-    def greedy(self) -> Spans:
-        log_beta = self.with_stop(LONGEST_SEQUENCE + 1)
-        score, position = log_beta.max(2)  # (B, steps)
-        emitted = (position != log_beta.shape[2] - 1).cumprod(1)
-        count = emitted.sum(1, keepdim=True).clamp(max=LONGEST_SEQUENCE)
-        last = position.gather(1, (count - 1).clamp(min=0))
-        return Spans(
-            torch.where(count > 0, position[:, :1], 0),
-            torch.where(count > 0, last, -1),
-            score.cumsum(1).gather(1, count),
-        )
+        return TokenSteps(first)

@@ -9,13 +9,14 @@ import torch
 from qa_lightning.atomic import atomic_write
 from qa_lightning.batch import Batch
 from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
+from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.inference.member import Member
 from qa_lightning.onnx import conversion
 from qa_lightning.onnx.graph import Graph
 from qa_lightning.onnx.runtime import InOnnx, feeds
-from qa_lightning.scoring.search import LONGEST_SEQUENCE
+from qa_lightning.scoring.steps import LONGEST_SEQUENCE
 from qa_lightning.storage.checkpoint import SavedModel
 
 TEXT = (
@@ -23,17 +24,17 @@ TEXT = (
     "people and has three shops in Leeds. Zqxv, its café, opened on a Monday because of the rain. "
 )
 ASKED = ("Who founded the bakery?", "When?", "How many people does the bakery in Leeds employ?")
-# The share of the probability that may lie on other spans than torch's.
+# The fraction of the probability that may lie on other spans than torch's.
 TOLERANCE, TOLERANCE_OF_INT8 = 1e-3, 0.25
 
 
-def export(member: Member, output: Path, common_words: int, int8: bool) -> int:
+def export(
+    saved: SavedModel, vectors: Vectors | None, output: Path, common_words: int, int8: bool
+) -> int:
     """Returns how many words were added to the training ones."""
-    saved = member.saved
-    assert isinstance(saved, SavedModel)
     conversion.library()
-    vocabulary, table = conversion.with_common_words(saved, member.vectors, common_words)
-    network, example = saved.network, _batch(member, [TEXT[:60], TEXT[:130]])
+    vocabulary, table = conversion.with_common_words(saved, vectors, common_words)
+    network, example = saved.network, _batch(saved, vectors, [TEXT[:60], TEXT[:130]])
     try:
         with torch.no_grad():
             states = network.encode(*example.map(torch.tensor)[:3])
@@ -42,13 +43,13 @@ def export(member: Member, output: Path, common_words: int, int8: bool) -> int:
         model = conversion.traced(graph, feeds(example, **facts)[-1])  # type: ignore[arg-type]
         facts["token_by_token"] = graph.token_by_token
         data = conversion.with_header(model, saved, vocabulary, **facts)
-        _check(member, InOnnx(output, data=data), TOLERANCE)
+        _check(saved, vectors, InOnnx(output, data=data), TOLERANCE)
     except Exception as error:  # of the tracer, of the runtime, or of a user's own part
         raise QAError(f"{_parts(saved)}: cannot be exported: {one_line(error)[:200]}") from error
     if int8:
         data = conversion.with_header(conversion.quantised(model), saved, vocabulary, **facts)
         try:
-            _check(member, InOnnx(output, data=data), TOLERANCE_OF_INT8)
+            _check(saved, vectors, InOnnx(output, data=data), TOLERANCE_OF_INT8)
         except QAError as error:
             raise QAError(f"--int8: does not suit {saved.path}: {error}") from error
     with atomic_write(output) as file:
@@ -56,21 +57,26 @@ def export(member: Member, output: Path, common_words: int, int8: bool) -> int:
     return len(vocabulary.words) - len(saved.vocabulary.words)
 
 
-def _batch(member: Member, contexts: Sequence[str]) -> Batch:
-    vocabulary = member.saved.vocabulary
+def _batch(saved: SavedModel, vectors: Vectors | None, contexts: Sequence[str]) -> Batch:
+    vocabulary = saved.vocabulary
     examples = [Example("", "", text, ASKED[n % 3], [], None) for n, text in enumerate(contexts)]
     corpus = Corpus.of(examples, None, vocabulary.tokenizer, vocabulary.subwords)
-    return member.questions(corpus)[np.arange(len(contexts))]
+    lookup, spelling = (
+        vocabulary.look_up(corpus.words, vectors),
+        saved.network.embedding.reads_spelling,
+    )
+    return Questions(corpus, lookup, spelling=spelling)[np.arange(len(contexts))]
 
 
-def _check(member: Member, exported: InOnnx, tolerance: float) -> None:
+def _check(saved: SavedModel, vectors: Vectors | None, exported: InOnnx, tolerance: float) -> None:
     """On other shapes than the traced one: one token, a mixed batch, and several windows."""
     long = TEXT * (1 + min(exported.saved.header["window"], 2000) // 35)
     moved = []
     for contexts in (["Leeds"], [TEXT[:n] for n in (20, 200, 75, 160, 110)], [long]):
-        batch = _batch(member, contexts)
+        batch = _batch(saved, vectors, contexts)
         K = min(15, batch.context.words.shape[1])
-        both = member.backend.point(batch), exported.point(batch)
+        with torch.no_grad():
+            both = saved.network(batch.map(torch.tensor)).for_search(), exported.point(batch)
         ours, theirs = (np.exp(each.span_scores(K)) for each in both)
         moved += (np.abs(ours - theirs).sum((1, 2)) / 2).tolist()
         if both[0].odds is not None:

@@ -14,7 +14,7 @@ from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast.steps import reverse
-from qa_lightning.model.network import Network
+from qa_lightning.model.network import Network, join
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.onnx.model_file import INPUTS
 
@@ -82,18 +82,20 @@ class Graph(nn.Module):
                 Tokens(x["windows"], x["window_lengths"]),
                 Tokens(x["questions"][owners], asked[owners]),
             )
-            states = torch.cat([x["earlier_states"], H]).flatten(0, 1)
-            questions = torch.cat([x["earlier_questions"], H_q]).transpose(0, 1)
+            states, questions = join(
+                torch.cat([x["earlier_states"], H]),
+                torch.cat([x["earlier_questions"], H_q]),
+                x["places"],
+                x["shares"],
+            )
             pointers = self.network.decode(
-                Sequences(nn.functional.embedding(x["places"], states), x["lengths"]),
-                Sequences((x["shares"] @ questions).transpose(0, 1), asked),
-                x["positions"],
+                Sequences(states, x["lengths"]), Sequences(questions, asked), x["positions"]
             )
             given = getattr(pointers, "given", pointers)
             self.token_by_token = type(given) is TokenSequence
             if self.token_by_token:
                 steps = given.with_stop(self.longest + 1)
-            elif type(given).span_scores is Boundary.span_scores:
+            elif type(given).for_search is Boundary.for_search:
                 steps = given.steps(2)
             else:
                 raise QAError(f"its {type(given).__name__} scores spans in a way of its own")

@@ -8,20 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from qa_lightning.config import flatten
+from qa_lightning.config import INCIDENTAL, flatten, is_among
 from qa_lightning.errors import QAError
 from qa_lightning.reporting.published import nearest_published
-from qa_lightning.reporting.systems import scored_questions
+from qa_lightning.reporting.systems import completed, stored_questions
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import paired_bootstrap
-from qa_lightning.scoring.metrics import score_each
+from qa_lightning.scoring.metrics import describe_questions, score_each
+from qa_lightning.scoring.unanswerable import choose, is_scored
 from qa_lightning.storage.run_folder import RunFolder
-
-# Runs that differ only in these are repeats of one setting.
-INCIDENTAL = (
-    *("seed", "run_dir", "resume", "threads", "checkpoint_minutes", "logger", "plugins"),
-    *("trainer.devices", "trainer.accelerator", "trainer.log_every_n_steps"),
-)
 
 
 @dataclass
@@ -36,7 +31,7 @@ class Setting:
 
 
 class Ablation:
-    def __init__(self, folders: Sequence[RunFolder]) -> None:
+    def __init__(self, folders: Sequence[RunFolder], unanswerable: str | None) -> None:
         self.left_out: dict[Path, str] = {}
         answers, damage = {}, None
         for folder in folders:
@@ -44,12 +39,14 @@ class Ablation:
                 if not folder.finished:
                     self.left_out[folder.path] = "it has not finished"
                     continue
-                folder.result(), folder.logged()
-                answers[folder] = scored_questions(folder)
+                folder.check_results()
+                answers[folder] = stored_questions(folder)
             except QAError as error:
                 self.left_out[folder.path], damage = f"it cannot be read ({error})", error
         if not (runs := list(answers)):
             raise damage or QAError(f"{folders[0].path.parent}: no run has finished yet")
+        unanswerable = choose(unanswerable, can_abstain=any(r.config().no_answer for r in runs))
+        self.questions = describe_questions(answers[runs[0]][0], unanswerable)
         configs = [_settings(run) for run in runs]
         self.keys = _ablated_keys(configs, [key for run in runs for key in run.info().varied])
 
@@ -57,7 +54,7 @@ class Ablation:
         ids = None
         for run, config in zip(runs, configs, strict=True):
             examples, predictions = answers[run]
-            examples = [example for example in examples if example.answers]
+            examples = [example for example in examples if is_scored(example, unanswerable)]
             if (ids := ids or [e.id for e in examples]) != [e.id for e in examples]:
                 raise QAError(f"{run.path}: was scored on other questions than {runs[0].path}")
             values = tuple(config.get(key, "") for key in self.keys)
@@ -65,7 +62,8 @@ class Ablation:
             if twins := [other for other, _ in groups[values] if other.config().seed == seed]:
                 self.left_out[run.path] = f"it repeats the settings and seed of {twins[0].path}"
                 continue
-            groups[values].append((run, score_each(examples, predictions)))
+            predictions = completed(run, examples, predictions)
+            groups[values].append((run, score_each(examples, predictions, unanswerable)))
         self.settings = [
             Setting(
                 dict(zip(self.keys, values, strict=True)),
@@ -99,21 +97,23 @@ class Ablation:
         return Table([*self.keys, *columns], rows)
 
 
-def seeds_table(runs: Mapping[RunFolder, Mapping[str, str]]) -> Table:
-    """A row of plain numbers for each run, after the values of its ablated keys."""
-    figures = ("exact_match", "f1", "epochs", "steps", "train_seconds", "parameters")
+def seeds_table(runs: Sequence[tuple[RunFolder, Mapping[str, str], np.ndarray]]) -> Table:
+    """A row of plain numbers for each run, given with its ablated values and questions' scores."""
+    figures = ("epochs", "steps", "train_seconds", "parameters")
     rows = []
-    for run, values in runs.items():
+    for run, values, scores in runs:
         result = run.result()
-        numbers = [run.config().seed, *(result.get(key, "") for key in figures)]
+        numbers = [run.config().seed, *scores.mean(0), *(result.get(key, "") for key in figures)]
         rows.append([*values.values(), *map(str, numbers), str(run.path)])
-    return Table([*next(iter(runs.values())), "seed", *figures, "run"], rows)
+    return Table([*runs[0][1], "seed", "exact_match", "f1", *figures, "run"], rows)
 
 
 def _settings(run: RunFolder) -> dict[str, str]:
     flat: dict[str, Any] = flatten(run.config().plain())
     flat["experiment"] = flat.pop("experiment_name")
-    return {key: str(value) for key, value in flat.items() if not key.startswith(INCIDENTAL)}
+    return {
+        key: str(value) for key, value in flat.items() if not is_among(key, (*INCIDENTAL, "seed"))
+    }
 
 
 def _ablated_keys(configs: list[dict[str, str]], swept: list[str]) -> list[str]:

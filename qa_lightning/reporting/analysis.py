@@ -9,9 +9,10 @@ import numpy as np
 from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.errors import RULES, classify
 from qa_lightning.scoring.metrics import score_each
+from qa_lightning.scoring.unanswerable import Unanswerable, is_scored
 
 QUESTION_TYPES = ("what", "how", "who", "when", "which", "where", "why", "other")
-ANSWER_LENGTHS = (*map(str, range(1, 10)), "10+")
+ANSWER_LENGTHS = (*map(str, range(1, 10)), "10+", "none")
 
 
 class Group(NamedTuple):
@@ -29,19 +30,28 @@ def question_type(question: str) -> str:
 
 def answer_length(example: Example) -> str:
     """By the words of the first gold answer."""
-    return ANSWER_LENGTHS[min(len(example.answers[0].split()), len(ANSWER_LENGTHS)) - 1]
+    if not example.answers:
+        return "none"
+    words = len(example.answers[0].split())
+    return "10+" if words >= 10 else str(words)
 
 
 class Analysis:
     def __init__(
-        self, examples: Sequence[Example], predictions: Mapping[str, str], version_2: bool = False
+        self,
+        examples: Sequence[Example],
+        predictions: Mapping[str, str],
+        unanswerable: Unanswerable,
     ) -> None:
-        self.examples = [example for example in examples if example.answers]
+        self.examples = [example for example in examples if is_scored(example, unanswerable)]
         self.left_out = len(examples) - len(self.examples)
         self.predictions = [predictions.get(example.id) for example in self.examples]
-        self.scores = score_each(self.examples, predictions, version_2)  # (questions, 2)
+        self.scores = score_each(self.examples, predictions, unanswerable)  # (questions, 2)
         self.exact_match, self.f1 = self.scores.mean(0).tolist()
-        self.classes = list(map(classify, self.examples, self.predictions))
+        self.classes = [
+            classify(example, said, unanswerable)
+            for example, said in zip(self.examples, self.predictions, strict=True)
+        ]
 
     def by_question_type(self) -> list[Group]:
         return self._groups([question_type(e.question) for e in self.examples], QUESTION_TYPES)
@@ -51,7 +61,8 @@ class Analysis:
 
     def class_counts(self) -> dict[str, int]:
         counts = Counter(self.classes)
-        return {name: counts[name] for name in RULES}
+        possible = any(example.unanswerable for example in self.examples)
+        return {name: counts[name] for name in RULES if possible or name != "unanswerable"}
 
     def _groups(self, labels: list[str], names: Sequence[str]) -> list[Group]:
         members = {name: self.scores[np.array(labels) == name] for name in names}

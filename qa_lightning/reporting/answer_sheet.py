@@ -22,7 +22,8 @@ def answer_sheet(rows: Sequence[Row], answers: Sequence[Sequence[Answer]], tabs:
     top, stem = max(map(len, answers)), "prediction"
     while any(str(name).startswith(stem) for name in theirs):
         stem = f"new_{stem}"
-    ours = [f"{stem}{f'_{n + 1}' * (n > 0)}{ending}" for n in range(top) for ending in OURS]
+    ranks = ["", *(f"_{n}" for n in range(2, top + 1))]
+    ours = [f"{stem}{rank}{ending}" for rank in ranks for ending in OURS]
     lines = []
     for row, found in zip(rows, answers, strict=True):
         try:

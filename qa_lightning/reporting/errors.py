@@ -3,12 +3,14 @@
 import re
 
 from qa_lightning.data.files.examples import Example
-from qa_lightning.scoring.metrics import compared_words
+from qa_lightning.scoring.metrics import compared_words, score_answer
+from qa_lightning.scoring.unanswerable import Unanswerable
 
 # In the order in which they are tried. The first that applies is the answer's class.
 RULES = {
     "correct": "An exact match with a gold answer.",
     "no answer": "The prediction is missing or has no words.",
+    "unanswerable": "It answers a question that has no answer.",
     "too long": "It holds all of a gold answer's words in a row, and more.",
     "too short": "A gold answer holds all of its words in a row, and more.",
     "numbers": "A gold answer has a number, and none has the prediction's numbers.",
@@ -44,13 +46,16 @@ def locate(example: Example, prediction: str) -> Span | None:
     return min(found, key=lambda span: abs(span[0] - anchor), default=None)
 
 
-def classify(example: Example, prediction: str | None) -> str:
+def classify(example: Example, prediction: str | None, unanswerable: Unanswerable) -> str:
     words = compared_words(prediction or "")
     golds = [compared_words(answer) for answer in example.answers]
-    if prediction is not None and words in golds:
+    exact_match, _ = score_answer(prediction, tuple(example.answers), unanswerable)
+    if exact_match:
         return "correct"
     if prediction is None or not words:
         return "no answer"
+    if example.unanswerable:
+        return "unanswerable"
     if any(_holds(words, gold) for gold in golds):
         return "too long"
     if any(_holds(gold, words) for gold in golds):

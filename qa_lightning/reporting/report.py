@@ -13,17 +13,19 @@ from qa_lightning.reporting.systems import load_systems
 from qa_lightning.storage.run_folder import RunFolder, trials
 
 
-def build_report(paths: Sequence[Path], data: Path | None, columns: str | None) -> Report:
+def build_report(
+    paths: Sequence[Path], data: Path | None, columns: str | None, unanswerable: str | None
+) -> Report:
     inside = {path: trials(path) for path in paths}
     if len(paths) <= 2 and not any(inside.values()):
-        return run_report(load_systems(paths, data, columns))
+        return run_report(*load_systems(paths, data, columns, unanswerable))
     if data:
         raise QAError("--data: a table of runs uses the scores that they ended with")
     for path in paths:
         if not inside[path]:
             RunFolder(path).info()
     folders = [run for path in paths for run in inside[path] or [RunFolder(path)]]
-    return sweep_report(", ".join(map(str, paths)), folders)
+    return sweep_report(", ".join(map(str, paths)), folders, unanswerable)
 
 
 def write_report(report: Report, output: Path, plot_format: str) -> list[Path]:

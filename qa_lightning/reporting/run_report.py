@@ -17,13 +17,14 @@ from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
 from qa_lightning.reporting.thresholds import threshold_table
 from qa_lightning.scoring.comparison import paired_bootstrap
-from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.scoring.metrics import describe_questions
+from qa_lightning.scoring.unanswerable import Unanswerable
 
 HEAT_MAPS_A_CLASS = 12
 
 
-def run_report(systems: Sequence[System]) -> Report:
-    analyses = [Analysis(system.examples, system.predictions) for system in systems]
+def run_report(systems: Sequence[System], unanswerable: Unanswerable) -> Report:
+    analyses = [Analysis(system.examples, system.predictions, unanswerable) for system in systems]
     first = analyses[0]
     if any(other.examples != first.examples for other in analyses[1:]):
         raise QAError(f"{systems[1].name}: was scored on other questions; name one set with --data")
@@ -32,14 +33,7 @@ def run_report(systems: Sequence[System]) -> Report:
         f"{tag}{system.name}: EM {each.exact_match:.2f}, F1 {each.f1:.2f}"
         for tag, system, each in zip(tags, systems, analyses, strict=True)
     ]
-    headlines.append(
-        f"{len(first.examples):,} questions"
-        + (
-            f"; {first.left_out:,} unanswerable or unlabelled ones are left out"
-            if first.left_out
-            else ""
-        )
-    )
+    headlines.append(describe_questions(systems[0].examples, unanswerable))
     if len(analyses) > 1:
         headlines += _comparison(*analyses)
 
@@ -51,7 +45,7 @@ def run_report(systems: Sequence[System]) -> Report:
         "classes": _classes(analyses, tags),
     }
     thresholds = {
-        tag: threshold_table(system.examples, system.predictions, system.scores)
+        tag: threshold_table(system.examples, system.predictions, system.scores, unanswerable)
         for tag, system in zip(tags, systems, strict=True)
         if system.scores
     }
@@ -82,7 +76,11 @@ def run_report(systems: Sequence[System]) -> Report:
     printed = [*tables.values(), *(thresholds.values() if len(systems) == 1 else [])]
     text = "\n\n".join(["\n".join(headlines), *(table.plain() for table in printed)])
     files = {"table.csv": _answers(analyses, tags).csv()}
-    finished: dict[RunFolder, dict[str, str]] = {f: {} for (f,) in runs.values() if f.finished}
+    finished: list[Any] = [
+        (system.folder, {}, each.scores)
+        for system, each in zip(systems, analyses, strict=True)
+        if system.folder and system.folder.finished
+    ]
     if finished:
         files["seeds.csv"] = seeds_table(finished).csv(numbers=True)
     return Report(text, page, files, figures)
@@ -113,7 +111,7 @@ def _breakdown(label: str, systems: list[list[Group]], tags: list[str]) -> Table
 
 def _classes(analyses: list[Analysis], tags: list[str]) -> Table:
     counts, total = [each.class_counts() for each in analyses], len(analyses[0].examples)
-    rows = [[name, *(f"{n[name]:,} ({n[name] / total:.1%})" for n in counts)] for name in RULES]
+    rows = [[name, *(f"{n[name]:,} ({n[name] / total:.1%})" for n in counts)] for name in counts[0]]
     return Table(["class", *(f"{tag}questions" for tag in tags)], rows)
 
 

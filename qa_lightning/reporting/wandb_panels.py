@@ -1,12 +1,11 @@
 """The summaries and tables that a W&B run carries beside its curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qa_lightning.data import splits
-from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.analysis import Analysis, Group
 
 if TYPE_CHECKING:
@@ -18,14 +17,12 @@ TABLES = ("predictions", "by_question_type", "by_answer_length", "error_classes"
 
 def log_analysis(
     run: "Run",
-    examples: Sequence[Example],
-    predictions: Mapping[str, str],
+    analysis: Analysis,
     scores: Mapping[str, Mapping[str, float]],
     selected_on: str,
 ) -> None:
     import wandb
 
-    analysis = Analysis(examples, predictions)
     rows = []
     for i in splits.sample(np.arange(len(analysis.examples)), SAMPLE_PREDICTIONS):
         example = analysis.examples[i]

@@ -82,7 +82,12 @@ def build_app(
             raise QAError("context: is needed, as this server has no documents")
         count = passages if read is documents else None
         answers = engine.ask(
-            asked.question, read, asked.top, asked.distinct, asked.min_score, count
+            asked.question,
+            read,
+            top=asked.top,
+            distinct=asked.distinct,
+            min_score=asked.min_score,
+            passages=count,
         )
         found = {"answers": list(map(asdict, answers))}
         if asked.excerpts:

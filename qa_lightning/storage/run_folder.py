@@ -128,6 +128,11 @@ class RunFolder:
         _check_shape(self.path / "result.json", values, _Result)
         return values
 
+    def check_results(self) -> None:
+        """Refuses a finished run whose scores or curves are damaged."""
+        self.result()
+        self.logged()
+
     def write_result(self, result: dict[str, Any]) -> None:
         write_json(self.path / "result.json", {"format_version": FORMAT_VERSION} | result)
         self.update_info(finished=True)

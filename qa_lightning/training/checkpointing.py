@@ -21,7 +21,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.training.evaluation import Evaluation
+from qa_lightning.training.evaluation import evaluate_alone
 from qa_lightning.training.module import QAModule
 from qa_lightning.training.monitor import diverged
 from qa_lightning.training.stopping import Interrupted, handle_stop_signals
@@ -88,7 +88,7 @@ class Checkpointing(Checkpoint):
     def _save_initial_model(self, module: QAModule) -> None:
         """A model that is being fine-tuned is the best, until an evaluation beats it."""
         data = module.data
-        start = Evaluation.of(module.network, data.selection, module.config, module.device)
+        start = evaluate_alone(module.network, data.selection, module.config, module.device)
         header = module.header()
         header["evaluation"] = {"split": data.selection_name, "step": 0} | start.stored()
         contents = {checkpoint.KEY: header, "state_dict": module.state_dict()}

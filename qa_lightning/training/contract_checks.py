@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_lightning.batch import Batch, Tokens
-from qa_lightning.config import Config
+from qa_lightning.config import Config, Search, SearchName
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
@@ -21,8 +21,7 @@ from qa_lightning.errors import one_line
 from qa_lightning.model.build import build_network
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.model.search import find_spans
-from qa_lightning.scoring.search import Search, SearchName
+from qa_lightning.scoring.search import find_spans
 from qa_lightning.storage import checkpoint, hub
 
 TEXTS = [
@@ -161,7 +160,9 @@ def _overfits(specimen: Specimen) -> bool:
     for _ in range(STEPS):
         pointers = network(batch)
         if (loss := pointers.loss(batch.gold).mean()) < 0.1:
-            found = (find_spans(Search(name), [pointers]) for name in get_args(SearchName))
+            found = (
+                find_spans(Search(name), [pointers.for_search()]) for name in get_args(SearchName)
+            )
             gold = [batch.gold.start[:, None], batch.gold.end[:, None]]
             return all(np.array_equal(spans[:2], gold) for spans in found)
         optimizer.zero_grad()
@@ -178,7 +179,7 @@ def _without_dropout(network: Network) -> Network:
 
 
 def _spans(pointers: Pointers) -> Tensor:
-    return pointers.span_scores(LONGEST_SPAN).exp()
+    return torch.from_numpy(pointers.for_search().span_scores(LONGEST_SPAN)).exp()
 
 
 def _check_equal(a: Tensor, b: Tensor, cause: str) -> None:

@@ -17,11 +17,12 @@ from qa_lightning.data.configured_files import data_files, fingerprint, read_vec
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
-from qa_lightning.data.files.examples import require_answers, without_unanswerable
+from qa_lightning.data.notes import sentences
 from qa_lightning.data.summary import coverage_warning
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
+from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 
 OWN_DATA_HOLDOUT = 0.1
 
@@ -66,18 +67,15 @@ class SquadData(LightningDataModule):
             split: Corpus.read(path, data.columns, version, subwords)
             for split, path in self.files.items()
         }
-        self.notes = [
-            f"{self.files[split].name}: {note}: {count:,}"
-            for split, corpus in corpora.items()
-            for note, count in (without_unanswerable if config.no_answer else dict)(
-                corpus.notes
-            ).items()
-        ]
-        answered = {split: corpus.answered(config.no_answer) for split, corpus in corpora.items()}
+        unanswerable = choose(can_abstain=config.no_answer)
+        self.notes: list[str] = []
+        answered = {}
         for split, corpus in corpora.items():
-            require_answers(
-                self.files[split], compress(corpus.examples, corpus.usable), corpus.notes
-            )
+            path, notes = self.files[split], notes_under(corpus.notes, unanswerable)
+            # Even a model that abstains needs some questions that have an answer.
+            check_scorable(path, compress(corpus.examples, corpus.usable), notes, "skip")
+            self.notes += [f"{path.name}: {sentence}" for sentence in sentences(notes)]
+            answered[split] = np.flatnonzero([is_scored(e, unanswerable) for e in corpus.examples])
 
         corpus, train = corpora["train"], answered["train"]
         train = train[corpus.usable[train]]

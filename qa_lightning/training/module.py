@@ -15,7 +15,7 @@ from qa_lightning.model.network import Network
 from qa_lightning.storage import checkpoint
 from qa_lightning.training.averaging import Average
 from qa_lightning.training.datamodule import SquadData
-from qa_lightning.training.evaluation import Evaluation, answer_rows
+from qa_lightning.training.evaluation import SquadMetric
 from qa_lightning.training.monitor import Monitor
 from qa_lightning.training.optimizers import Plateau, build_optimizer, scheduled_share
 
@@ -31,7 +31,7 @@ class QAModule(LightningModule):
         self.rate = config.optimizer.lr  # of the latest step
         self.scores: dict[str, float] = {}  # of the latest evaluation
         self._evaluation: dict[str, Any] = {}
-        self._answers: list[list[np.ndarray]] = []
+        self._metrics: dict[str, SquadMetric] = {}
 
     @property
     def epochs(self) -> float:
@@ -109,22 +109,22 @@ class QAModule(LightningModule):
         self.average.swap()  # after the callbacks, so `best.ckpt` holds what was scored
 
     def on_validation_epoch_start(self) -> None:
-        self._answers = [[] for _ in self.data.evaluated]
+        self._metrics = {
+            name: SquadMetric(questions, self.config).to(self.device)
+            for name, questions in self.data.evaluated.items()
+        }
 
     def validation_step(self, batch: Batch, batch_index: int, dataloader_idx: int) -> None:
-        rows = answer_rows(batch, self.network(batch), self.config)
-        self._answers[dataloader_idx].append(rows)
+        list(self._metrics.values())[dataloader_idx].update(batch, self.network(batch))
 
     def on_validation_epoch_end(self) -> None:
         if self.trainer.sanity_checking:
             return
         self.scores = {}
-        for (name, questions), rows in zip(self.data.evaluated.items(), self._answers, strict=True):
-            found = Evaluation.gathered(
-                questions, rows, self.trainer.world_size, self.config.no_answer
-            )
+        for name, metric in self._metrics.items():
+            found = metric.compute()
             self.scores |= {f"{name}/{key}": value for key, value in found.scores.items()}
-            if questions is self.data.selection:
+            if name == self.data.selection_name:
                 self._evaluation = {"split": name, "step": self.global_step} | found.stored()
         # Lightning would count steps from 0 and epochs in whole numbers.
         when = {"step": self.global_step} | self.monitor.when(self)

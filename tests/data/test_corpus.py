@@ -61,7 +61,7 @@ def test_dev_answers_survive_the_trip_through_tokens(shared):
     found = {e.id: corpus.text(i, *corpus.answer[i]) for i, e in enumerate(corpus.examples)}
     for example in corpus.examples:
         del example.answers[1:]  # held to the one answer that was converted
-    scores = score(corpus.examples, found)
+    scores = score(corpus.examples, found, "skip")
     assert scores["questions"] == 10_570 and scores["exact_match"] >= 99.6
     assert corpus.context[:, 1].max() < 1000
 

@@ -8,9 +8,8 @@ import pytest
 
 from qa_lightning import QAError
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.files import examples as notes
-from qa_lightning.data.files import locating
 from qa_lightning.data.files.examples import read_examples
+from qa_lightning.data.notes import Kind, Note
 from tests.support import CONTEXT, QUESTION, record, write_json
 
 
@@ -61,8 +60,8 @@ def test_every_repair_and_omission_is_counted():
         ("question-2", ["wolf", "12"], (16, 18)),
         ("c", [], None),
     ]
-    kinds = notes.NO_ID, locating.NOT_FOUND, locating.LOCATED, notes.BLANK, notes.UNANSWERABLE
-    assert repairs == dict.fromkeys(kinds, 1)
+    kinds = Kind.NO_ID, Kind.NOT_FOUND, Kind.LOCATED, Kind.BLANK, Kind.UNANSWERABLE
+    assert repairs == dict.fromkeys(map(Note, kinds), 1)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_lightning.data.files import locating as notes
+from qa_lightning.data.files import locating
 from qa_lightning.data.files.layouts import Label
 from qa_lightning.data.files.locating import locate
+from qa_lightning.data.notes import Kind
 from qa_lightning.data.text import normal_forms
 from qa_lightning.data.text.tokenizer import tokenize
 
@@ -22,31 +23,31 @@ def place(context, answer, start=None):
 @pytest.mark.parametrize(
     "context, answer, start, span, noted",
     [
-        ("one fox, then a fox", "fox", 14, (16, 19), {notes.MOVED}),
-        ("one fox, then a fox", "fox", 6, (4, 7), {notes.MOVED}),
-        ("a\r\nb\r\nred\r\nfox", "red\nfox", 4, (6, 14), {notes.RECOUNTED}),
-        (unicodedata.normalize("NFD", "un café noir"), "café", 3, (3, 8), {notes.RESPELT}),
-        ("Это лиса", " лиса ", 4, (4, 8), {notes.RESPELT}),
-        ("the Fox, a fox", "fox", 4, (4, 7), {notes.RESPELT}),
-        ("the Fox, a fox", "fox", None, (11, 14), {notes.LOCATED}),
-        ("fox fox", "fox", -1, (0, 3), {notes.LOCATED, notes.AMBIGUOUS}),
-        ("in 1817, 3.7 or 7,000 or 7", "7", None, (25, 26), {notes.LOCATED}),
-        ("in 1817 or 7", "7", 5, (11, 12), {notes.MOVED}),
-        ("in the 1990s", "1990", None, (7, 11), {notes.LOCATED, notes.IN_A_WORD}),
-        ("in 1817, 3.7 or 7,000", "7", None, None, {notes.NOT_FOUND}),
-        ("1817年有7个", "7", None, (6, 7), {notes.LOCATED}),
-        ("he had 1,200 men", "1200", None, (7, 12), {notes.LOCATED}),
-        ("he had 1,200 men", "1200.0", None, (7, 12), {notes.LOCATED}),
-        ("for 3.50 each", "3.5", None, (4, 8), {notes.LOCATED}),
-        ("for 3.00 each", "3", None, (4, 8), {notes.LOCATED}),
+        ("one fox, then a fox", "fox", 14, (16, 19), {Kind.MOVED}),
+        ("one fox, then a fox", "fox", 6, (4, 7), {Kind.MOVED}),
+        ("a\r\nb\r\nred\r\nfox", "red\nfox", 4, (6, 14), {Kind.RECOUNTED}),
+        (unicodedata.normalize("NFD", "un café noir"), "café", 3, (3, 8), {Kind.RESPELT}),
+        ("Это лиса", " лиса ", 4, (4, 8), {Kind.RESPELT}),
+        ("the Fox, a fox", "fox", 4, (4, 7), {Kind.RESPELT}),
+        ("the Fox, a fox", "fox", None, (11, 14), {Kind.LOCATED}),
+        ("fox fox", "fox", -1, (0, 3), {Kind.LOCATED, Kind.AMBIGUOUS}),
+        ("in 1817, 3.7 or 7,000 or 7", "7", None, (25, 26), {Kind.LOCATED}),
+        ("in 1817 or 7", "7", 5, (11, 12), {Kind.MOVED}),
+        ("in the 1990s", "1990", None, (7, 11), {Kind.LOCATED, Kind.IN_A_WORD}),
+        ("in 1817, 3.7 or 7,000", "7", None, None, {Kind.NOT_FOUND}),
+        ("1817年有7个", "7", None, (6, 7), {Kind.LOCATED}),
+        ("he had 1,200 men", "1200", None, (7, 12), {Kind.LOCATED}),
+        ("he had 1,200 men", "1200.0", None, (7, 12), {Kind.LOCATED}),
+        ("for 3.50 each", "3.5", None, (4, 8), {Kind.LOCATED}),
+        ("for 3.00 each", "3", None, (4, 8), {Kind.LOCATED}),
         ("the 1990s, not 1990", "1990", 4, (4, 8), set()),
-        ("from 12 to 12.0", "12.0", None, (11, 15), {notes.LOCATED}),
-        ("a café, a cafe", "Cafe", None, (10, 14), {notes.LOCATED}),
-        ("the ﬂood of\xadﬁce’s", "flood office's", None, (4, 17), {notes.LOCATED}),
-        ("狐狸藏了苹果", "苹果", None, (4, 6), {notes.LOCATED}),
-        ("a fox", "wolf", 2, None, {notes.NOT_FOUND}),
-        ("a fox", "\xad", 2, None, {notes.NOT_FOUND}),
-        ("", "fox", 0, None, {notes.NOT_FOUND}),
+        ("from 12 to 12.0", "12.0", None, (11, 15), {Kind.LOCATED}),
+        ("a café, a cafe", "Cafe", None, (10, 14), {Kind.LOCATED}),
+        ("the ﬂood of\xadﬁce’s", "flood office's", None, (4, 17), {Kind.LOCATED}),
+        ("狐狸藏了苹果", "苹果", None, (4, 6), {Kind.LOCATED}),
+        ("a fox", "wolf", 2, None, {Kind.NOT_FOUND}),
+        ("a fox", "\xad", 2, None, {Kind.NOT_FOUND}),
+        ("", "fox", 0, None, {Kind.NOT_FOUND}),
     ],
 )
 def test_one_answer(context, answer, start, span, noted):
@@ -73,13 +74,13 @@ def test_a_files_own_way_of_counting_finds_the_right_one_of_many(count, fillers)
 
 
 def test_many_answers_cost_one_pass_over_their_context(monkeypatch):
-    folded, fold = [], notes._fold
-    monkeypatch.setattr(notes, "_fold", lambda text: (folded.append(len(text)), fold(text))[1])
+    folded, fold = [], locating._fold
+    monkeypatch.setattr(locating, "_fold", lambda text: (folded.append(len(text)), fold(text))[1])
     context = " ".join(f"word{n}" for n in range(3000))
     labels = [Label(f"word{n}", None) for n in range(6000)]
     found = locate({context: labels})[context]
     counted = Counter(note for each in found.values() for note in each.notes)
-    assert counted == {notes.LOCATED: 3000, notes.NOT_FOUND: 3000}
+    assert counted == {Kind.LOCATED: 3000, Kind.NOT_FOUND: 3000}
     assert found[labels[1]].span == (6, 11) and sum(folded) < 4 * len(context)
 
 

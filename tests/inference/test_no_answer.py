@@ -1,5 +1,6 @@
 """Training a reader to abstain, abstaining, and scoring that."""
 
+import csv
 import logging
 import math
 import random
@@ -21,6 +22,7 @@ from tests.support import (
     CONTEXT,
     QUESTION,
     is_span_of,
+    metrics,
     options,
     printed_json,
     qa,
@@ -179,7 +181,9 @@ def test_the_table_of_thresholds():
         0
     ]
     said = {"1": "red fox", "2": "owl", "3": "owl", "4": ""}
-    rows = threshold_table(examples, said, {"1": 0.8, "2": 0.35, "3": 0.15, "4": 0.99}).rows
+    rows = threshold_table(
+        examples, said, {"1": 0.8, "2": 0.35, "3": 0.15, "4": 0.99}, "score"
+    ).rows
     assert {row[0]: row[1:] for row in rows if row[0] in ("0", "0.2", "0.4", "0.9")} == {
         "0": ["3 (75.0%)", "33.3", "33.3", "50.0"],
         "0.2": ["2 (50.0%)", "50.0", "50.0", "75.0"],
@@ -194,3 +198,48 @@ def test_the_report_tells_what_a_threshold_does(careful, capsys):
         qa("report", careful, *data, "--output", "report.html")
         (line,) = (x for x in capsys.readouterr().out.splitlines() if x.startswith("0.5 "))
         assert line.endswith(f"{f1:.1f}") and "--min-score" in Path("report.html").read_text()
+
+
+@pytest.fixture(scope="module")
+def careless(careful, sample):
+    """It cannot abstain, and has the same dev file."""
+    files = [f"data.{name}={careful.parent / name}.jsonl" for name in ("train", "dev")]
+    train(sample, careful.parent / "careless", *files, "trainer.max_epochs=4", "optimizer.lr=0.02")
+    return careful.parent / "careless"
+
+
+def test_training_and_every_command_agree_on_a_model_that_abstains(careful, capsys):
+    dev, result = careful.parent / "dev.jsonl", read_json(careful / "result.json")
+    said, f1 = careful / "predictions.json", result["f1"]
+    assert f1 != result["scores"]["dev"]["has_answer_f1"]
+    found = [
+        max(float(row["dev/f1"]) for row in metrics(careful) if "dev/f1" in row),
+        Reader.load(careful).evaluate(dev)["f1"],
+        printed_json(capsys, "evaluate", careful)["f1"],
+        printed_json(capsys, "score", dev, said, "--unanswerable", "score")["f1"],
+    ]
+    assert found == pytest.approx([f1] * 4, abs=1e-3)
+    qa("report", careful, "--output", "report.html")
+    assert f"F1 {f1:.2f}" in capsys.readouterr().out.splitlines()[0]
+
+
+@pytest.mark.parametrize("option", [(), ("--unanswerable", "skip")])
+def test_a_comparison_scores_both_sides_by_one_rule(careful, careless, option, capsys):
+    rule = option or ("--unanswerable", "score")
+    a, b = (printed_json(capsys, "evaluate", each, *rule)["f1"] for each in (careful, careless))
+    qa("report", careful, careless, *option, "--output", "two.html")
+    assert f"B − A in F1: {b - a:+.2f}" in capsys.readouterr().out
+    qa("report", careful.parent, *option, "--output", "sweep.html")
+    rows = csv.DictReader(Path("sweep.table.csv").read_text("utf-8-sig").splitlines())
+    assert sorted(row["F1"] for row in rows) == sorted(f"{f1:.2f}" for f1 in (a, b))
+    rows = csv.DictReader(Path("sweep.seeds.csv").read_text("utf-8-sig").splitlines())
+    assert sorted(float(row["f1"]) for row in rows) == pytest.approx(sorted([a, b]))
+
+
+def test_the_wandb_panels_score_as_the_run_does(careful, sample):
+    files = [f"data.{name}={careful.parent / name}.jsonl" for name in ("train", "dev")]
+    result = train(sample, "run", *files, "no_answer=true", "logger=wandb")
+    (file,) = Path("run").glob("wandb/offline-run-*/files/media/table/by_answer_length*")
+    _, questions, _, f1 = zip(*read_json(file)["data"], strict=True)
+    assert np.average(f1, weights=questions) == pytest.approx(result["f1"])
+    assert sum(questions) == result["scores"]["dev"]["questions"]

@@ -21,6 +21,7 @@ from tests.support import (
     qa,
     qa_train,
     read_json,
+    refusal,
     same_weights,
     weights,
 )
@@ -70,8 +71,8 @@ def test_evaluate_gives_the_runs_own_scores(reader, rows, run, sample):
 
 def test_the_call_is_that_of_transformers_pipeline(reader):
     def expected(answer):
-        values = asdict(answer)
-        return pytest.approx({"answer": values.pop("text")} | values, abs=1e-5)
+        values = {key: getattr(answer, key) for key in ("start", "end", "score")}
+        return pytest.approx({"answer": answer.text} | values, abs=1e-5)
 
     first, second = (expected(reader.answer(q, CONTEXT)) for q in (QUESTION, "When?"))
     one = {"question": QUESTION, "context": CONTEXT}
@@ -96,8 +97,8 @@ def test_a_sheet_that_was_answered_before_is_scored_by_its_newest_answers(reader
     scores = [printed_json(capsys, "score", "old.csv", name) for name in ("old.csv", "new.csv")]
     assert [each["exact_match"] for each in scores] == [0, 100]
 
-    qa("predict", run, "old.csv", "--output", "new.xlsx")
-    assert "new.xlsx: holds JSON" in capsys.readouterr().err
+    assert "must end in" in refusal(capsys, qa, "predict", run, "old.csv", "--output", "new.xlsx")
+    assert not Path("new.xlsx").exists()
 
 
 @pytest.mark.parametrize("ids", [{}, {"id": ["", "b", ""]}])

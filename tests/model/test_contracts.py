@@ -9,11 +9,11 @@ import torch
 from torch.testing import assert_close
 
 from qa_lightning import Reader
+from qa_lightning.config import Search
 from qa_lightning.data.files.examples import read_examples
 from qa_lightning.model.build import build_network
 from qa_lightning.model.decoders import hmn
-from qa_lightning.model.search import find_spans
-from qa_lightning.scoring.search import Search
+from qa_lightning.scoring.search import find_spans
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from qa_lightning.windows import windows
 from tests.support import configure, is_span_of, options, read_json, train
@@ -84,7 +84,10 @@ def test_half_precision_stays_finite(overrides, precision, rows, monkeypatch):
     batch = batch_of(*rows)
     with torch.autocast("cpu", precision):
         pointers = network(batch)
-        loss, found = pointers.loss(batch.gold).mean(), find_spans(Search(), [pointers])
+        loss, found = (
+            pointers.loss(batch.gold).mean(),
+            find_spans(Search(), [pointers.for_search()]),
+        )
     loss.backward()
     assert loss.isfinite() and (found.end[:, 0] < batch.context.lengths.numpy()).all()
     assert all(p.grad.isfinite().all() for p in network.parameters() if p.requires_grad)

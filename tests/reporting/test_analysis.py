@@ -37,7 +37,7 @@ def example(answer):
     ],
 )
 def test_error_classes(gold, prediction, expected):
-    assert classify(example(gold), prediction) == expected
+    assert classify(example(gold), prediction, "skip") == expected
 
 
 def test_a_prediction_is_found_despite_its_spacing_and_nearest_to_the_gold_answer():
@@ -47,7 +47,9 @@ def test_a_prediction_is_found_despite_its_spacing_and_nearest_to_the_gold_answe
 
 def test_wang_and_jiangs_predictions_give_their_figures(shared):
     examples = read_examples(shared / "data/dev-v1.1.json")[0]
-    analysis = Analysis(examples, read_predictions(shared / "reference/match-lstm-ensemble.json"))
+    analysis = Analysis(
+        examples, read_predictions(shared / "reference/match-lstm-ensemble.json"), "skip"
+    )
     types = {g.name: (round(g.f1, 1), g.questions) for g in analysis.by_question_type()}
     del types["other"]
     assert types == {

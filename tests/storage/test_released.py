@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from qa_lightning import Reader
+from qa_lightning import Answer, Reader
 from qa_lightning.cache import digest, digest_of
 from qa_lightning.storage import checkpoint
 from tests.support import (
@@ -43,7 +43,7 @@ def test_models_answer_as_they_did(released):
         reader = Reader.load(Path("old", model))
         for question, expected in answers.items():
             found = reader.answer(question, released["context"])
-            assert asdict(found) == expected | {"score": pytest.approx(expected["score"], rel=1e-4)}
+            assert asdict(found) == pytest.approx(asdict(Answer(**expected)), rel=1e-4)
 
 
 def test_runs_and_sweeps_report_resume_and_fine_tune(released):

@@ -13,14 +13,10 @@ from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.layouts import Label, Layouts, Row
 from qa_lightning.data.files.locating import DOUBTS, locate
 from qa_lightning.data.files.records import read_records
+from qa_lightning.data.notes import Kind, Note, Notes
 from qa_lightning.errors import QAError
 from qa_lightning.limits import RECORDS
 
-UNANSWERABLE = "unanswerable questions, left out of training and scores"
-UNLABELLED = "unlabelled questions, left out of training and scores"
-NO_ID = "questions without an id, named question-N by their place"
-MERGED = "rows that give another answer to an earlier row's question, merged"
-BLANK = "blank answers, ignored"
 MARKERS = ("CANNOTANSWER", "ANSWERNOTFOUND")  # as QuAC and SubjQA say "no answer"
 
 Source = str | PathLike[str] | Iterable[Any]
@@ -86,9 +82,9 @@ def unlabelled_examples(rows: Iterable[Row]) -> list[Example]:
     ]
 
 
-def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Example], Counter[str]]:
+def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Example], Notes]:
     """Every question, and a count of each kind of repair and omission."""
-    notes: Counter[str] = Counter()
+    notes: Notes = Counter()
     columns = Columns(names)
     rows = _merged(read_rows(source, columns), name_of(source), notes)
     if not rows:
@@ -106,7 +102,7 @@ def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Examp
         article = context if row.article == row.context else row.article
         found = [(label.text, places[context][label].span) for label in own or []]
         repairs = [(x.text, note) for x in own or [] for note in places[context][x].notes]
-        notes.update(note for _, note in repairs)
+        notes.update(Note(kind) for _, kind in repairs)
         doubt = next((f"{x!r} {DOUBTS[note]}" for x, note in repairs if note in DOUBTS), None)
         texts = [context[slice(*span)] if span else text for text, span in found]
         first = next((span for _, span in found if span), None)
@@ -114,46 +110,31 @@ def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Examp
         examples.append(
             Example(row.id, article, context, row.question, texts, first, own == [], starts, doubt)
         )
-        notes[UNLABELLED if own is None else UNANSWERABLE] += not own
-    if notes[UNLABELLED] == len(rows) and not columns.are_among(columns.seen, "answer"):
-        notes[f"{UNLABELLED}, as there is {columns.lacking('answer', columns.seen)}"] = notes.pop(
-            UNLABELLED
-        )
+        if not own:
+            notes[Note(Kind.UNLABELLED if own is None else Kind.UNANSWERABLE)] += 1
+    if notes[Note(Kind.UNLABELLED)] == len(rows) and not columns.are_among(columns.seen, "answer"):
+        explained = Note(Kind.UNLABELLED, f"there is {columns.lacking('answer', columns.seen)}")
+        notes[explained] = notes.pop(Note(Kind.UNLABELLED))
     return examples, +notes
-
-
-def without_unanswerable(notes: Mapping[str, int]) -> dict[str, int]:
-    """The notes for where unanswerable questions are not left out."""
-    return {note: count for note, count in notes.items() if note != UNANSWERABLE}
-
-
-def require_answers(
-    source: Source, examples: Iterable[Example], notes: Iterable[str], or_unanswerable: bool = False
-) -> None:
-    """For training and scoring."""
-    if not any(e.answers or (or_unanswerable and e.unanswerable) for e in examples):
-        why = "".join(
-            note.removeprefix(UNLABELLED) for note in notes if note.startswith(UNLABELLED)
-        )
-        raise QAError(f"{name_of(source)}: no question has an answer{why}")
 
 
 def id_by_place(place: int) -> str:
     return f"question-{place}"
 
 
-def _merged(rows: Iterable[Row], source: str, notes: Counter[str]) -> list[Row]:
+def _merged(rows: Iterable[Row], source: str, notes: Notes) -> list[Row]:
     """Each with an id. Some files have a row for each annotator."""
     named: dict[str, Row] = {}
     for row in rows:
-        notes[NO_ID] += not row.id
+        if not row.id:
+            notes[Note(Kind.NO_ID)] += 1
         row = row._replace(id=row.id or id_by_place(len(named) + 1))
         if (first := named.setdefault(row.id, row)) is row:
             continue
         if (first.question, first.context) != (row.question, row.context):
             cause = f"the id {row.id!r} is already used at {first.place}, for another question"
             raise QAError(f"{source}: {row.place}: {cause}")
-        notes[MERGED] += 1
+        notes[Note(Kind.MERGED)] += 1
         if first.labels is None:
             named[row.id] = first._replace(labels=row.labels)
         else:
@@ -161,12 +142,12 @@ def _merged(rows: Iterable[Row], source: str, notes: Counter[str]) -> list[Row]:
     return list(named.values())
 
 
-def _real_answers(row: Row, notes: Counter[str]) -> list[Label] | None:
+def _real_answers(row: Row, notes: Notes) -> list[Label] | None:
     """Empty if the question is unanswerable, and None if it is unlabelled."""
     if not row.labels:
         return row.labels
     written = [label for label in row.labels if label.text.strip()]
-    notes[BLANK] += len(row.labels) - len(written)
+    notes[Note(Kind.BLANK)] += len(row.labels) - len(written)
     return [label for label in written if label.text.strip() not in MARKERS] if written else None
 
 

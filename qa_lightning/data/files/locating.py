@@ -12,18 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qa_lightning.data.files.layouts import Label
+from qa_lightning.data.notes import Kind
 
-RECOUNTED = "answers whose offset counts other line ends, UTF-16 units or bytes, corrected"
-RESPELT = "answers that differ from their context in case, spacing or accents, corrected"
-MOVED = "answers moved to the nearest occurrence of their text"
-LOCATED = "answers without an answer_start, placed by their text"
-AMBIGUOUS = "of those, ambiguous ones that occur more than once, placed at the first"
-IN_A_WORD = "answers that occur only inside a longer word, placed there"
-NOT_FOUND = "answers that are not in their context, scored but not trained on"
 DOUBTS = {  # the notes that only the user can settle
-    AMBIGUOUS: "occurs more than once",
-    IN_A_WORD: "occurs only inside a longer word",
-    NOT_FOUND: "is not in the context",
+    Kind.AMBIGUOUS: "occurs more than once",
+    Kind.IN_A_WORD: "occurs only inside a longer word",
+    Kind.NOT_FOUND: "is not in the context",
 }
 
 Span = tuple[int, int]
@@ -42,7 +36,7 @@ _IN_A_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 
 class Placed(NamedTuple):
     span: Span | None
-    notes: Sequence[str] = ()
+    notes: Sequence[Kind] = ()
 
 
 def locate(labels: Mapping[str, Sequence[Label]]) -> dict[str, dict[Label, Placed]]:
@@ -75,8 +69,9 @@ class _Context:
         occurrences = self._occurrences(label.text for label in lost)
         for label in lost:
             span, notes = _choose(label, occurrences[label.text])
-            in_a_word = span is not None and not self._is_whole(span)
-            found[label] = Placed(span, notes + [IN_A_WORD] * in_a_word)
+            if span and not self._is_whole(span):
+                notes.append(Kind.IN_A_WORD)
+            found[label] = Placed(span, notes)
         return found
 
     def places(self, label: Label) -> dict[Counting, int]:
@@ -96,14 +91,16 @@ class _Context:
             span = match(self.text, label.text, places[counting]) if counting in places else None
             # Under a counting that is not the file's, a short answer can fall inside a word.
             if span and (counting in (OURS, order[0]) or self._is_whole(span)):
-                moved = places[counting] != label.start
-                return Placed(span, [RECOUNTED] if moved else [RESPELT] * (match is not _exact))
+                if places[counting] != label.start:
+                    return Placed(span, [Kind.RECOUNTED])
+                return Placed(span, [] if match is _exact else [Kind.RESPELT])
         return Placed(None)
 
     def _alike(self, _: str, answer: str, start: int) -> Span | None:
         folded, origin = self._folded
         at = int(origin.searchsorted(start))
-        at += answer[0].isspace() and folded[at : at + 1] == " "
+        if answer[0].isspace() and folded[at : at + 1] == " ":
+            at += 1
         spans = (self._span(at, len(x)) for x in _patterns(answer) if folded.startswith(x, at))
         return next(filter(None, spans), None)
 
@@ -162,7 +159,7 @@ class _Context:
         distinct, which = np.unique(codes, return_inverse=True)
         cr, lf = codes == ord("\r"), codes == ord("\n")
         paired = cr & np.append(lf[1:], False)
-        ends = {"as they are": 0, "LF": -1 * paired, "CRLF": lf & ~np.roll(paired, 1)}
+        ends = {"as they are": 0, "LF": -paired.astype(int), "CRLF": lf & ~np.roll(paired, 1)}
         widths = {
             name: np.array([int(f(chr(c))) for c in distinct])[which] for name, f in UNITS.items()
         }
@@ -175,13 +172,13 @@ def _exact(context: str, answer: str, start: int | None) -> Span | None:
     return None
 
 
-def _choose(label: Label, spans: list[Span]) -> tuple[Span | None, list[str]]:
+def _choose(label: Label, spans: list[Span]) -> tuple[Span | None, list[Kind]]:
     if not spans:
-        return None, [NOT_FOUND]
+        return None, [Kind.NOT_FOUND]
     if (start := label.start) is None or start < 0:
-        return spans[0], [LOCATED] + [AMBIGUOUS] * (len(spans) > 1)
+        return spans[0], [Kind.LOCATED, Kind.AMBIGUOUS] if len(spans) > 1 else [Kind.LOCATED]
     at = bisect_left(spans, (start, start))
-    return min(spans[max(0, at - 1) : at + 1], key=lambda span: abs(span[0] - start)), [MOVED]
+    return min(spans[max(0, at - 1) : at + 1], key=lambda span: abs(span[0] - start)), [Kind.MOVED]
 
 
 def _patterns(answer: str) -> list[str]:

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, pad
 
+from qa_lightning.config import Positive
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.fast.products import linear
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.model.registry import register_decoder
-from qa_lightning.scoring.search import Positive
 
 
 class Pointer(nn.Module):

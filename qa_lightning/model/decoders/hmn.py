@@ -8,12 +8,12 @@ from msgspec import Meta
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from qa_lightning.config import Positive
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.fast.maxout import maxout, maxout_layer
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
-from qa_lightning.scoring.search import Positive
 
 PIECE = 1000  # tokens of a long document scored at once; each takes pool_size · l floats
 

@@ -6,12 +6,12 @@ The maps have no bias, since a number added to every position cancels in the sof
 import torch
 from torch import Tensor, nn
 
+from qa_lightning.config import Positive
 from qa_lightning.model import LSTM
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary
 from qa_lightning.model.registry import register_decoder
-from qa_lightning.scoring.search import Positive
 
 
 class LinearDecoder(Decoder):

@@ -17,7 +17,7 @@ from tests.support import printed_json, qa, record, refusal, write_json, write_r
     ],
 )
 def test_one_answer(prediction, golds, expected):
-    assert score_answer(prediction, golds) == pytest.approx(expected)
+    assert score_answer(prediction, golds, "skip") == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_lightning.config import Search
 from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
-from qa_lightning.model.search import find_spans
-from qa_lightning.scoring.search import IMPOSSIBLE, Search
+from qa_lightning.scoring.search import find_spans
+from qa_lightning.scoring.steps import IMPOSSIBLE
 
 LENGTHS = st.lists(st.integers(1, 9), min_size=1, max_size=4)
 KINDS = st.lists(st.sampled_from(["boundary", "sequence"]), min_size=1, max_size=3)
@@ -21,14 +22,14 @@ def random_pointers(kind, lengths):
     mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
     if kind == "boundary":
         start, end = masked_log_softmax(3 * torch.randn(2, *mask.shape).double(), mask)
-        return Boundary(start, end), lambda b, s, e: start[b, s] + end[b, e]
+        return Boundary(start, end).for_search(), lambda b, s, e: start[b, s] + end[b, e]
     mask = torch.nn.functional.pad(mask, (0, 1), value=True)
     beta = masked_log_softmax(3 * torch.randn(32, *mask.shape).double(), mask)
 
     def score(b, s, e):
         return sum(beta[k, b, s + k] for k in range(e - s + 1)) + beta[e - s + 1, b, -1]
 
-    return TokenSequence(lambda: iter(beta)), score
+    return TokenSequence(lambda: iter(beta)).for_search(), score
 
 
 @given(KINDS, LENGTHS, st.integers(1, 11), st.integers(1, 3), st.integers(0, 999))
@@ -58,7 +59,7 @@ def test_the_three_searches_differ():
     )
     expected = {"greedy": (1, 2, 0.4), "beam": (2, 2, 0.05), "global": (0, 1, 0.32)}
     for name, (start, end, probability) in expected.items():
-        found = find_spans(Search(name, width=1), [pointers])
+        found = find_spans(Search(name, width=1), [pointers.for_search()])
         assert (found.start.item(), found.end.item()) == (start, end)
         assert math.exp(found.score.item()) == pytest.approx(probability)
 
@@ -77,7 +78,7 @@ def test_greedy_sequence_runs_from_the_first_position_to_the_last_before_stop(em
     steps = (
         torch.eye(6)[[p]].log_softmax(1) for p in itertools.chain(emitted, itertools.repeat(5))
     )
-    found = find_spans(Search("greedy"), [TokenSequence(lambda: steps)])
+    found = find_spans(Search("greedy"), [TokenSequence(lambda: steps).for_search()])
     assert (found.start.item(), found.end.item()) == span
 
 
