@@ -3,6 +3,8 @@
 # torch's default build where there is a GPU, and otherwise cpu, which spares gigabytes.
 set -eu
 python=$1 build=${2:-}
+# The onnx extra's bound. Without it, pip would later replace the chosen build.
+torch="torch>=2.11,<2.14"
 install() { "$python" -m pip install --quiet --disable-pip-version-check "$@"; }
 
 case $build in
@@ -18,8 +20,8 @@ if [ -z "$build" ] && [ "$(uname -s)" = Linux ] && ! nvidia-smi >/dev/null 2>&1;
 fi
 echo "Installing torch (${build:-its default build}) and the other packages. This happens once."
 case $build in
-"") install "torch>=2.11" ;;
+"") install "$torch" ;;
 # From wherever pip is set to look, or else from PyTorch's own index.
 *) { [ "$build" = cpu ] && install "torch==2.13.0+cpu" 2>/dev/null; } ||
-    install ${have:+--force-reinstall} "torch>=2.11" --index-url "https://download.pytorch.org/whl/$build" ;;
+    install ${have:+--force-reinstall} "$torch" --index-url "https://download.pytorch.org/whl/$build" ;;
 esac

@@ -5,6 +5,7 @@ import json
 import logging
 import tempfile
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import torch
 
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.errors import missing_extra
+from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.onnx import model_file
 from qa_lightning.onnx.graph import MATCH, OPSET, OUTPUTS, Graph
 from qa_lightning.storage.checkpoint import SavedModel
@@ -24,14 +25,12 @@ FIXED_WIDTH = ("outside", "traits", "ends", "earlier_states", "earlier_questions
 NOT_INT8 = 4096  # weights; a smaller product gains nothing
 
 
-def library() -> Any:
-    model_file.runtime()
-    try:
-        import onnx.inliner
-        import onnx.parser
-    except ImportError:
-        raise missing_extra("an ONNX export", "onnx") from None
-    return onnx
+def check_installed() -> None:
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise missing_extra("an ONNX export", "onnx")
+    if not hasattr(torch.onnx, "register_custom_op_symbolic"):  # the TorchScript exporter's own
+        cause = f"torch {torch.__version__} lacks the TorchScript exporter that ONNX files need"
+        raise QAError(f"{cause}; for a torch that has it, run: pip install -e '.[onnx]'")
 
 
 def with_common_words(
@@ -45,10 +44,13 @@ def with_common_words(
 
 
 def traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
-    """By torch's older exporter. The newer takes ten times as long, and needs another package."""
-    onnx, file = library(), io.BytesIO()
+    """Uses torch's TorchScript exporter, as the newer one takes ten times as long."""
+    import onnx.inliner
+    import onnx.parser
+
+    file = io.BytesIO()
     inputs = {name: torch.tensor(example.get(name, 0)) for name in model_file.INPUTS}
-    free = {name: range(x.dim() - (name in FIXED_WIDTH)) for name, x in inputs.items()}
+    free = {k: range(x.dim() - 1 if k in FIXED_WIDTH else x.dim()) for k, x in inputs.items()}
     free |= dict(zip(OUTPUTS, map(range, (3, 1, 2, 2)), strict=True))
     with warnings.catch_warnings(action="ignore"), torch.no_grad():  # the result is checked
         torch.onnx.export(
@@ -66,22 +68,23 @@ def traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
         model.functions.append(onnx.parser.parse_function(MATCH))
         model = onnx.inliner.inline_local_functions(model)
     del model.graph.value_info[:]
-    return _simplified(model)
+    return onnx.load_from_string(_simplified(model))
 
 
-def _simplified(model: Any) -> Any:
-    """With its constants folded, which the runtime would otherwise do at every start."""
+def _simplified(model: Any) -> bytes:
+    """Fold the constants, which the runtime would otherwise do at every start."""
     runtime = model_file.runtime()
     options = runtime.SessionOptions()
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath, options.log_severity_level = f"{folder}/model.onnx", 4
         runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-        return library().load(options.optimized_model_filepath)
+        return Path(options.optimized_model_filepath).read_bytes()
 
 
 def quantised(model: Any) -> Any:
-    """With 7 bits a weight, since a CPU without VNNI would overflow its sums with 8."""
+    """Weights get 7 bits, since a CPU without VNNI would overflow its sums with 8."""
+    import onnx
     from onnxruntime.quantization import quantize_dynamic
 
     sizes = {each.name: np.prod(each.dims) for each in model.graph.initializer}
@@ -99,9 +102,9 @@ def quantised(model: Any) -> Any:
                 per_channel=True,
                 reduce_range=True,
                 nodes_to_quantize=large or [""],
-                extra_options={"DefaultTensorType": library().TensorProto.FLOAT},
+                extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
             )
-            return library().load(path)
+            return onnx.load(path)
     finally:
         logging.disable(quiet)
 
@@ -109,5 +112,6 @@ def quantised(model: Any) -> Any:
 def with_header(model: Any, saved: SavedModel, vocabulary: Vocabulary, **facts: Any) -> bytes:
     header = describe(saved.config, vocabulary, saved.header["vectors_sha256"]) | facts
     header |= {"format_version": model_file.FORMAT_VERSION, "width": vocabulary.width}
-    library().helper.set_model_props(model, {KEY: json.dumps(header)})
+    del model.metadata_props[:]
+    model.metadata_props.add(key=KEY, value=json.dumps(header))
     return model_file.sealed(model.SerializeToString())

@@ -32,7 +32,7 @@ def export(
     saved: SavedModel, vectors: Vectors | None, output: Path, common_words: int, int8: bool
 ) -> int:
     """Returns how many words were added to the training ones."""
-    conversion.library()
+    conversion.check_installed()
     vocabulary, table = conversion.with_common_words(saved, vectors, common_words)
     network, example = saved.network, _batch(saved, vectors, [TEXT[:60], TEXT[:130]])
     try:

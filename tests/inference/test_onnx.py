@@ -127,6 +127,13 @@ def test_a_part_that_cannot_be_exported_is_named(change, cause, own_parts, capsy
     assert not Path("model.onnx").exists()
 
 
+def test_a_torch_without_the_exporter_is_named(capsys, monkeypatch):
+    monkeypatch.delattr(torch.onnx, "register_custom_op_symbolic")
+    message = refusal(capsys, qa, "export", untrained(), "--output", "model.onnx")
+    assert f"torch {torch.__version__} lacks the TorchScript exporter" in message
+    assert not Path("model.onnx").exists()
+
+
 def test_bad_files_and_options(capsys):
     qa("export", untrained("decoder=ans_ptr_sequence"), "--output", "model.onnx")
     good = Path("model.onnx").read_bytes()
