@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-import torch
 from torch import Tensor
 
 from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.errors import QAError
+from qa_lightning.model.fast.products import is_plain_float32
 
 SOURCES = sorted(Path(__file__).with_name("csrc").glob("*.c"))
 # On Linux, torch has already loaded the OpenMP runtime, so the kernel shares its threads.
@@ -23,8 +23,7 @@ FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fno-trapping-math", THR
 
 
 def handles(x: Tensor) -> bool:
-    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return plain and not torch.jit.is_tracing() and library() is not None
+    return is_plain_float32(x) and library() is not None
 
 
 def function(name: str) -> Any:

@@ -20,7 +20,11 @@ def product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
         return a @ b if bias is None else torch.addmm(bias, a, b)
     if a.stride(1) != 1 and bias is None and b.shape[1] < len(a):  # copy the smaller of the two
         return product(b.T, a.T).T
-    # The operator behind torch.compile's CPU products. No public one takes plain tensors.
+    return _in_onednn(a, b, bias)
+
+
+def _in_onednn(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
+    """The private operator behind torch.compile's products. No public one takes plain tensors."""
     dense = b.T if b.is_contiguous() or b.T.is_contiguous() else b.contiguous().T
     return torch.ops.mkldnn._linear_pointwise(a.contiguous(), dense, bias, "none", [], "")
 
@@ -46,11 +50,8 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_y: Tensor) -> tuple[Tensor | None, ...]:
-        (rows, W), d, (for_x, for_W, for_bias) = (
-            ctx.saved_tensors,
-            d_y.flatten(0, -2),
-            ctx.needs_input_grad,
-        )
+        (rows, W), d = ctx.saved_tensors, d_y.flatten(0, -2)
+        for_x, for_W, for_bias = ctx.needs_input_grad
         return (
             product(d, W).view(*d_y.shape[:-1], -1) if for_x else None,
             product(d.T, rows) if for_W else None,
@@ -58,16 +59,27 @@ class _Linear(torch.autograd.Function):
         )
 
 
+def is_plain_float32(x: Tensor) -> bool:
+    """Whether `x` is float32 on a CPU, outside autocast and outside a trace."""
+    eager = not torch.is_autocast_enabled("cpu") and not torch.jit.is_tracing()
+    return x.is_cpu and x.dtype == torch.float32 and eager
+
+
 def _suits(x: Tensor, outputs: int) -> bool:
-    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return plain and not torch.jit.is_tracing() and x.numel() * outputs > LARGE and _on_amd()
+    return is_plain_float32(x) and x.numel() * outputs > LARGE and _on_amd() and _onednn_works()
 
 
 @functools.cache
 def _on_amd() -> bool:
     info = Path("/proc/cpuinfo")
-    return (
-        torch.backends.mkldnn.is_available()
-        and info.exists()
-        and "AuthenticAMD" in info.read_text()
-    )
+    return info.exists() and "AuthenticAMD" in info.read_text()
+
+
+@functools.cache
+def _onednn_works() -> bool:
+    """A torch that lacks the operator, or has changed it, gets the public product."""
+    a = torch.arange(-4, 5, dtype=torch.float32, device="cpu").view(3, 3)
+    try:
+        return all(_in_onednn(a, b, a[0]).equal(a @ b + a[0]) for b in (a, a.T))
+    except (AttributeError, RuntimeError, TypeError):
+        return False
