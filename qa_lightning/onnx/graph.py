@@ -13,6 +13,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.encoders.match_lstm import MatchLayer
+from qa_lightning.model.fast.match import hoist
 from qa_lightning.model.fast.steps import reverse
 from qa_lightning.model.network import Network, join
 from qa_lightning.model.pointers import Boundary, TokenSequence
@@ -57,12 +58,12 @@ class Graph(nn.Module):
     """Encodes W windows of S tokens, joins their states to earlier ones, and decodes B contexts.
 
     | Input                           | Shape      | Meaning                                     |
-    | rows to ends                    |            | `Words`, or its `SubwordRows`                 |
+    | rows to ends                    |            | `Words`, or its `SubwordRows`               |
     | windows, window_lengths, owners | (W, S)     | the windows' tokens, and each one's example |
     | questions, question_lengths     | (B, Q)     |                                             |
     | earlier_states, _questions      | (V, S|Q, ·)| outputs of earlier runs, for a long context |
     | places, positions, lengths      | (B, P)     | each token among all (V + W)·S states       |
-    | shares                          | (B, V + W) | each window's part in a question's states   |
+    | shares                          | (B, V + W) | each window's weight in a question's states |
     """
 
     def __init__(self, network: Network, table: Tensor, longest: int) -> None:
@@ -166,8 +167,8 @@ class _Match(nn.Module):
         self.layer = layer
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
-        """Without the attention, which nothing after it reads."""
-        terms, l = self.layer.terms(H_p, H_q), self.layer.cell.hidden_size
+        """The attention is a placeholder, since the graph does not output it."""
+        terms, l = hoist(self.layer, H_p, H_q), self.layer.cell.hidden_size
         both = torch.stack([terms.context, reverse(terms.context, H_p.lengths)], 2)
         H = _Operator.apply(
             lambda g, *inputs: g.op("qa::Match", *inputs),

@@ -1,6 +1,7 @@
 """The papers' equations as plain loops over one example. A text is a list of vectors.
 
 Nothing here calls the product's code: a module is only the source of the weights.
+Match-LSTM's loop is in the product, as `MatchLayer.plain`.
 """
 
 import torch
@@ -54,24 +55,6 @@ def lstm_summary(module, context, question):
     H_q = lstm(module.question_lstm, question)
     summary = cat([H_q[-1].chunk(2)[0], H_q[0].chunk(2)[1]])
     return lstm(module.context_lstm, [cat([x, summary]) for x in context])
-
-
-def match_lstm(module, context, question, b=0.7):
-    """With the paper's scalar b, which the product leaves out."""
-    H_p, H_q = lstm(module.preprocess, context), lstm(module.preprocess, question)
-    m = module.match
-    b_p = 0 if m.W_p.bias is None else m.W_p.bias
-
-    def read(passage):
-        h, c, states = zeros(m.cell), zeros(m.cell), []
-        for h_p in passage:
-            inside = m.W_p.weight @ h_p + b_p + m.W_m.weight @ h
-            alpha = softmax([m.w.weight[0] @ tanh(m.W_q.weight @ h_q + inside) + b for h_q in H_q])
-            h, c = lstm_step(m.cell, cat([h_p, weighted(alpha, H_q)]), h, c)
-            states.append(h)
-        return states
-
-    return [cat(pair) for pair in zip(read(H_p), read(H_p[::-1])[::-1], strict=True)]
 
 
 def coattention(module, context, question):
@@ -130,7 +113,7 @@ def bi_ans_ptr(module, H, first, last):
 def linear_decoder(module, H, first, last):
     if module.rows is not None:
         H = [h + module.rows[j] for j, h in enumerate(H)]
-    ends = lstm(module.lstm, H) if hasattr(module, "lstm") else H
+    ends = H if module.lstm is None else lstm(module.lstm, H)
     start = softmax([module.start.weight[0] @ h for h in H])
     return boundary(start, softmax([module.end.weight[0] @ h for h in ends]), first, last)
 
@@ -164,7 +147,6 @@ def hmn(module, U, first, last):
 ENCODERS = {
     "lstm": lstm_encoder,
     "lstm_summary": lstm_summary,
-    "match_lstm": match_lstm,
     "coattention": coattention,
 }
 DECODERS = {

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from torch.testing import assert_close
 
 from qa_lightning.batch import Gold, Tokens, Words
@@ -68,8 +69,6 @@ def check_gradients(loss, sources, expected_loss, expected_sources, path):
         {"name": "lstm_summary"},
         {"name": "coattention"},
         {"name": "coattention", "sentinel": False, "bidirectional": True},
-        {"name": "match_lstm"},
-        {"name": "match_lstm", "attention_bias": False, "bidirectional": True},
     ],
     ids=str,
 )
@@ -87,6 +86,33 @@ def test_encoder(config, path):
     check(H, expected, path)
     check_gradients(
         H.sin().sum(),
+        [context.states, question.states, *module.parameters()],
+        expected.sin().sum(),
+        [context_states, question_states, *plain.parameters()],
+        path,
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"attention_bias": False, "bidirectional": True}], ids=str)
+def test_match_lstm(options, path):
+    """The fast paths against the product's plain loop, to which the paper's scalar b is added."""
+    module, plain = twins(encoders.build({"name": "match_lstm"} | options, 3, 11, 0.0), path)
+    plain.match.w.register_forward_hook(lambda _, __, e: e + 0.7)
+    context, context_states, contexts = texts([5, 1, 3, 2, 4, 5, 1, 2, 2, 3, 1, 4, 2], 3, path)
+    question, question_states, questions = texts([2, 3, 1, 4, 1, 2, 1, 3, 2, 1, 4, 2, 3], 3, path)
+
+    def preprocessed(rows):
+        states = [torch.stack(equations.lstm(plain.preprocess, row)) for row in rows]
+        return Sequences(pad_sequence(states, True, 9), torch.tensor(list(map(len, rows))))
+
+    H_p = preprocessed(contexts)
+    expected, alpha = (each[H_p.mask] for each in plain.match.plain(H_p, preprocessed(questions)))
+    H, _, attention = module(context, question)
+
+    check(H[context.mask], expected, path)
+    check(attention[context.mask], alpha.mean(1), path)
+    check_gradients(
+        H[context.mask].sin().sum(),
         [context.states, question.states, *module.parameters()],
         expected.sin().sum(),
         [context_states, question_states, *plain.parameters()],
@@ -158,18 +184,18 @@ def test_embedding(trainable_null):
 
     for text in embedding(words, tokens, tokens):
         unknown = embedding.null.tolist() if trainable_null else [0, 0]
-        end = [unknown] * trainable_null
+        end = [unknown] if trainable_null else []
         assert text.states[text.mask].tolist() == [[1, 2], [3, 4], unknown, *end, [3, 4], *end]
     assert not embedding.table.requires_grad
 
 
-def test_dropout_drops_its_share_and_keeps_the_mean():
+def test_dropout_drops_its_fraction_and_keeps_the_mean():
     torch.manual_seed(0)
     x = torch.ones(333, 301)
     dropped = Dropout(0.2)(x)
     assert dropped.unique().tolist() == [0, 1.25]
-    for share in (dropped.flatten()[lane::4] == 0 for lane in range(4)):
-        assert share.float().mean() == pytest.approx(0.2, abs=0.01)
+    for zeros in (dropped.flatten()[lane::4] == 0 for lane in range(4)):
+        assert zeros.float().mean() == pytest.approx(0.2, abs=0.01)
     assert Dropout(0.2).eval()(x).equal(x)
 
 

@@ -1,7 +1,5 @@
 """What only a GPU can check, and the parts of it that a CPU can."""
 
-import copy
-
 import pytest
 import torch
 from torch.testing import assert_close
@@ -9,20 +7,24 @@ from torch.testing import assert_close
 from qa_lightning.model import Sequences, lstm
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast.cuda_graphs import GraphedMatch, to_bucket
-from qa_lightning.model.fast.match import Terms, in_torch
+from qa_lightning.model.fast.match import Terms, hoist, in_torch
 from tests.model.test_contracts import PAIRS, build
 from tests.model.test_equations import needs_gpu
 from tests.support import train
 
 
-def test_padding_to_a_bucket_changes_neither_outputs_nor_gradients():
-    shapes = [(2, 5, 15), (2, 4, 3), (2, 4, 12), (15, 3), (3,)]
-    floats = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
-    terms = Terms(*floats, torch.tensor([5, 2]), torch.tensor([1, 4]))
-    plain, padded = in_torch(*terms)[0], in_torch(*to_bucket(terms))[0]
-    assert padded.shape[:2] == (16, 32)
-    assert_close(padded[:2, :5], plain)
-    assert_close(*(torch.autograd.grad(H.sin().sum(), floats) for H in (padded[:2, :5], plain)))
+def test_padded_to_a_bucket_the_recurrence_equals_the_plain_loop():
+    torch.manual_seed(0)
+    layer = MatchLayer(4, 3).double()
+    H_p = Sequences(torch.randn(2, 5, 4).double().requires_grad_(), torch.tensor([5, 2]))
+    H_q = Sequences(torch.randn(2, 4, 4).double().requires_grad_(), torch.tensor([1, 4]))
+    H, alpha = in_torch(*to_bucket(hoist(layer, H_p, H_q)))
+    assert H.shape[:2] == (16, 32)
+    sources, results = [H_p.states, H_q.states, *layer.parameters()], []
+    for states, attention in ((H[:2, :5], alpha[:2, :5, :, :4]), layer.plain(H_p, H_q)):
+        gradients = torch.autograd.grad(states[H_p.mask].sin().sum(), sources)
+        results.append((states[H_p.mask], attention[H_p.mask], gradients))
+    assert_close(*results)
 
 
 @pytest.mark.parametrize("overrides", PAIRS, ids=" ".join)
@@ -50,17 +52,15 @@ def test_a_step_does_not_synchronise(overrides):
 
 
 @needs_gpu
-def test_cuda_graphs_equal_the_eager_recurrence():
-    eager = MatchLayer(6, 8).cuda()
-    graphed = copy.deepcopy(eager)
-    graphed.graphs = GraphedMatch()
+def test_cuda_graphs_equal_the_plain_loop():
+    graphed = MatchLayer(6, 8, cuda_graphs=True).cuda()
     for P in (20, 50, 25):  # the third replays the first's graph
         H_p = Sequences(torch.randn(3, P, 6).cuda(), torch.tensor([P, 3, 9]).cuda())
         H_q = Sequences(torch.randn(3, 5, 6).cuda(), torch.tensor([5, 1, 2]).cuda())
         results = []
-        for layer in (eager, graphed):
-            H = layer(H_p, H_q)[0][H_p.mask]
-            results.append((H, torch.autograd.grad(H.sin().sum(), list(layer.parameters()))))
+        for run in (graphed.plain, graphed):
+            H = run(H_p, H_q)[0][H_p.mask]
+            results.append((H, torch.autograd.grad(H.sin().sum(), list(graphed.parameters()))))
         assert_close(*results, atol=1e-4, rtol=1e-4)
     assert len(graphed.graphs.graphs) == 2
 

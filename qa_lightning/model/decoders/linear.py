@@ -1,64 +1,47 @@
-"""The two baselines of Hong, Hou and Zhao, which score positions by linear maps.
+"""The two baselines of Hong, Hou and Zhao: https://web.stanford.edu/class/cs224n/reports/2761042.pdf
 
-The maps have no bias, since a number added to every position cancels in the softmax.
+Their linear maps have no bias, since a number added to every position cancels in the softmax.
 """
 
 import torch
 from torch import Tensor, nn
 
 from qa_lightning.config import Positive
-from qa_lightning.model import LSTM
-from qa_lightning.model.contracts import Decoder, Sequences
+from qa_lightning.model import LSTM, Boundary, Decoder, Sequences, register_decoder
 from qa_lightning.model.masking import masked_log_softmax
-from qa_lightning.model.pointers import Boundary
-from qa_lightning.model.registry import register_decoder
 
 
-class LinearDecoder(Decoder):
-    """The start is a linear map of h_j, and the end a linear map of `end_states`."""
+@register_decoder("affine")
+class AffineDecoder(Decoder):
+    """The scores of the start and of the end are each a linear map of h_j."""
 
-    def __init__(self, input_size: int, end_size: int, max_context: int | None) -> None:
+    lstm_before_end = False
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        *,
+        position_bias: bool = False,
+        max_context: Positive = 1000,
+    ) -> None:
         super().__init__()
-        self.max_context = max_context
-        self.rows = nn.Parameter(torch.zeros(max_context, input_size)) if max_context else None
+        self.max_context = max_context if position_bias else None
+        self.rows = nn.Parameter(torch.zeros(max_context, input_size)) if position_bias else None
         self.start = nn.Linear(input_size, 1, bias=False)
-        self.end = nn.Linear(end_size, 1, bias=False)
-
-    def end_states(self, H: Sequences) -> Tensor:
-        return H.states
+        self.end = nn.Linear(hidden_size if self.lstm_before_end else input_size, 1, bias=False)
+        self.lstm = LSTM(input_size, hidden_size) if self.lstm_before_end else None
 
     def forward(self, H: Sequences, positions: Tensor, initial: Tensor | None = None) -> Boundary:
         if self.rows is not None:
             H = Sequences(H.states + nn.functional.embedding(positions, self.rows), H.lengths)
-        start, end = self.start(H.states)[:, :, 0], self.end(self.end_states(H))[:, :, 0]
+        start = self.start(H.states)[:, :, 0]  # (B, P)
+        end = self.end(H.states if self.lstm is None else self.lstm(H))[:, :, 0]  # (B, P)
         return Boundary(masked_log_softmax(start, H.mask), masked_log_softmax(end, H.mask))
 
 
-@register_decoder("affine")
-class AffineDecoder(LinearDecoder):
-    def __init__(
-        self,
-        input_size: int,
-        hidden_size: int,
-        *,
-        position_bias: bool = False,
-        max_context: Positive = 1000,
-    ) -> None:
-        super().__init__(input_size, input_size, max_context if position_bias else None)
-
-
 @register_decoder("lstm")
-class LSTMDecoder(LinearDecoder):
-    def __init__(
-        self,
-        input_size: int,
-        hidden_size: int,
-        *,
-        position_bias: bool = False,
-        max_context: Positive = 1000,
-    ) -> None:
-        super().__init__(input_size, hidden_size, max_context if position_bias else None)
-        self.lstm = LSTM(input_size, hidden_size)
+class LSTMDecoder(AffineDecoder):
+    """The end is scored from the states of a further LSTM over H."""
 
-    def end_states(self, H: Sequences) -> Tensor:
-        return self.lstm(H)
+    lstm_before_end = True

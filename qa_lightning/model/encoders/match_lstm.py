@@ -1,4 +1,6 @@
-"""The Match-LSTM encoder of Wang and Jiang (2016)."""
+"""The Match-LSTM encoder of Wang and Jiang (2016): https://arxiv.org/abs/1608.07905"""
+
+import math
 
 import torch
 from torch import Tensor, nn
@@ -6,72 +8,66 @@ from torch import Tensor, nn
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
 from qa_lightning.model.fast import match
 from qa_lightning.model.fast.cuda_graphs import GraphedMatch
-from qa_lightning.model.fast.products import linear
+from qa_lightning.model.fast.steps import reverse
 from qa_lightning.model.lstm import widen
+from qa_lightning.model.masking import masked_softmax
 
 
 class MatchLayer(nn.Module):
-    """In both directions, with the same parameters:
+    """Reads the context in both directions with the same weights, attending over the question.
 
-        e_ij  = w · tanh(W^q h^q_j + W^p h^p_i + b^p + W^m h^m_{i-1})
-        a_i   = Σ_j softmax(e_i)_j h^q_j
-        h^m_i = LSTM([h^p_i; a_i], h^m_{i-1})
-
-    The paper's scalar b is left out: it would raise every e_ij alike, which a softmax ignores.
+    `plain` is the paper's equations. `forward` computes the same faster, and is tested against it.
     """
 
-    def __init__(
-        self, input_size: int, l: int, *, attention_bias: bool = True, cuda_graphs: bool = False
-    ) -> None:
+    def __init__(self, input_size: int, l: int, *, cuda_graphs: bool = False) -> None:
         super().__init__()
         self.W_q = nn.Linear(input_size, l, bias=False)
-        self.W_p = nn.Linear(input_size, l, bias=attention_bias)
+        self.W_p = nn.Linear(input_size, l)  # its bias is b^p
         self.W_m = nn.Linear(l, l, bias=False)
-        self.w = nn.Linear(l, 1, bias=False)
+        self.w = nn.Linear(l, 1, bias=False)  # the paper's scalar b would cancel in the softmax
         self.cell = nn.LSTMCell(2 * input_size, l)
         self.graphs = GraphedMatch() if cuda_graphs else None
         self._initialise()
+
+    def plain(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
+        """The states H^m, (B, P, 2l), and each direction's attention α, (B, P, 2, Q)."""
+        H_right, alpha_right = self._left_to_right(H_p.states, H_q)
+        leftward = self._left_to_right(reverse(*H_p), H_q)
+        H_left, alpha_left = (reverse(each, H_p.lengths) for each in leftward)
+        return torch.cat([H_right, H_left], 2), torch.stack([alpha_right, alpha_left], 2)
+
+    def _left_to_right(self, H_p: Tensor, H_q: Sequences) -> tuple[Tensor, Tensor]:
+        h_m = c = H_p.new_zeros(len(H_p), self.cell.hidden_size)  # (B, l)
+        states, attention = [], []
+        for h_p in H_p.unbind(1):
+            # e_ij = w · tanh(W^q h^q_j + W^p h^p_i + b^p + W^m h^m_{i-1})
+            G = torch.tanh(self.W_q(H_q.states) + (self.W_p(h_p) + self.W_m(h_m))[:, None])
+            e = self.w(G)[:, :, 0]  # (B, Q)
+            alpha = masked_softmax(e, H_q.mask)  # α_ij = softmax_j(e_ij)
+            a = (alpha[:, :, None] * H_q.states).sum(1)  # a_i = Σ_j α_ij h^q_j
+            h_m, c = self.cell(torch.cat([h_p, a], 1), (h_m, c))  # h^m_i = LSTM([h^p_i; a_i], ·)
+            states.append(h_m)
+            attention.append(alpha)
+        return torch.stack(states, 1), torch.stack(attention, 1)
+
+    def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
+        terms = match.hoist(self, H_p, H_q)
+        if self.graphs is not None and self.training and terms.context.is_cuda:
+            return self.graphs(terms)
+        return match.recur(terms)
 
     @torch.no_grad()
     def _initialise(self) -> None:
         """Start with attention that favours the question words most like the context word.
 
         Where tanh is nearly linear, α does not depend on i at all. So the projections start
-        large and equal, and b^p puts each unit where w · tanh curves upward: there, two terms
+        large and equal, and b^p shifts each unit to where w · tanh is convex: there, two terms
         that agree score higher than two that differ.
         """
         widen(self.cell.weight_ih)
         self.W_p.weight.copy_(nn.init.orthogonal_(self.W_q.weight, gain=3))
         w = nn.init.normal_(self.w.weight, std=3 / self.w.in_features**0.5)[0]
-        if self.W_p.bias is not None:
-            self.W_p.bias.copy_(-0.7 * w.sign())
-
-    def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
-        """H, (B, P, 2l), and α, (B, P, 2, Q)."""
-        terms = self.terms(H_p, H_q)
-        if self.graphs is not None and self.training and terms.context.is_cuda:
-            return self.graphs(terms)
-        return match.recur(terms)
-
-    def terms(self, H_p: Sequences, H_q: Sequences) -> match.Terms:
-        # All that does not depend on h^m is multiplied once, ahead of the recurrence. That
-        # includes the gates' share of a_i, since W Σ_j α_j h^q_j = Σ_j α_j W h^q_j.
-        cell = self.cell
-        from_p, from_a = cell.weight_ih.chunk(2, dim=1)
-        b_p = torch.zeros_like(self.w.weight[0]) if self.W_p.bias is None else self.W_p.bias
-        return match.Terms(
-            context=linear(
-                H_p.states,
-                torch.cat([from_p, self.W_p.weight]),
-                torch.cat([cell.bias_ih + cell.bias_hh, b_p]),
-            ),
-            keys=self.W_q(H_q.states),
-            values=linear(H_q.states, from_a),
-            recurrent=torch.cat([cell.weight_hh, self.W_m.weight]),
-            w=self.w.weight[0],
-            context_lengths=H_p.lengths,
-            question_lengths=H_q.lengths,
-        )
+        self.W_p.bias.copy_(-0.7 * w.sign())
 
 
 @register_encoder("match_lstm")
@@ -90,16 +86,29 @@ class MatchLSTM(Encoder):
         self.output_size = 2 * hidden_size
         self.preprocess = LSTM(input_size, hidden_size, bidirectional=bidirectional)
         self.question_size = self.preprocess.output_size
-        self.match = MatchLayer(
-            self.preprocess.output_size,
-            hidden_size,
-            attention_bias=attention_bias,
-            cuda_graphs=cuda_graphs,
-        )
+        self.match = MatchLayer(self.question_size, hidden_size, cuda_graphs=cuda_graphs)
         self.dropout = Dropout(dropout)
+        if not attention_bias:
+            self._remove_attention_bias()
 
     def forward(self, context: Sequences, question: Sequences) -> Encoding:
         H_p = Sequences(self.preprocess.once_each(context), context.lengths)  # (B, P, l)
         H_q = Sequences(self.preprocess(question), question.lengths)  # (B, Q, l)
         H, alpha = self.match(H_p, H_q)
         return Encoding(self.dropout(H), H_q.states, alpha.mean(2))
+
+    @torch.no_grad()
+    def _remove_attention_bias(self) -> None:
+        """Remove b^p, but start from nearly the same function, so that the ablation is fair.
+
+        Unit 0 of the preprocessing LSTM starts constant, and its column of W^p holds b^p's values.
+        """
+        layer, lstm = self.match, self.preprocess.directions[0]
+        W_x, W_h, b_x, b_h = (each.unflatten(0, (4, -1)) for each in lstm.parameters())
+        # With its forget gate shut and the other three saturated, the unit's output is tanh(1).
+        W_x[:, 0] = W_h[:, 0] = b_h[:, 0] = 0
+        b_x[:, 0] = b_x.new_tensor([4, -4, 4, 4])
+        layer.W_p.weight[:, 0] = layer.W_p.bias / math.tanh(1)
+        layer.W_p.register_parameter("bias", None)
+        # No other weight reads the unit at first. The cell would read it in h^p_i and in a_i.
+        W_h[:, :, 0] = layer.W_q.weight[:, 0] = layer.cell.weight_ih[:, :: self.question_size] = 0

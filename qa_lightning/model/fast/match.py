@@ -1,4 +1,4 @@
-"""The Match-LSTM recurrence, given everything that can be multiplied ahead of it."""
+"""`MatchLayer.plain`, with every product that does not depend on h^m moved out of the loop."""
 
 from typing import Any, NamedTuple
 
@@ -8,19 +8,32 @@ from torch.nn.functional import pad
 
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.fast import compiled
+from qa_lightning.model.fast.products import linear
 from qa_lightning.model.fast.steps import reverse, weight_gradients
 
 
 class Terms(NamedTuple):
     """Where a width is 5l, it holds the four gates and then the attention's query."""
 
-    context: Tensor  # (B, P, 5l) the share of h^p_i, with the biases
+    context: Tensor  # (B, P, 5l) the terms in h^p_i, with the biases
     keys: Tensor  # (B, Q, l) W^q h^q_j
     values: Tensor  # (B, Q, 4l) the gates' input if all attention were on j
     recurrent: Tensor  # (5l, l) the weights of h^m_{i-1}
     w: Tensor  # (l,)
     context_lengths: Tensor
     question_lengths: Tensor
+
+
+def hoist(layer: Any, H_p: Sequences, H_q: Sequences) -> Terms:
+    """A `MatchLayer`'s terms. The gates' term in a_i is one, as W Σ_j α_j h_j = Σ_j α_j W h_j."""
+    cell, W_p, w = layer.cell, layer.W_p, layer.w.weight[0]
+    from_p, from_a = cell.weight_ih.chunk(2, dim=1)
+    b_p = torch.zeros_like(w) if W_p.bias is None else W_p.bias
+    biases = torch.cat([cell.bias_ih + cell.bias_hh, b_p])
+    context = linear(H_p.states, torch.cat([from_p, W_p.weight]), biases)
+    keys, values = layer.W_q(H_q.states), linear(H_q.states, from_a)
+    recurrent = torch.cat([cell.weight_hh, layer.W_m.weight])
+    return Terms(context, keys, values, recurrent, w, H_p.lengths, H_q.lengths)
 
 
 def recur(terms: Terms) -> tuple[Tensor, Tensor]:
