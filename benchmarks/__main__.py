@@ -48,7 +48,9 @@ def main() -> None:
         bench = Bench(torch.device(arguments.device), arguments.rounds, Path(scratch))
         setting = {
             "hardware": hardware(bench.device),
-            "data": "SQuAD, GloVe 6B 50d" if bench.real else "a stand-in, as SQuAD is not at hand",
+            "data": "SQuAD, GloVe 6B 50d"
+            if bench.real
+            else "a stand-in, as SQuAD is not available",
             "kernel": "compiled" if library() else "none",
         }
         print("; ".join(f"{key}: {value}" for key, value in setting.items()))

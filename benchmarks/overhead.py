@@ -49,5 +49,5 @@ def overhead(bench: Bench) -> Iterator[Figure]:
         wandb_run(config, folder) as run,
     ):
         fit(module, folder, build_loggers(config, folder, 0, run))
-    share = 100 * (1 - sum(bare[warm_up:-1]) / sum(real[warm_up + 1 :]))
-    yield Figure("Lightning, loading and logging", share, "% of a step", at_most=5)
+    percent = 100 * (1 - sum(bare[warm_up:-1]) / sum(real[warm_up + 1 :]))
+    yield Figure("Lightning, loading and logging", percent, "% of a step", at_most=5)

@@ -108,7 +108,7 @@ def training(bench: Bench) -> Iterator[Figure]:
     square = square.bfloat16() if bench.gpu else square
 
     for encoder, cpu_target, epoch_target in (("match_lstm", 6, 45), ("coattention", 4, 20)):
-        graphs = ["encoder.cuda_graphs=true"] * (bench.gpu and encoder == "match_lstm")
+        graphs = ["encoder.cuda_graphs=true"] if bench.gpu and encoder == "match_lstm" else []
         plain = textbook.Reader(encoder, bench.table, L).to(bench.device)
         ours = trainer(bench, bench.network(f"encoder={encoder}", *graphs), batches)
         seconds = bench.race(
@@ -135,9 +135,12 @@ def training(bench: Bench) -> Iterator[Figure]:
         floor = (
             sum(coattention_flops(batch, bench.table.shape[1], hoisted) for batch in batches) / peak
         )
-        share, wanted = 100 * floor / seconds["ours"], None if bench.gpu else 65 if hoisted else 75
+        percent, wanted = (
+            100 * floor / seconds["ours"],
+            None if bench.gpu else 65 if hoisted else 75,
+        )
         yield Figure(f"  coattention's floor, by {name}", 1000 * floor / BATCHES, "ms/step")
-        yield Figure("    reached", share, "% of rate", at_least=wanted)
+        yield Figure("    reached", percent, "% of rate", at_least=wanted)
 
 
 def bf16(bench: Bench) -> Iterator[Figure]:

@@ -1,7 +1,7 @@
 """The baseline: both models as they are usually written.
 
 Packed `nn.LSTM`s, a Python loop for each direction of the Match-LSTM with its projections inside,
-and (see `training.py`) shuffled batches padded to their longest. Nothing is slowed on purpose.
+and (see `steps.py`) shuffled batches padded to their longest. Nothing is slowed on purpose.
 """
 
 import torch

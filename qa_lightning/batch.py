@@ -22,7 +22,7 @@ class SubwordRows(NamedTuple):
 
 
 class Words(NamedTuple):
-    """The distinct words of a batch. Each is in the vocabulary, or outside it, or unknown.
+    """The distinct words of a batch. A word's vector is `table[rows] + outside`.
 
     With `subwords`, each occurrence counts as a word of its own, and the other arrays are empty.
     """
@@ -30,8 +30,9 @@ class Words(NamedTuple):
     rows: Array  # (U,) its row of the model's table; row 0 is all zeros
     outside: Array  # (U, E) its vector if only the vector file has it, otherwise zeros
     unknown: Array  # (U,) true if it has no vector
-    traits: Array  # (U, 24) see `data.traits`; empty unless the model reads spellings
+    traits: Array  # (U, 24) see `data.text.word_shapes`; empty unless the model reads spellings
     subwords: SubwordRows | None = None
+    states: Array = None  # (U, width) set by `Embedding.read`, to be reused for every window
 
 
 class Tokens(NamedTuple):
@@ -45,7 +46,7 @@ class Gold(NamedTuple):
     start: Array  # (B,)
     end: Array  # (B,)
     lengths: tuple[int, ...]  # plain numbers, so that a decoder can plan without waiting for a GPU
-    answerable: Array = None  # (B,) false where the right answer is none
+    answerable: Array = None  # (B,) false for an unanswerable question
 
 
 class Batch(NamedTuple):
@@ -56,12 +57,13 @@ class Batch(NamedTuple):
     examples: Array  # (B,) each question's place in its data set
 
     def map(self, convert: Callable[[Array], Array]) -> "Batch":
-        """With every array converted, as in `batch.map(torch.tensor)`."""
+        """A copy with every array converted, as in `batch.map(torch.tensor)`."""
         start, end, lengths, answerable = self.gold
-        rows, outside, unknown, traits, subwords = self.words
-        words = Words(*map(convert, (rows, outside, unknown, traits)))
+        rows, outside, unknown, traits, subwords, _ = self.words
+        if subwords is not None:
+            subwords = SubwordRows(*map(convert, subwords))
         return Batch(
-            words._replace(subwords=subwords and SubwordRows(*map(convert, subwords))),
+            Words(convert(rows), convert(outside), convert(unknown), convert(traits), subwords),
             Tokens(*map(convert, self.context)),
             Tokens(*map(convert, self.question)),
             Gold(convert(start), convert(end), lengths, convert(answerable)),

@@ -60,9 +60,8 @@ class Trials:
 
     def on_two_devices(self) -> tuple[bool, str]:
         losses = self.losses(self.device, "trainer.devices=2")
-        return losses[-1] < 0.9 * losses[
-            0
-        ], f"the loss went from {losses[0]:.3f} to {losses[-1]:.3f}"
+        first, last = losses[0], losses[-1]
+        return last < 0.9 * first, f"the loss went from {first:.3f} to {last:.3f}"
 
 
 def _compare(ours: list[float], expected: list[float], tolerance: float) -> tuple[bool, str]:

@@ -17,7 +17,7 @@ from qa_lightning.model.question_summary import QuestionSummary
 from qa_lightning.model.registry import decoders, embeddings, encoders
 from qa_lightning.model.residual import ResidualLayer
 
-BYTES_A_TRAINED_WEIGHT = 16  # itself, its gradient and the optimizer's two moments
+BYTES_PER_WEIGHT = 16  # in training: itself, its gradient and the optimizer's two moments
 
 
 def build_network(config: Config, table: Tensor, architecture: str = "") -> Network:
@@ -65,10 +65,10 @@ def outline(config: Config) -> Network:
         with torch.device("meta"):
             network = build_network(config, torch.zeros(1, width))
     except (NotImplementedError, RuntimeError, OverflowError, TypeError) as error:
-        if "overflow" in str(error).lower():
+        if "overflow" in str(error).lower():  # torch has no error type for a size beyond int64
             raise too_large(config, "the model cannot be stored") from error
         network = build_network(config, torch.zeros(1, width))  # a user's part reads its weights
-    needed = BYTES_A_TRAINED_WEIGHT * sum(each.numel() for each in network.parameters())
+    needed = BYTES_PER_WEIGHT * sum(each.numel() for each in network.parameters())
     if (memory := memory_bytes()) and needed > memory:
         raise too_large(config, f"training needs {needed / 1e9:,.0f} GB of {memory / 1e9:,.0f} GB")
     return network
@@ -86,15 +86,15 @@ def too_large(config: Config, cause: str, *others: str) -> QAError:
 
 
 def _embedding_options(config: Config) -> dict[str, Any]:
-    """Its own keys, and those of the shared ones that its constructor takes."""
+    """The embedding's own keys, and the shared keys that its constructor takes."""
     section = config.embedding
     taken = embeddings.parameters(section.name).keys() & set(section.__struct_fields__)
     return {key: getattr(section, key) for key in ("name", *taken)} | section.options
 
 
 class _Restoring(TorchFunctionMode):
-    """In this thread alone, first weights are drawn from a generator of their own, so that the
-    caller's random state stays as it is. Nor may they far outnumber those that were stored.
+    """Draws initial weights from a private generator, so that loading leaves the caller's random
+    state alone. It also refuses to allocate far more weights than the file stores.
     """
 
     RANDOM = ("uniform_", "normal_", "kaiming_uniform_", "bernoulli_", "random_", "trunc_normal_")

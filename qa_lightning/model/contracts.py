@@ -47,11 +47,11 @@ class Embedding(nn.Module):
     table: Tensor
 
     def read(self, words: Words) -> Words:
-        """Work that is done once for a batch, however many windows `forward` is called for."""
+        """May set `words.states` once for a batch, where `forward` runs once for each window."""
         return words
 
     def forward(self, words: Words, context: Tokens, question: Tokens) -> Sequence[Sequences]:
-        """One state for each word of the context, and of the question. More may follow those."""
+        """One state for each word of the context, and of the question, and optionally a null."""
         raise NotImplementedError
 
     def own_group(self) -> Iterable[Tensor]:

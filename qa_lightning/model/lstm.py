@@ -8,8 +8,6 @@ from qa_lightning.model.fast import compiled
 from qa_lightning.model.fast.products import linear
 from qa_lightning.model.fast.steps import reverse
 
-BIASES = ("bias_ih_l0", "bias_hh_l0")
-
 
 def widen(input_weights: Tensor) -> None:
     """Initialise an LSTM's input weights. With torch's small ones the states start near zero,
@@ -25,7 +23,7 @@ def _run(lstm: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None) -> Ten
     if not falls_to_fp16(x.device.type):
         return lstm(x, state)[0]
     with torch.autocast(x.device.type, enabled=False):
-        return lstm(x.float(), state and (state[0].float(), state[1].float()))[0]
+        return lstm(x.float(), None if state is None else (state[0].float(), state[1].float()))[0]
 
 
 def falls_to_fp16(device: str) -> bool:
@@ -34,7 +32,7 @@ def falls_to_fp16(device: str) -> bool:
 
 
 class LSTM(nn.Module):
-    """Its right-to-left direction starts at each row's own last token.
+    """An LSTM or BiLSTM. The right-to-left direction starts at each row's own last token.
 
     Rows are padded, not packed: a packed `nn.LSTM` is two to three times slower on a CPU, and
     needs the lengths on the host.
@@ -42,9 +40,10 @@ class LSTM(nn.Module):
 
     def __init__(self, input_size: int, hidden_size: int, *, bidirectional: bool = False) -> None:
         super().__init__()
-        self.output_size = hidden_size * (1 + bidirectional)
+        D = 2 if bidirectional else 1
+        self.output_size = D * hidden_size
         self.directions = nn.ModuleList(
-            nn.LSTM(input_size, hidden_size, batch_first=True) for _ in range(1 + bidirectional)
+            nn.LSTM(input_size, hidden_size, batch_first=True) for _ in range(D)
         )
         for lstm in self.directions:
             widen(lstm.get_parameter("weight_ih_l0"))
@@ -56,9 +55,12 @@ class LSTM(nn.Module):
         initial: Tensor | None = None,
         attended: tuple[Tensor, Tensor] | None = None,
     ) -> Tensor:
-        """(B, T, D·l) hidden states, from `initial`, (B, D, l), or zeros. Cells start at zero.
+        """Returns one tensor, (B, T, D·l): each token's hidden state, left-to-right half first.
 
-        With `attended = (weights, values)`, the input is `[text; weights @ values]`.
+        Unlike `nn.LSTM`, it returns no final state. `initial`, (B, D, l), replaces the zeros
+        that the hidden states start from. `attended` is a pair of attention weights, (B, T, Q),
+        and the values that they average, (B, Q, width). Each token's input is then concatenated
+        with its row of `weights @ values`. Passing the two factors saves work on a CPU.
         """
         x, lengths = text
         if compiled.handles(x):
@@ -67,10 +69,10 @@ class LSTM(nn.Module):
         if attended is not None:
             x = torch.cat([x, attended[0] @ attended[1]], 2)
         outputs = []
-        for leftward, lstm in enumerate(self.directions):
-            state = None
+        for direction, lstm in enumerate(self.directions):
+            leftward, state = direction == 1, None
             if initial is not None:
-                h = initial[None, :, leftward].contiguous()
+                h = initial[None, :, direction].contiguous()
                 state = (h, torch.zeros_like(h))
             y = _run(lstm, reverse(x, lengths) if leftward else x, state)
             outputs.append(reverse(y, lengths) if leftward else y)
@@ -93,11 +95,12 @@ class LSTM(nn.Module):
         return torch.stack([lstm.get_parameter(name) for lstm in self.directions])
 
     def _input_gates(self, x: Tensor, attended: tuple[Tensor, Tensor] | None) -> Tensor:
-        """(B, T, D·4l): the input's share of every gate."""
+        """The input's term in every gate, with the biases: (B, T, D·4l)."""
         W = self._stacked("weight_ih_l0").flatten(0, 1)
         # Summed before they are joined: otherwise the two get one gradient in shared memory,
         # which clipping then scales twice.
-        b = torch.cat([torch.add(*map(lstm.get_parameter, BIASES)) for lstm in self.directions])
+        biases = (map(lstm.get_parameter, ("bias_ih_l0", "bias_hh_l0")) for lstm in self.directions)
+        b = torch.cat([b_x + b_h for b_x, b_h in biases])
         if attended is None:
             return linear(x, W, b)
         # There are ten times fewer values than tokens, so W is applied before they are mixed.

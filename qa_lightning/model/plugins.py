@@ -24,22 +24,19 @@ def load_plugins(files: Iterable[str | Path]) -> None:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
-            exec(
-                SourceFileLoader(name, str(path)).source_to_code(path.read_bytes(), path),
-                vars(module),
-            )
+            code = SourceFileLoader(name, str(path)).source_to_code(path.read_bytes(), path)
+            exec(code, vars(module))
         except Exception as error:
             _forget(name)
             frames = traceback.extract_tb(error.__traceback__)
-            line = [f"line {frame.lineno}: " for frame in frames if frame.filename == str(path)][
-                -1:
-            ]
+            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+            where = f"line {lines[-1]}: " if lines else ""
             kind = "" if isinstance(error, QAError) else f"{type(error).__name__}: "
-            raise QAError(f"{file}: {''.join(line)}{kind}{one_line(error)}") from error
+            raise QAError(f"{file}: {where}{kind}{one_line(error)}") from error
 
 
 def _forget(module: str) -> None:
-    """So that the file can be mended and loaded again."""
+    """Unregister a failed file's parts, so that it can be fixed and loaded again."""
     del sys.modules[module]
     for registry in REGISTRIES:
         for name in [name for name, cls in registry.classes.items() if cls.__module__ == module]:

@@ -35,7 +35,7 @@ def library() -> Any:
 
 
 def build(architecture: str, dropout: float) -> nn.Module:
-    """With random weights."""
+    """The transformer that `architecture` describes, with random weights."""
     values = json.loads(architecture)
     values |= {k: dropout for k, v in values.items() if "dropout" in k and isinstance(v, float)}
     model = library().AutoModel.from_config(_config(values), trust_remote_code=False)
@@ -112,7 +112,7 @@ def _harmless(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_pooler(model: Any) -> Any:
-    """It would get no gradient, which stops training on several devices."""
+    """The pooler would get no gradient, which stops training on several devices."""
     if getattr(model, "pooler", None) is not None:
         model.pooler = None
     return model
@@ -120,7 +120,7 @@ def _without_pooler(model: Any) -> Any:
 
 @contextmanager
 def _quiet(transformers: Any) -> Iterator[None]:
-    """Its report of unused weights, and a bar for loading them, would bury our one line."""
+    """Hide Transformers' report of unused weights and its progress bar while a model loads."""
     logging = transformers.logging
     level = logging.get_verbosity()
     logging.set_verbosity_error()

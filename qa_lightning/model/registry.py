@@ -17,7 +17,7 @@ Part = TypeVar("Part", Embedding, Encoder, Decoder)
 
 class Registry(Generic[Part]):
     def __init__(self, group: str, contract: type[Part], sizes: int) -> None:
-        """A constructor's first `sizes` arguments are given by us, and the rest are its options."""
+        """A constructor's first `sizes` arguments are sizes, and the rest are its options."""
         self.group, self.sizes, self.package = group, sizes, f"qa_lightning.model.{group}s"
         self.contract: type[Part] = contract
         self.classes: dict[str, type[Part]] = {}

@@ -78,7 +78,7 @@ def feeds(batch: Batch, window: int, state_sizes: list[int]) -> list[dict[str, n
 def _words(words: Words, texts: dict[str, np.ndarray], whole: bool) -> dict[str, np.ndarray]:
     """Unless it is the `whole` batch, a transformer gets only the rows that `texts` need."""
     if words.subwords is None:
-        return dict(zip(Words._fields, words[:-1], strict=False)) | texts
+        return dict(zip(Words._fields, words[:4], strict=False)) | texts
     ids, types, lengths, ends = words.subwords
     if not whole:
         row, column = np.divmod(ends, ids.shape[1])

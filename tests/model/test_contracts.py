@@ -138,10 +138,10 @@ def test_position_switches_set_the_window():
     assert_close(network(batch_of()).start.exp().sum(1), torch.ones(5))
 
 
-def test_hmn_scores_a_long_document_in_pieces(monkeypatch):
+def test_hmn_scores_a_long_document_in_chunks(monkeypatch):
     network, batch_of = build(["decoder=hmn"])
     whole = network(batch_of()).steps(2)
-    monkeypatch.setattr(hmn, "PIECE", 3)
+    monkeypatch.setattr(hmn, "CHUNK", 3)
     assert_close(network(batch_of()).steps(2), whole)
 
 

@@ -142,7 +142,7 @@ def test_a_models_own_code_never_runs(transformer, sample):
     "name",
     ["google-bert/bert-base-cased", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"],
 )
-def test_each_word_begins_and_ends_with_its_own_pieces(name):
+def test_each_word_begins_and_ends_with_its_own_subwords(name):
     from transformers import AutoTokenizer
 
     theirs = AutoTokenizer.from_pretrained(on_the_hub(name))

@@ -1,4 +1,4 @@
-"""The Answer Pointer of Wang and Jiang (2016): boundary, sequence and bidirectional."""
+"""The three Answer Pointers of Wang and Jiang (2016): https://arxiv.org/abs/1608.07905"""
 
 import math
 from collections.abc import Iterator, Sequence

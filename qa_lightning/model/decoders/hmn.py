@@ -1,4 +1,4 @@
-"""The dynamic pointing decoder of Xiong, Zhong and Socher (2016), with highway maxout networks."""
+"""The dynamic decoder of Xiong, Zhong and Socher (2016): https://arxiv.org/abs/1611.01604"""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -15,11 +15,11 @@ from qa_lightning.model.masking import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
 
-PIECE = 1000  # tokens of a long document scored at once; each takes pool_size · l floats
+CHUNK = 1000  # tokens of a long document scored at once; each takes pool_size · l floats
 
 
 class HighwayMaxout(nn.Module):
-    """Scores each position t:
+    """A highway maxout network, which scores each position t:
 
     r     = tanh(W_D [h; u_s; u_e])
     m1    = max(W_1 [u_t; r] + b_1)
@@ -39,8 +39,8 @@ class HighwayMaxout(nn.Module):
         """A function from [h; u_s; u_e] and the examples still active to (B, P) scores."""
         l = self.W_D.out_features
         from_u, from_r = self.W_1.weight.split([self.W_1.in_features - l, l], dim=1)
-        # The share of u_t is the same in every iteration, so it is kept unless it is too large.
-        kept = linear(U, from_u) if U.shape[1] <= PIECE else None
+        # The term in u_t is the same in every iteration, so it is kept unless it is too large.
+        kept = linear(U, from_u) if U.shape[1] <= CHUNK else None
         # A CPU takes one example at a time: it fits the cache, and a finished one is skipped.
         # A GPU takes them all, since asking which are finished would make the host wait.
         one_by_one = U.is_cpu and not torch.jit.is_tracing()  # a trace would keep the batch size
@@ -49,11 +49,11 @@ class HighwayMaxout(nn.Module):
         def score(state: Tensor, active: Tensor) -> Tensor:
             shift = linear(torch.tanh(self.W_D(state)), from_r, self.W_1.bias)[:, None]
             if kept is None:
-                # Filled in place: a list of small results would pin the freed subwords in the heap.
+                # Filled in place: a list of small results would pin the freed chunks in the heap.
                 scores = U.new_empty(U.shape[:2])
-                for first in range(0, U.shape[1], PIECE):
-                    subword = slice(first, first + PIECE)
-                    scores[:, subword] = self._highway(linear(U[:, subword], from_u) + shift)
+                for first in range(0, U.shape[1], CHUNK):
+                    chunk = slice(first, first + CHUNK)
+                    scores[:, chunk] = self._highway(linear(U[:, chunk], from_u) + shift)
                 return scores
             if rows is None:
                 return self._highway(kept + shift)

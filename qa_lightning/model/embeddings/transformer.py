@@ -11,15 +11,16 @@ from qa_lightning.model import pretrained
 from qa_lightning.model.contracts import Embedding, Sequences
 from qa_lightning.model.registry import register_embedding
 
-PIECES_AT_ONCE = 2048  # when answering on a CPU; bounds the memory, and keeps to the cache
+SUBWORDS_AT_ONCE = 2048  # when answering on a CPU; bounds the memory, and fits the cache
 
 
 @register_embedding("transformer")
 class Transformer(Embedding):
-    """A word's state is that of its first subword, for a start, beside its last's, for an end.
+    """A word's vector is the concatenation of its first and last subword's states.
 
     With `relative`, the state of a row's first subword is subtracted, as readers trained on SQuAD
-    2.0 point there for no answer. `architecture` is ours to give, and an outline has none.
+    2.0 point there for no answer. `architecture` is the model's config, as JSON. It is not a
+    user's option, and is empty when the network is built only to check its options.
     """
 
     def __init__(
@@ -42,16 +43,16 @@ class Transformer(Embedding):
         self.requires_grad_(tune)
 
     def read(self, words: Words) -> Words:
-        if words.subwords is None:
+        if words.subwords is None or words.states is not None:
             return words
         ids, types, lengths, ends = words.subwords
         whole = self.training or not ids.is_cpu or torch.jit.is_tracing()
         rows = (ids, types, lengths)
-        at_once = max(1, PIECES_AT_ONCE // int(ids.shape[1]))
+        at_once = max(1, SUBWORDS_AT_ONCE // int(ids.shape[1]))
         groups = [rows] if whole else zip(*(each.split(at_once) for each in rows), strict=True)
         states = torch.cat([self._states(*group) for group in groups])  # (rows, L, d)
         joined = nn.functional.embedding(ends, states.flatten(0, 1)).flatten(1)  # (U, 2d)
-        return words._replace(outside=joined, subwords=None)
+        return words._replace(states=joined)
 
     def _states(self, ids: Tensor, types: Tensor, lengths: Tensor) -> Tensor:
         inputs = {"input_ids": ids, "attention_mask": Sequences(ids, lengths).mask.long()}
@@ -64,7 +65,7 @@ class Transformer(Embedding):
         return states - states[:, :1] if self.relative else states
 
     def forward(self, words: Words, context: Tokens, question: Tokens) -> list[Sequences]:
-        states = self.read(words).outside
+        states = self.read(words).states
         return [
             Sequences(nn.functional.embedding(text.words, states), text.lengths)
             for text in (context, question)

@@ -20,7 +20,7 @@ from qa_lightning.model.registry import register_embedding
 @register_embedding("file")
 @register_embedding("random")
 class WordVectors(Embedding):
-    """Its names differ only in where `table` comes from, which `data.inputs` decides."""
+    """A table of word vectors. The registered names differ only in where `table` comes from."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class WordVectors(Embedding):
     ) -> None:
         super().__init__()
         E = table.shape[1]
-        self.output_size = E + FEATURES * features + characters
+        self.output_size = E + characters + (FEATURES if features else 0)
         self.table = nn.Parameter(table, requires_grad=tune)
         self.null = nn.Parameter(0.1 * torch.randn(E)) if trainable_null else None
         self.dropout = Dropout(dropout)
@@ -50,20 +50,17 @@ class WordVectors(Embedding):
         vectors = nn.functional.embedding(words.rows, self.table, padding_idx=0) + words.outside
         if self.null is not None:
             vectors = torch.where(words.unknown[:, None], self.null, vectors)  # (U, E)
-        texts = [self._embed(context, vectors), self._embed(question, vectors)]
+        sides = (context, question)
+        texts = [self._embed(side, vectors) for side in sides]
         if self.characters is not None:
-            spelt = self.characters(words)
-            spellings = [
-                self._beside_null(nn.functional.embedding(text.words, spelt), text)
-                for text in (context, question)
-            ]
-            texts = list(map(_widen, texts, map(self.dropout, spellings)))
+            spelt = self.characters(words)  # (U, filters)
+            for n, side in enumerate(sides):
+                spellings = self._pad_for_null(nn.functional.embedding(side.words, spelt), side)
+                texts[n] = _widen(texts[n], self.dropout(spellings))
         if self.features:
-            features = [
-                self._beside_null(token_features(words, context, question), context),
-                self._beside_null(token_features(words, question, context), question),
-            ]
-            texts = list(map(_widen, texts, features))
+            for n, (side, other) in enumerate([(context, question), (question, context)]):
+                features = self._pad_for_null(token_features(words, side, other), side)
+                texts[n] = _widen(texts[n], features)
         return texts
 
     def _embed(self, tokens: Tokens, vectors: Tensor) -> Sequences:
@@ -72,8 +69,8 @@ class WordVectors(Embedding):
             text = text.append(self.null)
         return Sequences(self.dropout(text.states), text.lengths)
 
-    def _beside_null(self, columns: Tensor, tokens: Tokens) -> Tensor:
-        """With zeros at the appended null's position."""
+    def _pad_for_null(self, columns: Tensor, tokens: Tokens) -> Tensor:
+        """Add a position of zeros where the null is appended."""
         if self.null is None:
             return columns
         return Sequences(columns, tokens.lengths).append(columns.new_zeros(columns.shape[2])).states

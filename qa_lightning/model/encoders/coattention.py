@@ -1,17 +1,13 @@
-"""The coattention encoder of Xiong, Zhong and Socher (2016), as Hong, Hou and Zhao use it."""
+"""The coattention encoder of Xiong, Zhong and Socher (2016): https://arxiv.org/abs/1611.01604
+
+It follows Hong, Hou and Zhao: https://web.stanford.edu/class/cs224n/reports/2761042.pdf
+"""
 
 import torch
 from torch import nn
 
-from qa_lightning.model import (
-    LSTM,
-    Dropout,
-    Encoder,
-    Encoding,
-    Sequences,
-    masked_softmax,
-    register_encoder,
-)
+from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
+from qa_lightning.model.masking import masked_softmax
 
 
 @register_encoder("coattention")

@@ -1,4 +1,6 @@
-"""The baselines without attention."""
+"""The baselines without attention. `lstm` stands for that of Hong, Hou and Zhao, who do not
+define it: https://web.stanford.edu/class/cs224n/reports/2761042.pdf
+"""
 
 import torch
 from torch import Tensor
@@ -7,7 +9,7 @@ from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, regi
 
 
 def _final_states(H_q: Tensor, lengths: Tensor) -> Tensor:
-    """(B, 2, l): where each direction of a BiLSTM ends."""
+    """The final state of each direction of a BiLSTM, (B, 2, l)."""
     rightward, leftward = H_q.chunk(2, dim=2)
     rows = torch.arange(H_q.shape[0], device=H_q.device)
     return torch.stack([rightward[rows, lengths - 1], leftward[:, 0]], 1)
@@ -15,7 +17,7 @@ def _final_states(H_q: Tensor, lengths: Tensor) -> Tensor:
 
 @register_encoder("lstm")
 class LSTMEncoder(Encoder):
-    """A BiLSTM reads the question, and its final hidden states start one over the context."""
+    """A BiLSTM reads the question, and its final states initialise a BiLSTM over the context."""
 
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
@@ -32,7 +34,7 @@ class LSTMEncoder(Encoder):
 
 @register_encoder("lstm_summary")
 class SummaryEncoder(Encoder):
-    """The question's final hidden states are beside every context word, so they cannot fade."""
+    """The question's final states are concatenated to every context word, so they cannot fade."""
 
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()

@@ -31,7 +31,7 @@ class _Problem(ctypes.Structure):
 
 
 def handles(x: Tensor) -> bool:
-    """Unlike `kernels.handles`, also under autocast."""
+    """Whether the kernel can run on `x`. Unlike `kernels.handles`, it can under autocast."""
     suits = x.is_cpu and x.dtype != torch.float64 and not torch.jit.is_tracing()
     return suits and kernels.library() is not None
 
@@ -105,7 +105,7 @@ class _Recurrence(torch.autograd.Function):
 
 
 def lstm(gates: Tensor, recurrent: Tensor, initial: Tensor | None, lengths: Tensor) -> Tensor:
-    """(B, T, D·l) from the input's share of the gates, (B, T, D·4l), and (D, 4l, l) weights."""
+    """(B, T, D·l) from the gates' input terms, (B, T, D·4l), and (D, 4l, l) weights."""
     inputs = (gates, recurrent, initial, None, None, None, lengths, None)
     return _Recurrence.apply(torch.is_grad_enabled(), *inputs)[0]
 

@@ -16,7 +16,7 @@ def reverse(x: Tensor, lengths: Tensor) -> Tensor:
 
 
 def weight_gradients(d_x: Tensor, previous: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
-    """Of a Match-LSTM's `recurrent` and `values`, from each step's (B, P, 2, width) figures."""
+    """The gradients of `Terms.recurrent` and `Terms.values`. Arguments are (B, P, 2, width)."""
     d_values = alpha.flatten(1, 2).mT @ d_x.flatten(1, 2)
     d_recurrent = product(d_x.flatten(0, 2).T, previous.flatten(0, 2))
     return d_recurrent, d_values[:, :, : 4 * previous.shape[3]]
