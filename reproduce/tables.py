@@ -6,7 +6,7 @@ import statistics
 from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.reporting.tables import Table
-from qa_lightning.scoring.comparison import paired_bootstrap
+from qa_lightning.scoring.comparison import compare
 from reproduce import documents, plan
 from reproduce.check import analysed
 from reproduce.claims import CLAIMS
@@ -113,7 +113,7 @@ def _parts(records: Records) -> Table | None:
         return None
     examples = Corpus.read(dev).examples
     usual, *others = (analysed(examples, r.answers(), False).scores[:, 1] for r in found.values())
-    gains = ["", *(str(paired_bootstrap(each, usual)) for each in others)]
+    gains = ["", *(str(compare(each[None], usual[None])) for each in others)]
     rows = [
         [*parts, _scores(r), gain] for (parts, r), gain in zip(found.items(), gains, strict=True)
     ]

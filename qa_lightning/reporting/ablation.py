@@ -13,7 +13,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.reporting.published import nearest_published
 from qa_lightning.reporting.systems import completed, stored_questions
 from qa_lightning.reporting.tables import Table
-from qa_lightning.scoring.comparison import paired_bootstrap
+from qa_lightning.scoring.comparison import compare
 from qa_lightning.scoring.metrics import describe_questions, score_each
 from qa_lightning.scoring.unanswerable import choose, is_scored
 from qa_lightning.storage.run_folder import RunFolder
@@ -78,7 +78,7 @@ class Ablation:
         best, rows = self.settings[0], []
         for setting in self.settings:
             exact_match, f1 = setting.scores.mean(1).T
-            by_question = (each.scores[:, :, 1].mean(0) for each in (setting, best))
+            by_question = (each.scores[:, :, 1] for each in (setting, best))
             published = nearest_published(setting.runs[0].config())
             results = [run.result() for run in setting.runs]
             rows.append(
@@ -87,7 +87,7 @@ class Ablation:
                     str(len(setting.runs)),
                     _spread(exact_match),
                     _spread(f1),
-                    "best" if setting is best else str(paired_bootstrap(*by_question)),
+                    "best" if setting is best else str(compare(*by_question)),
                     f"{np.mean([result['epochs'] for result in results]):.3g}",
                     f"{np.mean([result['train_seconds'] for result in results]):.0f}",
                     f"{published.f1:g} ({published.preset})" if published else "",

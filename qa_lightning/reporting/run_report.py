@@ -16,7 +16,7 @@ from qa_lightning.reporting.pages import Report, render
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
 from qa_lightning.reporting.thresholds import threshold_table
-from qa_lightning.scoring.comparison import paired_bootstrap
+from qa_lightning.scoring.comparison import compare
 from qa_lightning.scoring.metrics import describe_questions
 from qa_lightning.scoring.unanswerable import Unanswerable
 
@@ -89,7 +89,7 @@ def run_report(systems: Sequence[System], unanswerable: Unanswerable) -> Report:
 def _comparison(a: Analysis, b: Analysis) -> list[str]:
     lines = []
     for column, name in enumerate(("EM", "F1")):
-        difference = paired_bootstrap(b.scores[:, column], a.scores[:, column])
+        difference = compare(b.scores[None, :, column], a.scores[None, :, column])
         verdict = "beyond chance" if difference.beyond_chance else "within chance"
         lines.append(f"B − A in {name}: {difference}, {verdict} (95%, paired over questions)")
     right = Counter(zip(a.scores[:, 0] > 0, b.scores[:, 0] > 0, strict=True))
