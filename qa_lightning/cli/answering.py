@@ -11,8 +11,9 @@ from qa_lightning.cli.options import check_output, remark, remark_on
 from qa_lightning.errors import QAError
 
 
+@options.with_a_model
 def predict(
-    runs: options.Runs,
+    load: options.Load,
     questions: Annotated[Path, Argument(help="A file of questions. It needs no answers.")],
     output: Annotated[Path, Option(help="The .json, .csv or .tsv file to write.")] = Path(
         "predictions.json"
@@ -20,14 +21,7 @@ def predict(
     details: Annotated[bool, Option("--details", help="Add offsets and probabilities.")] = False,
     top: Annotated[int, Option(min=1, help="The number of answers for each question.")] = 1,
     distinct: options.Distinct = False,
-    min_score: options.MinScore = None,
     columns: options.ColumnNames = None,
-    search: options.SearchName = None,
-    max_tokens: options.MaxTokens = None,
-    width: options.Width = None,
-    vectors: options.VectorFile = None,
-    device: options.Device = "cpu",
-    plugins: options.Plugins = None,
 ) -> None:
     """Answer a file of questions, in SQuAD's official form or as a sheet."""
     from qa_lightning.atomic import write_json, write_text
@@ -39,16 +33,7 @@ def predict(
 
     if (suffix := output.suffix.lower()) not in (".json", ".csv", ".tsv"):
         raise QAError(f"{output}: the name must end in .json, .csv or .tsv")
-    options.load_plugins(plugins)
-    engine = Engine(
-        runs,
-        search=search,
-        max_tokens=max_tokens,
-        width=width,
-        vectors=vectors,
-        device=device,
-        min_score=min_score,
-    )
+    engine = load()
     check_output(output, [questions, *engine.files])
     if suffix != ".json":
         if not (rows := read_rows(questions, Columns(columns), labelled=False)):

@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 STANDARD_INPUT = Path("-")
 
 
+@options.with_a_model
 def ask(
-    runs: options.Runs,
+    load: options.Load,
     question: Annotated[
         str | None, Option(help="Without this, you are prompted for questions.")
     ] = None,
@@ -42,15 +43,8 @@ def ask(
     ] = None,
     top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
     distinct: options.Distinct = False,
-    min_score: options.MinScore = None,
     passages: options.Passages = None,
     as_json: options.AsJson = False,
-    search: options.SearchName = None,
-    max_tokens: options.MaxTokens = None,
-    width: options.Width = None,
-    vectors: options.VectorFile = None,
-    device: options.Device = "cpu",
-    plugins: options.Plugins = None,
 ) -> None:
     """Answer questions about a text, or from documents."""
     from qa_lightning.inference.engine import Engine
@@ -59,16 +53,7 @@ def ask(
         raise QAError("--context and --context-file: give one of them")
     files = context_file or ([STANDARD_INPUT] if context is None else [])
     piped, read = files == [STANDARD_INPUT], _context(context, files, bool(passages))
-    options.load_plugins(plugins)
-    engine = Engine(
-        runs,
-        search=search,
-        max_tokens=max_tokens,
-        width=width,
-        vectors=vectors,
-        device=device,
-        min_score=min_score,
-    )
+    engine = load()
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
             answers = engine.ask(
@@ -88,37 +73,22 @@ def ask(
             print(_shown(answer, read) if answer.text else _why_none(answer, engine), flush=True)
 
 
+@options.with_a_model
 def serve(
-    runs: options.Runs,
+    load: options.Load,
     documents: Annotated[
         list[Path] | None, Option(help="A folder or file to answer from. It can be repeated.")
     ] = None,
     host: Annotated[str, Option(help="Use 0.0.0.0 to let other machines connect.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="Use 0 for any free port.")] = 8000,
-    min_score: options.MinScore = None,
     passages: options.Passages = None,
-    search: options.SearchName = None,
-    max_tokens: options.MaxTokens = None,
-    width: options.Width = None,
-    vectors: options.VectorFile = None,
-    device: options.Device = "cpu",
-    plugins: options.Plugins = None,
 ) -> None:
     """Answer over HTTP, and on a page for the browser."""
     from qa_lightning.inference.engine import Engine
     from qa_lightning.serving.server import Server
 
     with Server(host, port) as server:
-        options.load_plugins(plugins)
-        engine = Engine(
-            runs,
-            search=search,
-            max_tokens=max_tokens,
-            width=width,
-            vectors=vectors,
-            device=device,
-            min_score=min_score,
-        )
+        engine = load()
         read = _documents(documents) if documents else None
         print(f"Answering at {server.url}; Ctrl-C ends it.", flush=True)
         server.run(engine, read, passages)

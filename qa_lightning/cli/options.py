@@ -3,27 +3,22 @@
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial, wraps
+from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from qa_lightning.data.notes import Notes, sentences
 from qa_lightning.errors import QAError
 
-Runs = Annotated[
-    list[Path],
-    Argument(help="A run folder, a model file or hf:NAME. Several form an ensemble."),
-]
-SearchName = Annotated[
-    str | None,
-    Option("--search", help="Use greedy, beam or global search in place of the model's own."),
-]
-MaxTokens = Annotated[int | None, Option(min=1, help="Limit answers to this many tokens.")]
-Width = Annotated[int | None, Option(min=1, help="The number of starts that beam search keeps.")]
+if TYPE_CHECKING:
+    from qa_lightning.inference.engine import Engine
+
+Load = Callable[[], "Engine"]
 VectorFile = Annotated[Path | None, Option(help="The model's vector file, if it has moved.")]
-Device = Annotated[str, Option(help="The device to run on, such as cpu, cuda:1 or mps.")]
 Plugins = Annotated[
     list[Path] | None, Option("--plugin", help="A Python file that defines the model's parts.")
 ]
@@ -37,9 +32,6 @@ ColumnNames = Annotated[
 Distinct = Annotated[
     bool, Option("--distinct", help="With --top, give only answers that do not overlap.")
 ]
-MinScore = Annotated[
-    float | None, Option(min=0, max=1, help="Withhold answers whose probability is below this.")
-]
 Passages = Annotated[
     int | None, Option(min=1, help="The number of passages to read. The default is 5.")
 ]
@@ -51,6 +43,43 @@ Unanswerable = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+def _load(
+    runs: Annotated[
+        list[Path], Argument(help="A run folder, a model file or hf:NAME. Several form an ensemble.")
+    ],
+    *,
+    min_score: Annotated[
+        float | None, Option(min=0, max=1, help="Withhold answers whose probability is below this.")
+    ] = None,
+    search: Annotated[
+        str | None, Option(help="Use greedy, beam or global search in place of the model's own.")
+    ] = None,
+    max_tokens: Annotated[int | None, Option(min=1, help="The most tokens in an answer.")] = None,
+    width: Annotated[int | None, Option(min=1, help="How many starts beam search keeps.")] = None,
+    vectors: VectorFile = None,
+    device: Annotated[str, Option(help="The device to run on, such as cuda:1 or mps.")] = "cpu",
+    plugins: Plugins = None,
+) -> "Engine":
+    from qa_lightning.inference.engine import Engine
+
+    load_plugins(plugins)
+    search_options: dict[str, Any] = {"search": search, "max_tokens": max_tokens, "width": width}
+    return Engine(runs, vectors=vectors, device=device, min_score=min_score, **search_options)
+
+
+def with_a_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments of `_load`, in place of its first parameter, a `Load`."""
+    runs, *shared = signature(_load).parameters.values()
+    _, *own = signature(command).parameters.values()
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(partial(_load, **{p.name: given.pop(p.name) for p in (runs, *shared)}), **given)
+
+    run.__signature__ = signature(command).replace(parameters=[runs, *own, *shared])  # type: ignore[attr-defined]
+    return run
 
 
 def load_plugins(files: list[Path] | None) -> None:

@@ -12,36 +12,21 @@ from qa_lightning.cli.options import check_output, print_json, printable, remark
 DOUBTS_SHOWN = 30
 
 
+@options.with_a_model
 def evaluate(
-    runs: options.Runs,
+    load: options.Load,
     data: Annotated[Path | None, Option(help="The default is the first model's dev set.")] = None,
     predictions: Annotated[Path | None, Option(help="Also write the answers here.")] = None,
     unanswerable: options.Unanswerable = None,
-    min_score: options.MinScore = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
-    search: options.SearchName = None,
-    max_tokens: options.MaxTokens = None,
-    width: options.Width = None,
-    vectors: options.VectorFile = None,
-    device: options.Device = "cpu",
-    plugins: options.Plugins = None,
 ) -> None:
     """Measure exact match (EM) and F1 of a model or an ensemble on a data file."""
     from qa_lightning.atomic import write_json
     from qa_lightning.inference import evaluation
     from qa_lightning.inference.engine import Engine
 
-    options.load_plugins(plugins)
-    engine = Engine(
-        runs,
-        search=search,
-        max_tokens=max_tokens,
-        width=width,
-        vectors=vectors,
-        device=device,
-        min_score=min_score,
-    )
+    engine = load()
     engine.members[0].backend.tune_process()
     file = data or evaluation.dev_file(engine)
     if predictions:

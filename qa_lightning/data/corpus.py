@@ -8,7 +8,9 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.data.files.columns import ColumnNames, Columns
@@ -154,18 +156,7 @@ class Corpus:
             return shared.setdefault(text, len(shared))
 
         rows = [
-            (
-                e.id,
-                number(e.article),
-                number(e.context),
-                e.question,
-                e.answers,
-                e.span,
-                e.unanswerable,
-                e.starts,
-                e.doubt,
-            )
-            for e in self.examples
+            (e.id, number(e.article), number(e.context), *astuple(e)[3:]) for e in self.examples
         ]
         notes = [(kind.name, cause, count) for (kind, cause), count in self.notes.items()]
         text = json.dumps([list(shared), rows, notes, self.words]).encode()
@@ -179,17 +170,9 @@ class Corpus:
         with np.load(path) as stored:
             arrays = dict(stored)
         shared, rows, notes, words = json.loads(arrays.pop("text").tobytes())
-        examples = [
-            Example(
-                name,
-                shared[article],
-                shared[context],
-                question,
-                answers,
-                span and tuple(span),
-                *rest,
-            )
-            for name, article, context, question, answers, span, *rest in rows
-        ]
+        examples = msgspec.convert(
+            [(name, shared[article], shared[text], *rest) for name, article, text, *rest in rows],
+            list[Example],
+        )
         counts = Counter({Note(Kind[kind], cause): count for kind, cause, count in notes})
         return cls(examples, counts, words, **arrays)

@@ -83,7 +83,7 @@ class Questions:
         shift = np.random.default_rng(seed).integers(lowest, highest, endpoint=True)
         self.context[long, 0] += shift
         self.context[long, 1] = window
-        self.answer[long] -= (shift * (first >= 0))[:, None]
+        self.answer[long] -= np.where(first >= 0, shift, 0)[:, None]
 
     def __getitem__(self, positions: np.ndarray) -> Batch:
         runs = self.context[positions], self.question[positions]
@@ -113,11 +113,8 @@ class Questions:
         return words, place[:, :P], place[:, P:]
 
     def _in_subwords(self, subwords: Subwords, positions: np.ndarray) -> tuple[Words, Array, Array]:
-        B, P, Q = (
-            len(positions),
-            self.context[positions, 1].max(),
-            self.question[positions, 1].max(),
-        )
+        B = len(positions)
+        P, Q = self.context[positions, 1].max(), self.question[positions, 1].max()
         rows = subwords.rows([self._pair(subwords, n) for n in positions], P, Q)
         context, question = np.split(np.arange(B * (P + Q)), [B * P])
         none = np.zeros(0, np.int64)

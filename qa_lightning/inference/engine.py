@@ -252,11 +252,8 @@ def _check_text(name: str, text: object) -> None:
 
 def _placed(answer: Answer, passage: Passage) -> Answer:
     """With its offsets in the whole document, and that document's name and page."""
-    start, end, document = (
-        passage.start + answer.start,
-        passage.start + answer.end,
-        passage.document,
-    )
+    document = passage.document
+    start, end = passage.start + answer.start, passage.start + answer.end
     page = bisect_right(document.pages, start) if document.pages else None
     return Answer(answer.text, start, end, answer.score, document.source or None, page)
 

@@ -72,10 +72,8 @@ class Member:
         embedding = self.saved.config.embedding
         usual, member = [Path(embedding.path)] if embedding.path else [], embedding.member
         if embedding.name in public_sets.GLOVE:
-            usual, member = (
-                [*public_sets.glove_files(embedding.name)],
-                public_sets.GLOVE[embedding.name][1],
-            )
+            usual = list(public_sets.glove_files(embedding.name))
+            member = public_sets.GLOVE[embedding.name][1]
         if offered and offered.is_file():
             yield VectorFile(offered, member)
             if offered.suffix == ".zip":

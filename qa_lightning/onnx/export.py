@@ -61,10 +61,8 @@ def _batch(saved: SavedModel, vectors: Vectors | None, contexts: Sequence[str]) 
     vocabulary = saved.vocabulary
     examples = [Example("", "", text, ASKED[n % 3], [], None) for n, text in enumerate(contexts)]
     corpus = Corpus.of(examples, None, vocabulary.tokenizer, vocabulary.subwords)
-    lookup, spelling = (
-        vocabulary.look_up(corpus.words, vectors),
-        saved.network.embedding.reads_spelling,
-    )
+    lookup = vocabulary.look_up(corpus.words, vectors)
+    spelling = saved.network.embedding.reads_spelling
     return Questions(corpus, lookup, spelling=spelling)[np.arange(len(contexts))]
 
 

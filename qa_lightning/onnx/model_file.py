@@ -16,7 +16,7 @@ from qa_lightning.storage.header import KEY, StoredModel, check_versions, parse
 FORMAT_VERSION = 1
 # Protobuf's bytes for one more entry of `metadata_props`, named crc32, up to its eight digits.
 _CHECKSUM = b"\x72\x11\x0a\x05crc32\x12\x08"
-# `inference.in_onnx` fills them, and `storage.onnx_graph` says what each holds.
+# `runtime.py` fills them, and `graph.py` says what each holds.
 INPUTS = (
     *("rows", "outside", "unknown", "traits", "ids", "types", "piece_lengths", "ends"),
     *("windows", "window_lengths", "questions", "question_lengths", "owners"),

@@ -9,11 +9,7 @@ import numpy as np
 from qa_lightning.batch import Batch, Words
 from qa_lightning.errors import QAError
 from qa_lightning.onnx import model_file
-from qa_lightning.scoring.steps import (
-    BoundarySteps,
-    Steps,
-    TokenSteps,
-)
+from qa_lightning.scoring.steps import BoundarySteps, Steps, TokenSteps
 from qa_lightning.windows import Layout
 
 
