@@ -89,6 +89,7 @@ class Logger(Section):
     group: str | None = None
     offline: bool = False
     log_model: bool = False
+    log_text: bool = False
 
 
 class _Named(Struct):

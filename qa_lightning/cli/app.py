@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 import typer
 
-from qa_lightning.cli import answering, asking, experiments, process, scoring
+from qa_lightning.cli import (
+    answering,
+    asking,
+    dashboard,
+    experiments,
+    exporting,
+    process,
+    reporting,
+    scoring,
+)
 from qa_lightning.errors import QAError, complain, one_line_errors
 
 app = typer.Typer(
@@ -15,12 +24,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(asking.ask, answering.predict, answering.export, asking.serve),
-    *(scoring.evaluate, scoring.score, scoring.check),
-    *(experiments.report, experiments.sweep, experiments.dashboard, experiments.verify),
-):
-    app.command()(command)
+for module in (asking, answering, exporting, scoring, reporting, experiments, dashboard):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -47,7 +47,6 @@ def ask(
     as_json: options.AsJson = False,
 ) -> None:
     """Answer questions about a text, or from documents."""
-    from qa_lightning.inference.engine import Engine
 
     if context is not None and context_file:
         raise QAError("--context and --context-file: give one of them")
@@ -84,7 +83,6 @@ def serve(
     passages: options.Passages = None,
 ) -> None:
     """Answer over HTTP, and on a page for the browser."""
-    from qa_lightning.inference.engine import Engine
     from qa_lightning.serving.server import Server
 
     with Server(host, port) as server:
@@ -164,3 +162,6 @@ def _shown(answer: "Answer", read: "str | Documents") -> str:
     return (
         f"{text}  (probability {answer.score:.2f}, {', '.join(where)})\n  {before}{marked}{after}"
     )
+
+
+COMMANDS = [ask, serve]

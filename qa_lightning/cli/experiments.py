@@ -1,40 +1,14 @@
-"""`qa report`, `qa sweep`, `qa verify` and `qa dashboard`."""
+"""`qa sweep` and `qa verify`."""
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import check_output, printable
-from qa_lightning.errors import QAError, missing_extra, one_line
-
-
-def report(
-    paths: Annotated[list[Path], Argument(help="Runs, models, predictions files or a sweep.")],
-    data: Annotated[Path | None, Option(help="The default is the run's own dev set.")] = None,
-    output: Annotated[
-        Path | None, Option(help="The page to write. The default is report.html.")
-    ] = None,
-    plots: Annotated[Literal["svg", "pdf"], Option(help="The format of the plots' files.")] = "svg",
-    unanswerable: options.Unanswerable = None,
-    columns: options.ColumnNames = None,
-    plugins: options.Plugins = None,
-) -> None:
-    """Analyse one run, compare two, or tabulate a sweep."""
-    from qa_lightning.reporting.report import build_report, write_report
-
-    output = (
-        output or (paths[0] if len(paths) == 1 and paths[0].is_dir() else Path()) / "report.html"
-    )
-    if output.suffix != ".html":
-        raise QAError(f"{output}: the report is a page, so its name must end in .html")
-    check_output(output, [])
-    options.load_plugins(plugins)
-    built = build_report(paths, data, columns, unanswerable)
-    print(printable(built.text))
-    print(f"\nWrote {', '.join(map(str, write_report(built, output, plots)))}")
+from qa_lightning.cli.options import printable
+from qa_lightning.errors import QAError, missing_extra
 
 
 def sweep(
@@ -82,28 +56,4 @@ def verify(
         raise QAError(f"{parts}: failed: {', '.join(failed)}")
 
 
-def dashboard(
-    file: Annotated[Path | None, Argument(help="A sweep file, whose keys group the runs.")] = None,
-    key: Annotated[
-        list[str] | None, Option(help="A config key to group by. It can be repeated.")
-    ] = None,
-    project: Annotated[str, Option(help="The W&B project.")] = "qa-lightning",
-    entity: Annotated[str | None, Option(help="The W&B entity. The default is your own.")] = None,
-) -> None:
-    """Save a W&B workspace for an ablation."""
-    import wandb
-
-    from qa_lightning.launch.sweep_file import SweepFile
-    from qa_lightning.reporting.dashboard import build_workspace
-
-    keys = key or (SweepFile.read(file).ablated_keys() if file else ["encoder", "decoder"])
-    wandb.setup(wandb.Settings(silent=True))
-    if not wandb.login(prompt=False, verify=False):
-        raise QAError("qa dashboard needs an account: run `wandb login`, or use `qa report SWEEP`")
-    try:
-        owner = entity or wandb.Api().default_entity or ""
-        workspace = build_workspace(owner, project, f"qa-lightning: {', '.join(keys)}", keys)
-        workspace.save()
-    except wandb.Error as error:
-        raise QAError(f"W&B project {project}: {one_line(error)}") from error
-    print(workspace.url)
+COMMANDS = [sweep, verify]

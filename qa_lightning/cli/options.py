@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
-from inspect import signature
+from inspect import Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -47,7 +47,8 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 def _load(
     runs: Annotated[
-        list[Path], Argument(help="A run folder, a model file or hf:NAME. Several form an ensemble.")
+        list[Path],
+        Argument(help="A run folder, model file or hf:NAME. Several form an ensemble."),
     ],
     *,
     min_score: Annotated[
@@ -78,7 +79,9 @@ def with_a_model(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         command(partial(_load, **{p.name: given.pop(p.name) for p in (runs, *shared)}), **given)
 
-    run.__signature__ = signature(command).replace(parameters=[runs, *own, *shared])  # type: ignore[attr-defined]
+    parameters = [runs, *own, *shared]  # Typer reads the signature and the annotations
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
 
 

@@ -24,7 +24,6 @@ def evaluate(
     """Measure exact match (EM) and F1 of a model or an ensemble on a data file."""
     from qa_lightning.atomic import write_json
     from qa_lightning.inference import evaluation
-    from qa_lightning.inference.engine import Engine
 
     engine = load()
     engine.members[0].backend.tune_process()
@@ -122,3 +121,6 @@ def check(
     else:
         print("Coverage is not measured: GloVe is not available. Name a file with --vectors.")
     remark(summary["warnings"])
+
+
+COMMANDS = [evaluate, score, check]

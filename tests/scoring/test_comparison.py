@@ -30,7 +30,8 @@ def test_a_side_with_one_seed_takes_the_variance_of_the_others():
 def test_groups_of_other_questions_are_resampled_apart():
     halves = np.tile([0.0, 100.0], (1, 200))
     assert compare(halves, halves)[:3] == (0, 0, 0)
-    assert compare(halves, halves, paired=False).high == pytest.approx(1.96 * 50 / 200**0.5, rel=0.1)
+    apart = compare(halves, halves, paired=False)
+    assert apart.high == pytest.approx(1.96 * 50 / 200**0.5, rel=0.1)
 
 
 @pytest.mark.parametrize(
