@@ -5,6 +5,7 @@ defaults:
   - embedding: glove_6b_50d
   - encoder: coattention
   - decoder: ans_ptr
+  - loss: likelihood
   - optimizer: adam
   - search: global
   - trainer: default
@@ -24,7 +25,7 @@ checkpoint_minutes: 3 # How often last.ckpt is saved.
 run_dir: null # The run's folder, or with -m the sweep's. With null, a new one is made under runs/.
 resume: null # The folder of a run to continue.
 init_from: null # A trained model to fine-tune.
-plugins: [] # Python files that register your own encoders, decoders or embeddings.
+plugins: [] # Python files that register your own embeddings, encoders, decoders or losses.
 experiment_name: ${hydra:runtime.choices.experiment} # Records which preset was chosen.
 
 # The keys in this block go beyond the papers. So do the embedding's keys from `features` on, and

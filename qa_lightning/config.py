@@ -138,6 +138,7 @@ class Config(Section):
     start_only_epochs: Annotated[int, Meta(ge=0)] = 0
     no_answer: bool = False
     answer_bias: Annotated[float, Meta(ge=-100, le=100)] = 0.0
+    loss: dict[str, Any] = msgspec.field(default_factory=lambda: {"name": "likelihood"})
     callbacks: dict[str, dict[str, Any]] = {}
     plugins: list[str] = []  # only ever from the user: a stored config's are dropped as it is read
 
@@ -153,6 +154,7 @@ class Config(Section):
         config = _checked(gathered, cls, "", values)
         for group, shape in (("trainer", _Trainer), ("encoder", _Named), ("decoder", _Named)):
             _checked(values[group], shape, group, values)
+        _checked(config.loss, _Named, "loss", values)
         config.no_answer |= config.data.distractors > 0
         return config
 

@@ -16,7 +16,7 @@ from qa_lightning.errors import QAError, one_line
 
 PATH_KEYS = ("run_dir", "resume", "init_from", *PATHS)
 HYDRA_PATH_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # where `${...}` is Hydra's to fill in
-GROUPS = ("data", "embedding", "encoder", "decoder", "optimizer", "search", "logger")
+GROUPS = ("data", "embedding", "encoder", "decoder", "loss", "optimizer", "search", "logger")
 SET_BY_TRAINER_GROUP = ("accelerator", "devices", "precision")
 
 
@@ -91,7 +91,7 @@ def explain(error: Exception) -> QAError:
         close = difflib.get_close_matches(missing[2], error.options, n=1)
         hint = f"did you mean {close[0]}? " if close else ""
         choices = ", ".join(error.options)
-        if missing[1] in ("embedding", "encoder", "decoder"):
+        if missing[1] in ("embedding", "encoder", "decoder", "loss"):
             choices += ", or give your own with plugins=[FILE]"
         return QAError(f"{missing[1]}={missing[2]}: no such option; {hint}Choose from {choices}")
     if unknown := re.search(r"Could not override '(.*?)'", message):
