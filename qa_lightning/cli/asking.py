@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark
@@ -47,9 +47,6 @@ def ask(
     as_json: options.AsJson = False,
 ) -> None:
     """Answer questions about a text, or from documents."""
-
-    if context is not None and context_file:
-        raise QAError("--context and --context-file: give one of them")
     files = context_file or ([STANDARD_INPUT] if context is None else [])
     piped, read = files == [STANDARD_INPUT], _context(context, files, bool(passages))
     engine = load()
@@ -70,6 +67,35 @@ def ask(
             continue
         for answer in answers:
             print(_shown(answer, read) if answer.text else _why_none(answer, engine), flush=True)
+
+
+def inspect(
+    run: Annotated[Path, Argument(help="A run folder, model file or hf:NAME.")],
+    question: Annotated[str, Option(help="The question to ask.")],
+    context: Annotated[str | None, Option(help="The text to read.")] = None,
+    context_file: Annotated[
+        Path | None, Option(help="A text, Markdown or PDF file. The default is standard input.")
+    ] = None,
+    output: Annotated[Path, Option(help="The .pdf, .svg or .png file to write.")] = Path(
+        "maps.pdf"
+    ),
+    vectors: options.VectorFile = None,
+    plugins: options.Plugins = None,
+) -> None:
+    """Draw where a model points and what it attends to, for one question."""
+    from qa_lightning.atomic import atomic_write
+    from qa_lightning.inference.engine import Engine
+    from qa_lightning.reporting.inspection_figure import draw
+
+    if (suffix := output.suffix.lower()) not in (".pdf", ".svg", ".png"):
+        raise QAError(f"{output}: the name must end in .pdf, .svg or .png")
+    options.check_output(output, [run, context_file])
+    text = _one_text(context, context_file)
+    options.load_plugins(plugins)
+    picture = draw(Engine([run], vectors=vectors).inspect(question, text), suffix[1:])
+    with atomic_write(output) as file:
+        file.write(picture)
+    print(f"Wrote {output}")
 
 
 @options.with_a_model
@@ -93,22 +119,30 @@ def serve(
 
 
 def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
-    """One text file is a plain context, and is refused before the model is loaded."""
-    from qa_lightning.data.files.records import decode, read_text
-    from qa_lightning.data.text.tokenizer import tokenize
+    """One text file is a plain context. Anything more is documents."""
     from qa_lightning.documents.files import is_pdf
 
-    what = "the context"
-    if files == [STANDARD_INPUT]:
+    named = text is None and files != [STANDARD_INPUT]
+    if named and (len(files) > 1 or in_passages or files[0].is_dir() or is_pdf(files[0])):
+        return _documents(files)
+    return _one_text(text, files[0] if files else None)
+
+
+def _one_text(text: str | None, file: Path | None) -> str:
+    """From `--context`, a file or standard input. It is refused before the model is loaded."""
+    from qa_lightning.data.files.records import decode, read_text
+    from qa_lightning.data.text.tokenizer import check_not_empty
+    from qa_lightning.documents.files import is_pdf, read_document
+
+    if text is not None and file:
+        raise QAError("--context and --context-file: give one of them")
+    if file and file != STANDARD_INPUT:
+        text = read_document(file).text if is_pdf(file) else read_text(file)
+    elif text is None:
         if sys.stdin.isatty():
             remark(["Paste the context, then press Ctrl-D."])
         text = decode(sys.stdin.buffer.read(), "standard input")
-    elif text is None:
-        if len(files) > 1 or in_passages or files[0].is_dir() or is_pdf(files[0]):
-            return _documents(files)
-        text, what = read_text(files[0]), f"{files[0]}: the context"
-    if not in_passages:
-        tokenize(text, what)
+    check_not_empty(text, f"{file}: the context" if file else "the context")
     return text
 
 
@@ -164,4 +198,4 @@ def _shown(answer: "Answer", read: "str | Documents") -> str:
     )
 
 
-COMMANDS = [ask, serve]
+COMMANDS = [ask, inspect, serve]

@@ -35,7 +35,7 @@ def read_documents(paths: Iterable[Path], skipped: list[str]) -> Iterator[Docume
             try:
                 if (real := Path(os.path.realpath(file))) not in seen:
                     seen.add(real)
-                    yield _read(file)
+                    yield read_document(file)
             except (QAError, OSError) as error:
                 skipped.append(one_line(error))
 
@@ -65,7 +65,7 @@ def is_pdf(path: Path) -> bool:
         return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
 
 
-def _read(path: Path) -> Document:
+def read_document(path: Path) -> Document:
     if path.stat().st_size > DOCUMENT_MB.value * 10**6:
         raise DOCUMENT_MB.exceeded(path)
     if not is_pdf(path):

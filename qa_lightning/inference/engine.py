@@ -30,6 +30,7 @@ from qa_lightning.inference.answers import (
     compete,
     without_repeats,
 )
+from qa_lightning.inference.inspection import Inspection, inspect
 from qa_lightning.inference.member import Member
 from qa_lightning.scoring.abstaining import mean_odds
 from qa_lightning.scoring.search import find_spans
@@ -160,6 +161,13 @@ class Engine:
         found = self._read_best(ranking, question, passages or PASSAGES, top, distinct, self.search)
         answers = compete(*found, self._threshold(min_score), self._bias)
         return without_repeats(answers, top, distinct)
+
+    def inspect(self, question: str, context: str) -> Inspection:
+        if len(self.members) > 1:
+            raise QAError("an ensemble cannot be inspected; name one of its models")
+        self._check_question(question)
+        _check_text("context", context)
+        return inspect(self.members[0], question, context)
 
     def _check_question(self, question: str) -> None:
         _check_text("question", question)

@@ -1,17 +1,20 @@
 """The back end for checkpoints, exported `.pt` files and hub readers."""
 
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from qa_lightning.batch import Batch
+from qa_lightning.batch import Batch, Tokens
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import survive_fork, tune_process
 from qa_lightning.scoring.steps import Steps
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.export import common_vectors
+from qa_lightning.windows import windows
 
 
 class InTorch:
@@ -34,3 +37,17 @@ class InTorch:
     def point(self, batch: Batch) -> Steps:
         survive_fork()
         return self.saved.network(batch.map(partial(torch.tensor, device=self.device))).for_search()
+
+    @torch.inference_mode()
+    def attention(self, batch: Batch) -> dict[str, np.ndarray]:
+        """The encoder's maps, (P, Q) each, for a batch of one. Windows are joined as states are."""
+        network, batch = self.saved.network, batch.map(partial(torch.tensor, device=self.device))
+        words, tokens = network.embedding.read(batch.words), batch.context.words
+        parts = defaultdict(list)
+        for start, stop, keep in windows(tokens.shape[1], network.window):
+            window = Tokens(tokens[:, start:stop], tokens.new_tensor([stop - start]))
+            found = network.encode(words, window, batch.question).attention
+            maps = {"context_to_question": found} if isinstance(found, torch.Tensor) else found
+            for name, weights in (maps or {}).items():
+                parts[name].append(weights[0, keep.start - start : keep.stop - start])
+        return {name: torch.cat(each).float().numpy(force=True) for name, each in parts.items()}

@@ -1,48 +1,77 @@
 """What a model looked at while it answered one question."""
 
-from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
+from qa_lightning.errors import QAError
 from qa_lightning.inference.member import Member
-from qa_lightning.model.pointers import Boundary
-from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.scoring.steps import LONGEST_SEQUENCE, BoundarySteps, Steps
 
 LONGEST = 400  # context tokens; a wider picture cannot be read
-SEQUENCE_STEPS = 5
 
 
-@torch.inference_mode()
+@dataclass(frozen=True)
+class Inspection:
+    """The P tokens of a context and the Q of a question, and a model's weights on them."""
+
+    context_tokens: list[str]
+    question_tokens: list[str]
+    offsets: np.ndarray  # (P, 2) each context token's slice of the context
+    start: np.ndarray  # (P,) the probability that the answer starts there, if there is one
+    end: np.ndarray  # (P,)
+    attention: dict[str, np.ndarray]  # (P, Q) each
+
+
+def inspect(member: Member, question: str, context: str) -> Inspection:
+    """The context is read whole, however long it is."""
+    vocabulary, example = member.saved.vocabulary, Example("", "", context, question, [], None)
+    corpus = Corpus.of([example], None, vocabulary.tokenizer, vocabulary.subwords)
+    batch = member.questions(corpus)[np.array([0])]
+    steps = member.backend.point(batch)
+    offsets, asked = (
+        corpus.offsets[first : first + length]
+        for first, length in (corpus.context[0], corpus.question[0])
+    )
+    return Inspection(
+        context_tokens=[context[start:end] for start, end in offsets.tolist()],
+        question_tokens=[question[start:end] for start, end in asked.tolist()],
+        offsets=offsets,
+        start=np.exp(steps.start[0]),
+        end=_end_probabilities(steps),
+        attention=member.backend.attention(batch),
+    )
+
+
+def _end_probabilities(steps: Steps) -> np.ndarray:
+    """A sequence decoder has no step for the end, so the spans that end at a token are summed."""
+    if isinstance(steps, BoundarySteps):
+        return np.exp(steps.end[0])
+    P = steps.start.shape[1]
+    K = min(LONGEST_SEQUENCE, P)
+    last = np.arange(P)[:, None] + np.arange(K)
+    spans = np.exp(steps.span_scores(K)[0])
+    return np.bincount(last.ravel(), spans.ravel())[:P].astype(np.float32)
+
+
 def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
     """The context's tokens, and named rows of percentages over them."""
-    if not isinstance(saved := member.saved, SavedModel):  # an ONNX model shows no attention
+    if len(example.context.split()) > LONGEST:
         return None
-    network, vocabulary = saved.network, saved.vocabulary
-    corpus = Corpus.of([example], Counter(), vocabulary.tokenizer, vocabulary.subwords)
-    P, Q = corpus.context[0, 1], corpus.question[0, 1]
-    if not 0 < P <= min(LONGEST, network.window):
+    try:
+        found = inspect(member, example.question, example.context)
+    except QAError:
         return None
-    batch = member.questions(corpus)[np.array([0])].map(torch.tensor)
-    words = [corpus.words[token] for token in corpus.tokens]
 
-    def rows(names: list[str], values: torch.Tensor) -> list[tuple[str, list[int]]]:
-        return list(zip(names, (100 * values).round().int().tolist(), strict=True))
+    def rows(names: list[str], values: Any) -> list[tuple[str, list[int]]]:
+        return list(zip(names, np.rint(100 * np.array(values)).astype(int).tolist(), strict=True))
 
-    pointers = network(batch)
-    steps = pointers.steps(SEQUENCE_STEPS)[0].exp()
-    names = [f"token {k + 1}" for k in range(len(steps))]
-    attention = network.encode(batch.words, batch.context, batch.question).attention
+    maps = list(found.attention.values())
     return {
-        "tokens": words[:P],
-        "pointers": rows(
-            ["start", "end"]
-            if isinstance(getattr(pointers, "given", pointers), Boundary)
-            else names,
-            steps,
-        ),
-        "attention": [] if attention is None else rows(words[P : P + Q], attention[0].T),
+        "tokens": found.context_tokens,
+        "pointers": rows(["start", "end"], [found.start, found.end]),
+        "attention": rows(found.question_tokens, maps[0].T) if maps else [],
     }

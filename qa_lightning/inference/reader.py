@@ -14,6 +14,7 @@ from qa_lightning.inference import pipeline
 from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
+from qa_lightning.inference.inspection import Inspection
 from qa_lightning.scoring.metrics import MEANS
 
 
@@ -82,6 +83,10 @@ class Reader:
         return self._engine.ask(
             question, context, top=top, distinct=distinct, min_score=min_score, passages=passages
         )
+
+    def inspect(self, question: str, context: str) -> Inspection:
+        """The tokens, the `start` and `end` probabilities, and the `attention` maps by name."""
+        return self._engine.inspect(question, context)
 
     def predict(self, rows: Source, columns: ColumnNames = None) -> list[Answer]:
         """One answer a row, in order. A row that cannot be used gets an empty one, and a warning.

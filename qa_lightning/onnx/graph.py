@@ -178,7 +178,7 @@ class _Match(nn.Module):
             *(torch.tensor([4 * l, l]), torch.tensor([l] * 4)),
         ).transpose(0, 1)
         H = torch.cat([H[:, :, 0], reverse(H[:, :, 1], H_p.lengths)], 2)
-        return H, H[:, :, None]
+        return H, H[:, :, :2, None]
 
 
 class _Characters(nn.Module):

@@ -40,6 +40,10 @@ class InOnnx:
             return TokenSteps(lambda count: steps[:, :count], known_odds)
         return BoundarySteps(steps[:, 0], steps[:, 1], known_odds)
 
+    def attention(self, batch: Batch) -> dict[str, np.ndarray]:
+        """The graph does not output any."""
+        return {}
+
     def _run(self, outputs: list[str], feed: dict[str, np.ndarray]) -> list[np.ndarray]:
         return self._session.run(outputs, {name: feed[name] for name in self._inputs})
 

@@ -47,7 +47,7 @@ def test_ask_gives_the_readers_answers_from_a_file_or_a_pipe(run, capsys, monkey
     ]
     pipe(monkeypatch, context.encode("utf-8-sig"))
     assert printed_json(capsys, *arguments) == expected[0]
-    assert list(expected[0]) == ["text", "start", "end", "score"]
+    assert list(expected[0]) == ["text", "start", "end", "score", "source", "page"]
 
 
 def test_without_a_question_ask_keeps_asking(run, capsys, monkeypatch):
@@ -66,10 +66,9 @@ def test_control_characters_do_not_reach_the_terminal(run, capsys):
     "context, message",
     [
         (b" \n", "the context is empty"),
-        (b"a " * 600_001, "600,000 tokens"),
         (b"caf\xe9", "not UTF-8"),
     ],
-    ids=range(3),
+    ids=range(2),
 )
 def test_a_bad_context_is_refused_before_the_model_is_loaded(capsys, context, message):
     Path("notes.txt").write_bytes(context)

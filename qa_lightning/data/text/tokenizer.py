@@ -72,6 +72,15 @@ def tokenize(
     return Tokenized(words, offsets)
 
 
+def check_not_empty(text: str, what: str) -> None:
+    if not has_tokens(text):
+        raise QAError(f"{what} is empty")
+
+
+def has_tokens(text: str) -> bool:
+    return bool(_TOKENIZERS[VERSION].search(text))
+
+
 def respelt(word: str, version: int = VERSION) -> str:
     return word.translate(_RESPELT[version])
 
