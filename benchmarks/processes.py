@@ -65,7 +65,7 @@ def untrained_model(bench: Bench, *overrides: str) -> Path:
 def preparation(bench: Bench) -> Iterator[Figure]:
     # An empty cache, with the folder that already holds the inputs as the data folder.
     fresh = {"QA_CACHE_DIR": str(bench.scratch / "cache")}
-    fresh["QA_DATA_DIR"] = str(bench.data.files["train"].parent)
+    fresh["QA_DATA_DIR"] = str(bench.data.files["train"][0].parent)
     for name, limit in (("cold", 60), ("warm", 3)):
         config = json.dumps(bench.config().plain())
         seconds, _, _ = measure(PREPARE, "SquadData(config, 1000)", config, **fresh)
@@ -98,7 +98,7 @@ step(1)
 data = SquadData(config, 1000)
 for positions in TrainingBatches(data.train, 32, 12800, 0).epoch(0): data.train[positions]
 """
-    examples, sizes = read_examples(bench.data.files["train"])[0], []
+    examples, sizes = read_examples(bench.data.files["train"][0])[0], []
     examples = examples[: len(examples) // 10 * 10]
     for tenths in (1, 10):
         blocks = (e for n, e in enumerate(examples) if n // 50 % 10 < tenths and e.span)

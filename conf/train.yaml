@@ -39,9 +39,10 @@ answer_bias: 0.0 # Such a model abstains if log P(no answer) - log P(best span) 
 
 # The blocks below hold the keys that all options of a group share. Each option's file adds its own.
 data:
-  train: null # Your own training file or files, in place of the built-in data set.
-  dev: null # Your own dev file or files.
-  test: null # Questions that are scored once, at the end of training.
+  train: null # Your own training file or a list of them, in place of the built-in data set.
+  weights: null # For each training file, how many times an epoch uses each of its questions.
+  dev: null # Your own dev file.
+  test: null # A file or a list of files that are scored once, at the end of training.
   columns: # The names of the fields in your files, if they are not the usual ones.
     {question: null, context: null, answer: null, answer_start: null, id: null, title: null, is_impossible: null}
   fraction: 1.0 # The fraction of the training questions to use.

@@ -38,9 +38,9 @@ class OpenSection(Section, kw_only=True):
 
 class Data(Section):
     name: Literal["squad", "squad_v2", "demo"]
-    train: str | None
+    train: str | list[str] | None
     dev: str | None
-    test: str | None
+    test: str | list[str] | None
     fraction: Fraction
     holdout: Rate
     batch_size: Positive
@@ -48,6 +48,7 @@ class Data(Section):
     train_sample: Positive
     columns: str | dict[str, str | None] | None = None
     distractors: Annotated[int, Meta(ge=0, le=100)] = 0
+    weights: list[Annotated[float, Meta(ge=TINY, le=1000)]] | None = None
 
 
 class Embedding(OpenSection, kw_only=True):
@@ -141,6 +142,8 @@ class Config(Section):
     loss: dict[str, Any] = msgspec.field(default_factory=lambda: {"name": "likelihood"})
     callbacks: dict[str, dict[str, Any]] = {}
     plugins: list[str] = []  # only ever from the user: a stored config's are dropped as it is read
+    # For each group whose part comes from a plug-in, the SHA-256 of its file. Training sets it.
+    plugin_hashes: dict[str, Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]] = {}
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "Config":
@@ -169,6 +172,11 @@ class Config(Section):
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
 
 
+def listed(paths: str | list[str] | None) -> list[str]:
+    """The value of a key that names one file, several or none."""
+    return [paths] if paths and isinstance(paths, str) else list(paths or [])
+
+
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Keys as they are typed on the command line: `encoder` for its name, `optimizer.lr`."""
     flat: dict[str, Any] = {}
@@ -178,6 +186,12 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[prefix[:-1] if prefix and key == "name" else f"{prefix}{key}"] = value
     return flat
+
+
+def expected_files(key: str) -> str:
+    if key in ("data.train", "data.test"):
+        return f"expected the path of a file, or a list such as {key}=[a.json,b.csv]"
+    return "expected the path of one file"
 
 
 def is_among(key: str, keys: Collection[str]) -> bool:
@@ -204,6 +218,8 @@ def _checked(value: Any, shape: type, section: str, values: Mapping[str, Any]) -
             raise QAError(f"{key}.{unknown[1]}: there is no such key".lstrip(".")) from error
         if "matching regex" in cause or key == "trainer.max_time":
             cause = "expected DD:HH:MM:SS above zero, such as 00:00:30:00"
+        if key in PATHS:
+            cause = f"unsupported form; {expected_files(key)}"
         flat, key = flatten(values), key.removesuffix(".name")
         shown = f"{key}={flat[key]}" if key in flat else key or "the config"
         raise QAError(f"{shown}: {cause[0].lower()}{cause[1:].replace('`', '')}") from error

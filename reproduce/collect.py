@@ -12,7 +12,7 @@ import yaml
 
 from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
-from qa_lightning.data.configured_files import data_files
+from qa_lightning.data.configured_files import split_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
@@ -50,7 +50,7 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
         return
     header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
     _, vocabulary = parse(header, 1)
-    dev = data_files(config)["dev"]
+    (dev,) = split_files(config, "dev")
     corpus = Corpus.read(dev, None, vocabulary.tokenizer, vocabulary.subwords)
     spans = header["evaluation"]["spans"].tolist()
     offsets = [corpus.characters(i, *span) for i, span in enumerate(spans)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from qa_lightning.cli import process
 from qa_lightning.errors import QAError, complain, one_line_errors
+from qa_lightning.training.ranks import rank
 
 if TYPE_CHECKING:
     from qa_lightning.launch.composer import Request
@@ -30,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             return _show(request, parser, flags)
         if flags.resolve:
             raise QAError("--resolve: goes with --cfg or --help")
+        if rank() == 0:  # importing torch and reading a new data set each take a while
+            print("Loading torch and preparing the data...", flush=True)
         from qa_lightning.launch.program import launch
 
         launch(request)

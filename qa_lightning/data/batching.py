@@ -36,6 +36,7 @@ class TrainingBatches:
     """An epoch's batches depend on the seed and the epoch alone, and their number on neither.
 
     In one step the ranks get neighbouring lengths, so that none waits long for another.
+    `weights` says how many times an epoch uses each question, on average.
     """
 
     def __init__(
@@ -46,10 +47,13 @@ class TrainingBatches:
         seed: int,
         rank: int = 0,
         ranks: int = 1,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.buckets = -(-questions.sizes // BUCKET) * BUCKET
         self.question_lengths = questions.question[:, 1]
-        self.cuts = _cut(np.sort(self.buckets), batch_size, max_tokens)
+        self.weights = weights
+        drawn = self._draw(np.random.default_rng(0))
+        self.cuts = _cut(np.sort(self.buckets[drawn]), batch_size, max_tokens)
         self.seed, self.rank, self.ranks = seed, rank, ranks
 
     def __len__(self) -> int:
@@ -57,9 +61,19 @@ class TrainingBatches:
 
     def epoch(self, number: int) -> list[np.ndarray]:
         random = np.random.default_rng([self.seed, number])
-        within = self.question_lengths + QUESTION_JITTER * random.random(len(self.buckets))
+        drawn = self._draw(random)
+        buckets = self.buckets[drawn]
+        within = self.question_lengths[drawn] + QUESTION_JITTER * random.random(len(drawn))
         # Up one bucket and down the next, so a batch across two has questions of one length.
-        within = np.where(self.buckets // BUCKET % 2, within, -within)
-        batches = np.split(np.lexsort((within, self.buckets)), self.cuts)
+        within = np.where(buckets // BUCKET % 2, within, -within)
+        batches = np.split(drawn[np.lexsort((within, buckets))], self.cuts)
         steps = random.permutation(len(self))
         return [batches[(step * self.ranks + self.rank) % len(batches)] for step in steps]
+
+    def _draw(self, random: np.random.Generator) -> np.ndarray:
+        """An epoch's questions. Chance picks them, but not how many there are of each length."""
+        if self.weights is None:
+            return np.arange(len(self.buckets))
+        order = np.lexsort((random.random(len(self.buckets)), self.buckets, self.weights))
+        running_total = np.ceil(self.weights[order].cumsum()).astype(np.int64)
+        return np.repeat(order, np.diff(running_total, prepend=0))

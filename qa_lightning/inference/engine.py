@@ -13,6 +13,7 @@ import numpy as np
 
 from qa_lightning.config import Search
 from qa_lightning.data.batching import evaluation_batches
+from qa_lightning.data.configured_files import own_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.columns import ColumnNames
 from qa_lightning.data.files.examples import Example, Source, unlabelled_examples
@@ -90,8 +91,7 @@ class Engine:
         """The models, their vector files and the files that they were trained on."""
         found: list[str | Path | None] = []
         for member in self.members:
-            data = member.saved.config.data
-            found += [member.saved.path, member.vector_file, data.train, data.dev, data.test]
+            found += [member.saved.path, member.vector_file, *own_files(member.saved.config)]
         return [Path(file) for file in found if file]
 
     def read(self, source: Source, columns: ColumnNames = None) -> Corpus:

@@ -51,6 +51,7 @@ def build(
     with _process_left_alone():
         from qa_lightning.launch.job import check
         from qa_lightning.launch.runs import checked_config
+        from qa_lightning.storage import plugin_copies
         from qa_lightning.storage.checkpoint import SavedModel
         from qa_lightning.training.fit import prepare
 
@@ -58,6 +59,7 @@ def build(
         if config.resume:
             raise QAError("resume: give your Trainer a ckpt_path, or start from init_from")
         check(config)
+        config.plugin_hashes = plugin_copies.hashes(config)
         module = prepare(config, SavedModel.load(config.init_from) if config.init_from else None)
         return module, module.data
 

@@ -10,7 +10,6 @@ from typing import Any
 
 # Hydra's public `main` reads only `sys.argv`, exits on errors and cannot be nested in a user's own
 # Hydra app, and its `compose` runs neither sweepers nor launchers. Hydra is pinned below 1.4.
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_search_path import SearchPathQuery
@@ -25,6 +24,7 @@ from yaml import YAMLError
 from qa_lightning.config import Embedding
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import explain, parsed, quote_paths, replayed
+from qa_lightning.launch.variants import Loader
 from qa_lightning.shipped import CONF
 from qa_lightning.storage.run_folder import read_values
 
@@ -45,18 +45,21 @@ class Request:
 
 @dataclass
 class Composer:
-    hydra: Hydra
+    loader: Loader
     name: str
     typed: list[str]
     folders: list[Path]
     multirun: bool
     overrides: list[str] = field(init=False)
+    hydra: Hydra = field(init=False)
 
     def __post_init__(self) -> None:
+        self.hydra = Hydra("qa-train", self.loader)
         self.overrides = quote_paths(self.typed, self.multirun)
 
     def first_look(self) -> DictConfig:
         """The config with its `hydra` node and without any swept key. It may turn `multirun` on."""
+        self.loader.find_variants(self.overrides)
         config = self.hydra.compose_config(
             self.name, self.overrides, RunMode.MULTIRUN, validate_sweep_overrides=False
         )
@@ -109,8 +112,7 @@ def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("main"))
-        hydra = Hydra("qa-train", ConfigLoaderImpl(search_path))
-        opened = Composer(hydra, name, typed, [*folders, CONF], request.multirun)
+        opened = Composer(Loader(search_path), name, typed, [*folders, CONF], request.multirun)
         if with_parts:
             _offer_parts(opened)
         yield opened

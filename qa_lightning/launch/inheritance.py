@@ -10,7 +10,8 @@ from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import has_same_inputs
 from qa_lightning.storage.run_folder import RunFolder
 
-MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks")  # those two hold the budget
+# `trainer` and `callbacks` hold the budget. The plug-ins' hashes have a check of their own.
+MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks", "plugin_hashes")
 LOCATION = ("run_dir", "resume")
 ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
 MAY_CHANGE_ON_FINE_TUNING = {
@@ -25,7 +26,8 @@ def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Con
         raise QAError("debug: is for a new run, not for resuming one")
     if typed is not None and "experiment" in typed:
         typed = [*typed, "experiment_name"]
-    values = _overlay(stored.plain(), asked.plain(), typed) | {"plugins": asked.plugins}
+    values = _overlay(stored.plain(), asked.plain(), typed)
+    values |= {"plugins": asked.plugins, "plugin_hashes": stored.plugin_hashes}
     for key, (old, new) in differences(stored.plain(), values, MAY_CHANGE_ON_RESUME).items():
         moved = (key in PATHS and old and new) or key == "embedding.member"  # content is checked
         if not moved:

@@ -4,13 +4,13 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 from lightning import Callback
 
-from qa_lightning.config import PATHS, Config, flatten
+from qa_lightning.config import Config
 from qa_lightning.data import public_sets
+from qa_lightning.data.configured_files import check_files
 from qa_lightning.data.files.columns import Columns
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
@@ -19,7 +19,7 @@ from qa_lightning.launch.summary import introduce, score_best, sum_up
 from qa_lightning.machine import tune_process
 from qa_lightning.model.build import outline
 from qa_lightning.model.plugins import load_plugins
-from qa_lightning.storage import checkpoint
+from qa_lightning.storage import checkpoint, plugin_copies
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.callbacks import build_callbacks
@@ -41,6 +41,8 @@ def train(
     callbacks: Sequence[Callback] = (),
 ) -> None:
     """Train `config` in `folder` to the end of its budget, and score it."""
+    plugin_copies.check_unchanged(config, folder.path)
+    config.plugin_hashes = plugin_copies.hashes(config)
     check(config, resume)
     ranks = count_ranks(config)
     with folder.claimed(fresh=not resume) if rank() == 0 else nullcontext():
@@ -59,10 +61,7 @@ def check(config: Config, resume: bool = False) -> None:
     needs_no_path = embedding.name in (*public_sets.GLOVE, "random", "transformer")
     if embedding.path and needs_no_path and not resume:
         raise QAError(f"embedding.path: embedding={embedding.name} reads none; add embedding=file")
-    for key, path in flatten(config.plain()).items():
-        if key in PATHS and path and not Path(path).is_file():
-            hint = f"; if it has moved, add {key}=FILE" if resume else ""
-            raise QAError(f"{key}={path}: no such file{hint}")
+    check_files(config, resume)
     _check_buildable(config)
     check_optimizer(config.optimizer)
     check_logger(config)
@@ -83,7 +82,8 @@ def _run_rank(
     last: dict[str, Any] | None = None,
 ) -> None:
     tune_process(config.threads)
-    load_plugins(config.plugins)
+    load_plugins(config.plugins, reload=False)
+    plugin_copies.check_unchanged(config, folder.path)  # another rank reads the files again
     first, origin = rank() == 0, provenance()
     last = last or (checkpoint.read(folder.last) if folder.last.exists() else None)
     base = SavedModel.of(folder.last, last) if last else None
@@ -94,6 +94,7 @@ def _run_rank(
 
     def begin() -> None:
         folder.begin(config, varied, origin["git_commit"])
+        plugin_copies.keep_copies(config, folder.path)
 
     if first:
         introduce(config, module.data, folder, resuming=bool(last))
@@ -107,7 +108,7 @@ def _run_rank(
                 return
             if training["steps"] == step and folder.finished:  # no new step, so keep its origin
                 origin = {k: v for k, v in folder.result().items() if k in (*origin, "hardware")}
-            result = score_best(config, module.data, folder, run) | training | origin
+            result = score_best(module, folder, run) | training | origin
             if training["steps"] == step:
                 begin()
             folder.write_result(result)

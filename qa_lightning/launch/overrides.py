@@ -50,16 +50,35 @@ def quote_paths(arguments: Sequence[str], multirun: bool) -> list[str]:
         key, equals, value = argument.partition("=")
         if equals and value not in ("", "null") and value[0] not in "'\"":
             if key in PATH_KEYS:
-                several = multirun and key != "run_dir" and not os.path.exists(value)  # noqa: PTH110
-                value = ",".join(map(quote, value.split(",") if several else [value]))
+                value = _quoted_path(value, key in PATHS, multirun and key != "run_dir")
             elif key in HYDRA_PATH_KEYS:
                 value = QuotedString(value, Quote.single).with_quotes()
-            elif key == "plugins" and not set("'\"") & set(value):
-                value = written([each.strip() for each in value.strip("[]").split(",") if each])
+            elif key == "plugins":
+                value = _quoted_list(value)
             elif key.startswith("data.columns") and value[0] != "{":
                 value = quote(value)
         quoted.append(key + equals + value)
     return quoted
+
+
+def _quoted_path(value: str, may_be_list: bool, swept: bool) -> str:
+    if os.path.exists(value):  # noqa: PTH110, as Path.exists raises on a name that is too long
+        return quote(value)
+    choices = re.findall(r"\[[^\]]*\](?=,|$)|[^,]+", value) if swept else [value]
+    quoted = []
+    for choice in choices:
+        if not (may_be_list and choice.startswith("[") and choice.endswith("]")):
+            quoted.append(quote(choice))
+        else:
+            quoted.append(_quoted_list(choice))
+    return ",".join(quoted)
+
+
+def _quoted_list(value: str) -> str:
+    """A list of paths, unless the user has quoted them."""
+    if set("'\"") & set(value):
+        return value
+    return written([each.strip() for each in value.strip("[]").split(",") if each.strip()])
 
 
 def last_of_each(overrides: Sequence[str]) -> list[str]:
@@ -72,7 +91,7 @@ def replayed(stored: Mapping[str, Any], typed: Sequence[str]) -> list[str]:
 
     Its plugins are left out: only the user names code to run.
     """
-    replaced = {*map(key_of, typed), "run_dir", "resume", "plugins"}
+    replaced = {*map(key_of, typed), "run_dir", "resume", "plugins", "plugin_hashes"}
     if "trainer" in replaced:
         replaced = replaced - {"trainer"} | {f"trainer.{key}" for key in SET_BY_TRAINER_GROUP}
     overrides = [

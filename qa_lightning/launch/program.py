@@ -8,13 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from qa_lightning.errors import QAError, complain
 from qa_lightning.launch import runs
 from qa_lightning.launch.composer import Composer, Request, composer
 from qa_lightning.launch.overrides import key_of, last_of_each, parsed, quote
-from qa_lightning.storage.run_folder import RunFolder, new_folder, read_values
+from qa_lightning.launch.variants import Variants
+from qa_lightning.storage.run_folder import RunFolder, new_folder, read_values, trials
 from qa_lightning.training.ranks import launched_externally, rank
 
 REQUEUES = 20  # of a SLURM job that runs out of time; submitit's default is none
@@ -37,8 +39,9 @@ def launch(request: Request) -> None:
 def _multirun(opened: Composer, config: DictConfig) -> None:
     hydra, sweep = config.hydra, _sweep_folder(opened.overrides, config)
     grid = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
-    swept = parsed(last_of_each([*grid, *opened.overrides]))
-    keys = [each.key_or_group for each in swept if each.is_sweep_override()]
+    swept = last_of_each([*grid, *opened.overrides])
+    keys = [each.key_or_group for each in parsed(swept) if each.is_sweep_override()]
+    opened.loader.find_variants(swept)
     defaults = []
     if optimising := "optuna" in hydra.sweeper._target_:
         defaults.append("hydra.sweeper.direction=maximize")
@@ -47,8 +50,11 @@ def _multirun(opened: Composer, config: DictConfig) -> None:
     fixed = f"hydra.sweep.dir={quote(str(sweep))}", "hydra.mode=MULTIRUN"
     try:
         overrides = last_of_each([*defaults, *opened.overrides, *fixed])
-        job = partial(_job, sweep.absolute() if hydra.job.chdir else sweep, keys)
+        folder = sweep.absolute() if hydra.job.chdir else sweep
+        job = partial(_job, folder, keys, opened.loader.variants, optimising)
         opened.hydra.multirun(opened.name, job, overrides)
+        if optimising and rank() == 0 and not any(each.finished for each in trials(sweep)):
+            raise TrialFailed
     except TrialFailed as error:
         raise QAError(f"{sweep}: the trials named above failed") from error
     if rank() == 0:
@@ -75,9 +81,15 @@ def _sweep_folder(overrides: Sequence[str], config: DictConfig) -> Path:
     return new_folder("sweep")
 
 
-def _job(sweep: Path, keys: Sequence[str], composed: DictConfig) -> float | None:
+def _job(
+    sweep: Path, keys: Sequence[str], variants: Variants, optimising: bool, composed: DictConfig
+) -> float | None:
     """Returns the F1, for Hydra's optimising sweepers."""
-    varied: dict[str, Any] = {k: v for k, v in runs.typed_values().items() if k in keys}
+    overrides = list(HydraConfig.get().overrides.task)
+    if variants.is_repeat(overrides) and not optimising:
+        return None
+    used = set(keys) - variants.absent(overrides)
+    varied: dict[str, Any] = {k: v for k, v in runs.typed_values().items() if k in used}
     name = runs.trial_name(varied)
     try:
         folder = runs.trial(composed, sweep, varied)
@@ -88,4 +100,6 @@ def _job(sweep: Path, keys: Sequence[str], composed: DictConfig) -> float | None
         traceback.print_exc()
     if launched_externally():
         sys.exit(1)  # the other ranks may not have failed, and would fall out of step
+    if optimising:
+        return 0.0  # the study goes on, and learns to avoid settings that diverge
     raise TrialFailed(name)

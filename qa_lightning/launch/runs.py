@@ -13,13 +13,16 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from qa_lightning.cache import digest_of
-from qa_lightning.config import BUDGET, PATHS, Config
+from qa_lightning.config import BUDGET, PATHS, Config, listed
+from qa_lightning.data.configured_files import check_form
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
 from qa_lightning.launch.job import train
 from qa_lightning.launch.overrides import explain, parsed
 from qa_lightning.launch.ranks import share_of_machine
 from qa_lightning.model.plugins import load_plugins
+from qa_lightning.model.registry import REGISTRIES
+from qa_lightning.storage import plugin_copies
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import HUB
 from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
@@ -59,6 +62,8 @@ def trial(composed: DictConfig, sweep: Path, varied: dict[str, Any]) -> RunFolde
     if started := folder.holds_run:
         stored = folder.config()
         config = inheritance.resumed(stored, config, None)
+        if change := plugin_copies.describe_change(config, folder.path):
+            raise QAError(f"{change}, or give a new run_dir to train with the changed file")
         if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET):
             if folder.last.exists():  # a finished trial needs none
                 inheritance.resumable_checkpoint(config, folder, count_ranks(config))
@@ -102,20 +107,49 @@ def checked_config(composed: DictConfig) -> Config:
     except OmegaConfBaseException as error:
         raise explain(error) from error
     config = Config.parse(values)
-    # Absolute, so that the run can be resumed from anywhere.
-    for group, _, key in (path.rpartition(".") for path in (*PATHS, "init_from")):
-        section = getattr(config, group) if group else config
-        if value := getattr(section, key):
-            hub = key == "init_from" and value.startswith(HUB)
-            setattr(section, key, HUB + _model(value[len(HUB) :]) if hub else str(_absolute(value)))
+    # Paths are made absolute, so that the run can be resumed from anywhere.
+    for key in PATHS:
+        group, _, name = key.partition(".")
+        section = getattr(config, group)
+        setattr(section, name, _files(key, getattr(section, name)))
+    if start := config.init_from:
+        on_hub = start.startswith(HUB)
+        config.init_from = HUB + _model(start[len(HUB) :]) if on_hub else str(_absolute(start))
     if config.embedding.name == "transformer" and "model" in config.embedding.options:
         config.embedding.options["model"] = _model(str(config.embedding.options["model"]))
     config.plugins = [str(_absolute(file)) for file in config.plugins]
-    load_plugins(config.plugins)
+    load_plugins(config.plugins, reload=False)  # all trials of a sweep run the same code
+    _drop_keys_of_replaced_parts(config)
     if config.init_from and not config.resume:
         base = SavedModel.load(config.init_from).config
         config = inheritance.fine_tuning(base, config, typed_values())
     return config
+
+
+def _drop_keys_of_replaced_parts(config: Config) -> None:
+    """A preset may set keys of its own encoder, which the user's choice of another lacks."""
+    typed = typed_values()
+    for registry in REGISTRIES:
+        group = registry.group
+        if not config.experiment_name or group not in typed:
+            continue
+        section = getattr(config, group)
+        keys = section if isinstance(section, dict) else section.options
+        name = section["name"] if isinstance(section, dict) else section.name
+        of_others = {key for other in registry.everything() for key in registry.parameters(other)}
+        for key in sorted(keys.keys() & of_others - registry.parameters(name).keys()):
+            if f"{group}.{key}" not in typed:
+                del keys[key]
+                if rank() == 0:
+                    print(f"The preset's {group}.{key} is left out, as {name} has no such option.")
+
+
+def _files(key: str, given: str | list[str] | None) -> str | list[str] | None:
+    """A list of one file is stored as that file, so that both spellings give the same run."""
+    for file in listed(given):
+        check_form(key, file, _absolute(file))
+    files = [str(_absolute(file)) for file in listed(given)]
+    return files if len(files) > 1 else next(iter(files), None)
 
 
 def _absolute(path: str) -> Path:

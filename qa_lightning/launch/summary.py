@@ -2,10 +2,12 @@
 
 import shlex
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.atomic import write_json
 from qa_lightning.config import Config
+from qa_lightning.data.configured_files import names_of
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.reporting.analysis import Analysis
@@ -15,6 +17,7 @@ from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.datamodule import SquadData
+from qa_lightning.training.module import QAModule
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -34,32 +37,45 @@ def introduce(config: Config, data: SquadData, folder: RunFolder, resuming: bool
     )
 
 
-def score_best(
-    config: Config, data: SquadData, folder: RunFolder, run: "Run | None"
-) -> dict[str, Any]:
+def score_best(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[str, Any]:
     """The best checkpoint's scores: on dev if there is one, otherwise on the holdout."""
+    config, data = module.config, module.data
     best = checkpoint.read(folder.best)[checkpoint.KEY]["evaluation"]
     examples, predictions = data.selection.answered_by(best["spans"].numpy())
     if best["split"] == "dev" and len(examples) == len(data.selection):
         examples = data.selection.corpus.examples  # with those left out, which the scores count
     answers = {best["split"]: (examples, predictions)}
     unanswerable = choose(can_abstain=config.no_answer)
-    for split, path in data.files.items():
-        if split != "train" and split not in answers:
-            found = evaluate(Engine([folder.best]), path, config.data.columns, unanswerable)
+    tests = _test_splits(data.files.get("test", []))
+    unscored = dict(tests)
+    if "dev" in data.files and "dev" not in answers:
+        unscored = {"dev": data.files["dev"][0]} | tests
+    if unscored:
+        device = module.trainer.strategy.root_device
+        engine = Engine([folder.best], device=str(device))
+        for split, path in unscored.items():
+            found = evaluate(engine, path, config.data.columns, unanswerable)
             answers[split] = found.corpus.examples, found.predictions
     scores = {split: score(*each, unanswerable) for split, each in answers.items()}
 
     split = "dev" if "dev" in answers else "holdout"
     write_json(folder.predictions, answers[split][1])
-    if "test" in answers:
-        write_json(folder.path / "test_predictions.json", answers["test"][1])
+    for test in tests:
+        folder.test_predictions(test).parent.mkdir(parents=True, exist_ok=True)
+        write_json(folder.test_predictions(test), answers[test][1])
     if run is not None:
         log_analysis(run, Analysis(*answers[split], unanswerable), scores, best["split"])
         if config.logger.log_model:
             run.log_artifact(folder.best, name=f"model-{run.id}", type="model")
     headline = {key: scores[split][key] for key in ("exact_match", "f1")}
     return headline | {"split": split, "scores": scores, "best_step": best["step"]}
+
+
+def _test_splits(files: list[Path]) -> dict[str, Path]:
+    """One file is the split `test`. Each of several is `test/NAME`."""
+    if len(files) == 1:
+        return {"test": files[0]}
+    return {f"test/{name}": file for name, file in zip(names_of(files), files, strict=True)}
 
 
 def sum_up(config: Config, result: dict[str, Any], folder: RunFolder, run: "Run | None") -> None:

@@ -20,6 +20,7 @@ from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
 from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
 from qa_lightning.storage.migrations import upgrade_checkpoint
+from qa_lightning.storage.plugin_copies import NETWORK, check_unchanged
 
 PREFIX = "network."
 
@@ -104,6 +105,7 @@ class SavedModel(StoredModel):
             config, vocabulary = parse(contents[KEY], table.shape[1])
             if len(table) != len(vocabulary.words) + 1:
                 raise ValueError("its vocabulary and its vectors differ in number")
+            check_unchanged(config, path.parent.parent, NETWORK)
             network = restore_network(config, table, weights, vocabulary.architecture)
         except QAError as error:
             raise QAError(f"{path}: {error}") from error

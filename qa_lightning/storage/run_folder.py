@@ -23,7 +23,7 @@ from qa_lightning.storage.migrations import upgrade_run_info
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (
     *("run.json", "config.yaml", "checkpoints", "metrics.csv", "result.json"),
-    *("predictions.json", "test_predictions.json"),
+    *("predictions.json", "test_predictions.json", "test_predictions", "plugins"),
 )
 
 
@@ -85,6 +85,10 @@ class RunFolder:
     @property
     def predictions(self) -> Path:
         return self.path / "predictions.json"
+
+    def test_predictions(self, split: str) -> Path:
+        """`split` is `test` or, where there are several test files, `test/NAME`."""
+        return self.path / f"test_predictions{split.removeprefix('test')}.json"
 
     @property
     def holds_run(self) -> bool:
@@ -211,4 +215,4 @@ def trials(sweep: Path) -> list[RunFolder]:
 
 def belongs_to_a_run(file: Path) -> bool:
     file = file.resolve()
-    return any(p.name in CONTENTS and RunFolder(p.parent).holds_run for p in (file, file.parent))
+    return any(p.name in CONTENTS and RunFolder(p.parent).holds_run for p in (file, *file.parents))

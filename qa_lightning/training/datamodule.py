@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,10 +14,11 @@ from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
-from qa_lightning.data.configured_files import data_files, fingerprint, read_vectors
+from qa_lightning.data.configured_files import data_files, fingerprint, names_of, read_vectors
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
+from qa_lightning.data.mixing import joined
 from qa_lightning.data.notes import sentences
 from qa_lightning.data.summary import coverage_warning
 from qa_lightning.data.text import tokenizer
@@ -62,22 +64,11 @@ class SquadData(LightningDataModule):
         self.config, data = config, config.data
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
-        version, subwords = (base.tokenizer, base.subwords) if base else (tokenizer.VERSION, None)
-        corpora = self.corpora = {
-            split: Corpus.read(path, data.columns, version, subwords)
-            for split, path in self.files.items()
-        }
-        unanswerable = choose(can_abstain=config.no_answer)
         self.notes: list[str] = []
-        answered = {}
-        for split, corpus in corpora.items():
-            path, notes = self.files[split], notes_under(corpus.notes, unanswerable)
-            # Even a model that abstains needs some questions that have an answer.
-            check_scorable(path, compress(corpus.examples, corpus.usable), notes, "skip")
-            self.notes += [f"{path.name}: {sentence}" for sentence in sentences(notes)]
-            answered[split] = np.flatnonzero([is_scored(e, unanswerable) for e in corpus.examples])
+        corpora = {split: self._read(files, base) for split, files in self.files.items()}
 
-        corpus, train = corpora["train"], answered["train"]
+        corpus = joined(corpora["train"])
+        train = self._scored(corpus)
         train = train[corpus.usable[train]]
         holdout = data.holdout or (0 if "dev" in corpora else OWN_DATA_HOLDOUT)
         if holdout:
@@ -101,13 +92,33 @@ class SquadData(LightningDataModule):
             self.train.add_distractors(pairs := find_distractors(corpus, train, data.distractors))
             self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
         self.train.crop(window, config.seed)
+        self.weights = None  # of each training example
+        if data.weights:
+            sizes = [len(each.examples) for each in corpora["train"]]
+            self.weights = np.repeat(data.weights, sizes)[self.train.indices]
         self.train_sample = questions(corpus, lookup, splits.sample(train, data.train_sample))
         self.selection_name = "holdout" if holdout else "dev"
         if not holdout:
-            corpus, selection = corpora["dev"], answered["dev"]
+            (corpus,) = corpora["dev"]
+            selection = self._scored(corpus)
             lookup = self.vocabulary.look_up(corpus.words, vectors)
         self.selection = questions(corpus, lookup, selection)
-        self.notes += [] if subwords else coverage_warning(*self.train.unknown_tokens())
+        if not self.vocabulary.subwords:
+            self.notes += coverage_warning(*self.train.unknown_tokens())
+
+    def _read(self, files: list[Path], base: Vocabulary | None) -> list[Corpus]:
+        version, subwords = (base.tokenizer, base.subwords) if base else (tokenizer.VERSION, None)
+        corpora = [Corpus.read(path, self.config.data.columns, version, subwords) for path in files]
+        for path, name, corpus in zip(files, names_of(files), corpora, strict=True):
+            notes = notes_under(corpus.notes, choose(can_abstain=self.config.no_answer))
+            # Even a model that abstains needs some questions that have an answer.
+            check_scorable(path, compress(corpus.examples, corpus.usable), notes, "skip")
+            self.notes += [f"{name}: {sentence}" for sentence in sentences(notes)]
+        return corpora
+
+    def _scored(self, corpus: Corpus) -> np.ndarray:
+        unanswerable = choose(can_abstain=self.config.no_answer)
+        return np.flatnonzero([is_scored(example, unanswerable) for example in corpus.examples])
 
     def _trainable(self, corpus: Corpus, indices: np.ndarray, window: int) -> np.ndarray:
         first, last = corpus.answer[indices].T
@@ -119,7 +130,8 @@ class SquadData(LightningDataModule):
             if left_out.any():
                 self.notes.append(f"questions left out of training, as {why}: {left_out.sum():,}")
         if not (located & fits).any():
-            raise QAError(f"{self.files['train']}: no answer is in its context and fits the window")
+            files = ", ".join(map(str, self.files["train"]))
+            raise QAError(f"{files}: no answer is in its context and fits the window")
         return indices[located & fits]
 
     def train_dataloader(self) -> Loader:
@@ -153,7 +165,8 @@ class SquadData(LightningDataModule):
 
     def _training_order(self) -> TrainingBatches:
         data, seed = self.config.data, self.config.seed
-        return TrainingBatches(self.train, data.batch_size, data.max_tokens, seed, *self._shard)
+        sizes = data.batch_size, data.max_tokens
+        return TrainingBatches(self.train, *sizes, seed, *self._shard, weights=self.weights)
 
     @property
     def _shard(self) -> tuple[int, int]:

@@ -1,0 +1,82 @@
+"""A model stays with the plug-in code that trained it."""
+
+from pathlib import Path
+
+import pytest
+
+from qa_lightning import QAError, Reader
+from tests.support import (
+    CONTEXT,
+    QUESTION,
+    files_of,
+    printed_json,
+    qa,
+    qa_train,
+    read_json,
+    refusal,
+    same_weights,
+    train,
+    weights,
+    write_parts,
+)
+
+DOT = "plugins=[dot.py]", "encoder=dot", "trainer.max_steps=2"
+
+
+@pytest.fixture(autouse=True)
+def parts(own_parts):
+    write_parts()
+
+
+def change_the_encoder():
+    text = Path("dot.py").read_text()
+    Path("dot.py").write_text(text.replace("self.dropout(H)", "-self.dropout(H)"))
+    assert Path("dot.py").read_text() != text
+
+
+def test_a_changed_file_is_refused_and_the_copy_gives_the_runs_score(sample, capsys, monkeypatch):
+    original = Path("dot.py").read_bytes()
+    result = train(sample, "run", *DOT)
+    qa("export", "run", "--plugin", "dot.py", "--output", "model.pt")
+    (copy,) = Path("run/plugins").glob("*/dot.py")
+    assert copy.read_bytes() == original
+    change_the_encoder()
+    before = files_of("run")
+
+    for line in (
+        refusal(capsys, qa, "evaluate", "run", "--plugin", "dot.py"),
+        refusal(capsys, qa_train, "resume=run", "plugins=[dot.py]", "trainer.max_steps=3"),
+        refusal(capsys, qa_train, *sample.arguments("init_from=run", "plugins=[dot.py]")),
+    ):
+        assert "dot.py has changed" in line and str(copy) in line and "QA_ALLOW_CHANGED" in line
+    with pytest.raises(QAError, match="has changed"):
+        Reader.load("model.pt", plugins=["dot.py"])
+    assert files_of("run") == before
+
+    scores = printed_json(capsys, "evaluate", "run", "--plugin", copy)
+    assert scores["f1"] == pytest.approx(result["f1"])
+    monkeypatch.setenv("QA_ALLOW_CHANGED_PLUGINS", "1")
+    old, new = (Reader.load("run", plugins=[f]).answer(QUESTION, CONTEXT) for f in (copy, "dot.py"))
+    assert old.score != new.score
+    qa_train("resume=run", "plugins=[dot.py]", "trainer.max_steps=3")
+    assert len(list(Path("run/plugins").glob("*/dot.py"))) == 2
+
+
+def test_a_sweep_does_not_call_a_changed_trial_finished(sample, capsys):
+    grid = "-m", *sample.arguments(*DOT, "encoder=dot,lstm", "run_dir=sweep")
+    qa_train(*grid)
+    change_the_encoder()
+    capsys.readouterr()
+    with pytest.raises(SystemExit):
+        qa_train(*grid)
+    out, err = capsys.readouterr()
+    assert "encoder=lstm is finished already" in out and "encoder=dot is finished" not in out
+    assert "dot.py has changed" in err and "give a new run_dir" in err
+
+
+def test_a_new_run_in_the_same_process_trains_the_changed_file(sample):
+    train(sample, "old", *DOT)
+    change_the_encoder()
+    train(sample, "new", *DOT)
+    assert not same_weights(weights("old"), weights("new"))
+    assert read_json("new/run.json")["finished"]
