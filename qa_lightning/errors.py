@@ -20,6 +20,10 @@ class SkippedFileWarning(UserWarning):
     """One of the documents could not be read."""
 
 
+class MissingVectorsWarning(UserWarning):
+    """A model was loaded without the vector file that it was trained with."""
+
+
 def one_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"

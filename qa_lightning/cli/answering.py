@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import check_output, remark, remark_on
+from qa_lightning.cli.options import remark_on
+from qa_lightning.cli.outputs import Force, check_not_an_input, check_output
 from qa_lightning.errors import QAError
 
 
@@ -22,35 +23,41 @@ def predict(
     top: Annotated[int, Option(min=1, help="The number of answers for each question.")] = 1,
     distinct: options.Distinct = False,
     columns: options.ColumnNames = None,
+    force: Force = False,
 ) -> None:
     """Answer a file of questions, in SQuAD's official form or as a sheet."""
     from qa_lightning.atomic import write_json, write_text
-    from qa_lightning.data.files.columns import Columns
+    from qa_lightning.data.files.columns import TEXTS, Columns, check_columns
     from qa_lightning.data.files.examples import read_rows
+    from qa_lightning.data.files.predictions import is_our_json
     from qa_lightning.data.notes import Kind, of_kinds
-    from qa_lightning.reporting.answer_sheet import answer_sheet
+    from qa_lightning.reporting.answer_sheet import answer_sheet, can_be_replaced
 
-    if (suffix := output.suffix.lower()) not in (".json", ".csv", ".tsv"):
-        raise QAError(f"{output}: the name must end in .json, .csv or .tsv")
+    as_sheet = output.suffix.lower() in (".csv", ".tsv")
+    rows = read_rows(questions, Columns(columns), labelled=False) if as_sheet else []
+    if as_sheet and not rows:
+        raise QAError(f"{questions}: it holds no questions")
+
+    def is_our_sheet(path: Path) -> bool:
+        return can_be_replaced(path, rows, columns)
+
+    kinds = {".json": is_our_json, ".csv": is_our_sheet, ".tsv": is_our_sheet}
+    ending = check_output(output, kinds, force, [questions])
     engine = load()
-    check_output(output, [questions, *engine.files])
-    if suffix != ".json":
-        if not (rows := read_rows(questions, Columns(columns), labelled=False)):
-            raise QAError(f"{questions}: it holds no questions")
+    check_not_an_input(output, engine.files)
+    if as_sheet:
         corpus = engine.one_for_each(rows)
-        write_text(
-            output,
-            answer_sheet(rows, engine.answer(corpus, top=top, distinct=distinct), suffix == ".tsv"),
-        )
-    elif details or top > 1:
-        corpus = engine.read(questions, columns)
-        found = zip(corpus.examples, engine.answer(corpus, top=top, distinct=distinct), strict=True)
-        write_json(output, {example.id: list(map(asdict, answers)) for example, answers in found})
+        answers = engine.answer(corpus, top=top, distinct=distinct)
+        write_text(output, answer_sheet(rows, answers, tabs=ending == ".tsv"))
     else:
         corpus = engine.read(questions, columns)
-        write_json(output, {name: x.text for name, x in engine.best_answers(corpus).items()})
+        check_columns(columns, {questions: corpus.fields}, (*TEXTS, "id"))
+        found = zip(corpus.examples, engine.answer(corpus, top=top, distinct=distinct), strict=True)
+        if details or top > 1:
+            write_json(output, {e.id: list(map(asdict, each)) for e, each in found})
+        else:
+            write_json(output, {e.id: best.text for e, (best,) in found})
     remark_on(questions, of_kinds(corpus.notes, Kind.NO_ID, Kind.UNUSABLE))
-    remark(engine.fallbacks(corpus))
     print(f"Wrote {output}. Questions answered: {corpus.usable.sum():,}")
 
 

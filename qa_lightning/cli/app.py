@@ -1,9 +1,14 @@
 """`qa`. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
-from collections.abc import Sequence
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from qa_lightning.cli import (
     answering,
@@ -15,7 +20,20 @@ from qa_lightning.cli import (
     reporting,
     scoring,
 )
-from qa_lightning.errors import QAError, complain, one_line_errors
+from qa_lightning.cli.options import remark
+from qa_lightning.errors import MissingVectorsWarning, QAError, complain, one_line_errors
+
+
+class Command(TyperCommand):
+    """Refuses to repeat an option that takes one value, of which Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for each, times in Counter(given).items():
+            if times > 1 and isinstance(each, TyperOption) and not (each.multiple or each.is_flag):
+                ctx.fail(f"{each.opts[0]}: is given {times} times, and takes one value")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Use and analyse trained readers. To train one, run qa-train.",
@@ -26,13 +44,13 @@ app = typer.Typer(
 )
 for module in (asking, answering, exporting, scoring, reporting, experiments, dashboard):
     for command in module.COMMANDS:
-        app.command()(command)
+        app.command(cls=Command)(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     process.set_up()
     given = sys.argv[1:] if arguments is None else list(arguments)
-    with one_line_errors():
+    with one_line_errors(), _one_line_warnings():
         try:
             status = app(given or ["--help"], prog_name="qa", standalone_mode=False)
         except typer.TyperException as error:  # a usage error, which would take four lines
@@ -40,3 +58,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
             status = 2
     if status:
         sys.exit(status)
+
+
+@contextmanager
+def _one_line_warnings() -> Iterator[None]:
+    """Ours are for the user, who needs no line of source code with them."""
+    as_usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if category.__module__ == QAError.__module__:
+            remark([str(message)])
+        else:
+            as_usual(message, category, *where, **more)
+
+    with warnings.catch_warnings(action="always", category=MissingVectorsWarning):
+        warnings.showwarning = show
+        yield

@@ -115,7 +115,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def remark_on(file: Path, notes: Notes) -> None:
+def remark_on(file: Path | str, notes: Notes) -> None:
     remark(f"{file}: {sentence}" for sentence in sentences(notes))
 
 

@@ -7,7 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import check_output, print_json, printable, remark, remark_on
+from qa_lightning.cli.options import print_json, printable, remark, remark_on
+from qa_lightning.cli.outputs import Force, check_not_an_input, check_output, has_in_its_head
+from qa_lightning.errors import QAError
 
 DOUBTS_SHOWN = 30
 
@@ -15,50 +17,76 @@ DOUBTS_SHOWN = 30
 @options.with_a_model
 def evaluate(
     load: options.Load,
-    data: Annotated[Path | None, Option(help="The default is the first model's dev set.")] = None,
-    predictions: Annotated[Path | None, Option(help="Also write the answers here.")] = None,
+    data: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PATH",
+            help="It can be repeated. The default is the first model's dev set.",
+        ),
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(help="Also write the answers to this .json file.")
+    ] = None,
     unanswerable: options.Unanswerable = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
+    force: Force = False,
 ) -> None:
-    """Measure exact match (EM) and F1 of a model or an ensemble on a data file."""
+    """Measure exact match (EM) and F1 of a model or an ensemble on data files."""
     from qa_lightning.atomic import write_json
+    from qa_lightning.data.files.predictions import is_our_json
     from qa_lightning.inference import evaluation
+    from qa_lightning.scoring.metrics import describe
 
+    files = {name: Path(name) for name in data or []}
+    if predictions and len(files) > 1:
+        raise QAError("--predictions: holds the answers to one file; give one --data with it")
+    if predictions:
+        check_output(predictions, {".json": is_our_json}, force, files.values())
     engine = load()
     engine.members[0].backend.tune_process()
-    file = data or evaluation.dev_file(engine)
     if predictions:
-        check_output(predictions, [file, *engine.files])
-    evaluated = evaluation.evaluate(engine, data, columns, unanswerable)
-    remark_on(file, evaluated.notes)
-    remark(engine.fallbacks(evaluated.corpus))
-    if predictions:
-        write_json(predictions, evaluated.predictions)
-    _print_scores(evaluated.scores, as_json)
+        check_not_an_input(predictions, engine.files)
+    found = evaluation.evaluate_each(engine, list(files.values()), columns, unanswerable)
+    scores = {}
+    for name, evaluated in zip(files or [str(evaluation.dev_file(engine))], found, strict=True):
+        remark_on(name, evaluated.notes)
+        if predictions:
+            write_json(predictions, evaluated.predictions)
+        scores[name] = evaluated.scores
+    if len(data or []) < 2:
+        _print_scores(scores.popitem()[1], as_json)
+    elif as_json:
+        print_json(scores)
+    else:
+        for name, each in scores.items():
+            print(printable(f"{name}: {describe(each)}"))
 
 
 def score(
     data: Annotated[Path, Argument(help="The questions, with their answers.")],
-    predictions: Annotated[Path, Argument(help="The predictions, by question id.")],
+    predictions: Annotated[Path, Argument(help="The predictions, with ids or questions.")],
     unanswerable: options.Unanswerable = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Score any system's predictions as SQuAD's official script does."""
     from qa_lightning.data.corpus import Corpus
-    from qa_lightning.reporting.systems import from_predictions
+    from qa_lightning.data.files.columns import check_columns
+    from qa_lightning.data.files.predictions import check_some_match, read_predictions
     from qa_lightning.scoring import metrics
     from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 
     unanswerable, corpus = choose(unanswerable, can_abstain=False), Corpus.read(data, columns)
+    check_columns(columns, {data: corpus.fields})
     check_scorable(data, corpus.examples, corpus.notes, unanswerable)
-    said = from_predictions(predictions, corpus.examples, data).predictions
+    said = read_predictions(predictions, corpus.examples, columns)
+    check_some_match(predictions, said, corpus.examples, data)
     remark_on(data, notes_under(corpus.notes, unanswerable))
     if missing := sum(e.id not in said for e in corpus.examples if is_scored(e, unanswerable)):
         remark([f"{predictions}: questions without a prediction, which score 0: {missing:,}"])
     if strays := len(said.keys() - {example.id for example in corpus.examples}):
-        remark([f"{predictions}: ids that are not in {data}, ignored: {strays:,}"])
+        remark([f"{predictions}: questions that are not in {data}, ignored: {strays:,}"])
     _print_scores(metrics.score(corpus.examples, said, unanswerable), as_json)
 
 
@@ -81,18 +109,21 @@ def check(
     ] = None,
     columns: options.ColumnNames = None,
     as_json: options.AsJson = False,
+    force: Force = False,
 ) -> None:
     """Show a data file's size, repairs, lengths and vector coverage."""
     from qa_lightning.atomic import write_json
     from qa_lightning.data import public_sets
     from qa_lightning.data.corpus import Corpus
-    from qa_lightning.data.files.squad_form import nested
+    from qa_lightning.data.files.columns import check_columns
+    from qa_lightning.data.files.squad_form import HEAD, nested
     from qa_lightning.data.summary import summarise
     from qa_lightning.data.vectors.table import Vectors
 
     if output:
-        check_output(output, [file, vectors])
+        check_output(output, {".json": has_in_its_head(HEAD, len(HEAD))}, force, [file, vectors])
     corpus, member = Corpus.read(file, columns), None
+    check_columns(columns, {file: corpus.fields})
     for name, (_, inside) in public_sets.GLOVE.items():
         if not vectors:
             vectors, member = public_sets.find_glove(name), inside
@@ -109,7 +140,7 @@ def check(
     repairs = [printable(f"{note}: {count:,}") for note, count in summary["repairs"].items()]
     print(*repairs or ["Nothing to repair or leave out."], sep="\n")
     for each in summary["doubts"][:DOUBTS_SHOWN]:
-        print(printable(f"  {each['id']}, {each['question']!r}: {each['cause']}"))
+        print(printable(f"  {each['place'] or each['id']}, {each['question']!r}: {each['cause']}"))
     if (more := len(summary["doubts"]) - DOUBTS_SHOWN) > 0:
         print(f"  and {more:,} more, which --json lists")
     for name, n in summary["tokens"].items():

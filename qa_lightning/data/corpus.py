@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -22,7 +22,8 @@ from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
 
-CACHE_VERSION = 4
+CACHE_VERSION = 5
+ARRAYS = ("tokens", "offsets", "context", "question", "answer")
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Corpus:
     context: np.ndarray  # (N, 2) first token and length
     question: np.ndarray  # (N, 2) first token and length
     answer: np.ndarray  # (N, 2) first and last token, counted in the context; -1 without one
+    fields: list[str] = field(default_factory=list)  # the names in its file, for `check_columns`
 
     @classmethod
     def of(
@@ -74,7 +76,7 @@ class Corpus:
             question = add(example.question, "the question", tokenizer.LONGEST_QUESTION)
             if isinstance(context, QAError) or isinstance(question, QAError):
                 unusable[str(context if isinstance(context, QAError) else question)].append(
-                    example.id
+                    example.place or example.id
                 )
                 rows.append(((0, 0), (0, 0), (-1, -1)))
                 continue
@@ -85,13 +87,16 @@ class Corpus:
                 raise QAError(cause)
             shown = ", ".join(map(repr, ids[:3])) + (", ..." if len(ids) > 3 else "")
             notes[Note(Kind.UNUSABLE, f"{cause} ({shown})")] = len(ids)
+        runs = np.array(rows, np.int64).reshape(-1, 3, 2)
         return cls(
             list(examples),
             notes or Counter(),
             list(numbers),
             np.array(tokens, np.int32),
             np.concatenate(offsets),
-            *np.array(rows, np.int64).reshape(-1, 3, 2).transpose(1, 0, 2),
+            context=runs[:, 0],
+            question=runs[:, 1],
+            answer=runs[:, 2],
         )
 
     @classmethod
@@ -103,7 +108,9 @@ class Corpus:
         subwords: Subwords | None = None,
     ) -> "Corpus":
         def prepared() -> "Corpus":
-            corpus = cls.of(*read_examples(source, columns), version, subwords)
+            names = Columns(columns)
+            corpus = cls.of(*read_examples(source, names), version, subwords)
+            corpus.fields = list(map(str, names.seen))
             if not corpus.usable.any():
                 causes = "; ".join(map(str, of_kinds(corpus.notes, Kind.UNUSABLE)))
                 raise QAError(f"{name_of(source)}: it has only {causes}")
@@ -114,7 +121,7 @@ class Corpus:
             or not (path := Path(source).expanduser()).is_file()
         ):
             return prepared()
-        how = version, Columns(columns).chosen, sorted(suffixes_of(path))
+        how = version, tokenizer.LONGEST_CONTEXT, Columns(columns).chosen, sorted(suffixes_of(path))
         key = digest_of(
             CACHE_VERSION, how, digest(path), *([subwords.tokenizer] if subwords else [])
         )
@@ -159,20 +166,18 @@ class Corpus:
             (e.id, number(e.article), number(e.context), *astuple(e)[3:]) for e in self.examples
         ]
         notes = [(kind.name, cause, count) for (kind, cause), count in self.notes.items()]
-        text = json.dumps([list(shared), rows, notes, self.words]).encode()
-        arrays: dict[str, Any] = {
-            field.name: getattr(self, field.name) for field in fields(self)[3:]
-        }
+        text = json.dumps([list(shared), rows, notes, self.words, self.fields]).encode()
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in ARRAYS}
         np.savez(file, text=np.frombuffer(text, np.uint8), **arrays)
 
     @classmethod
     def _load(cls, path: Path) -> "Corpus":
         with np.load(path) as stored:
             arrays = dict(stored)
-        shared, rows, notes, words = json.loads(arrays.pop("text").tobytes())
+        shared, rows, notes, words, fields = json.loads(arrays.pop("text").tobytes())
         examples = msgspec.convert(
             [(name, shared[article], shared[text], *rest) for name, article, text, *rest in rows],
             list[Example],
         )
         counts = Counter({Note(Kind[kind], cause): count for kind, cause, count in notes})
-        return cls(examples, counts, words, **arrays)
+        return cls(examples, counts, words, **arrays, fields=fields)

@@ -9,7 +9,7 @@ class Kind(Enum):
     UNANSWERABLE = "unanswerable questions, left out of training and scores"
     UNLABELLED = "unlabelled questions, left out of training and scores"
     UNUSABLE = "unusable questions, which get no answer"
-    NO_ID = "questions without an id, named question-N by their place"
+    NO_ID = "questions without an id, named by their question and context"
     MERGED = "rows that give another answer to an earlier row's question, merged"
     BLANK = "blank answers, ignored"
     RECOUNTED = "answers whose offset counts other line ends, UTF-16 units or bytes, corrected"
@@ -19,6 +19,7 @@ class Kind(Enum):
     AMBIGUOUS = "of those, ambiguous ones that occur more than once, placed at the first"
     IN_A_WORD = "answers that occur only inside a longer word, placed there"
     NOT_FOUND = "answers that are not in their context, scored but not trained on"
+    TOO_LONG = "questions whose gold answer is longer than the search can give"
 
 
 class Note(NamedTuple):

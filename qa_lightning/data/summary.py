@@ -1,11 +1,15 @@
-"""What a data file holds, for `qa check`."""
+"""What a data file holds, and what in it a model cannot read or answer."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 
+from qa_lightning.config import Search
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
+from qa_lightning.data.notes import Kind, Note, Notes
+from qa_lightning.data.text.tokenizer import covering_tokens
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 
@@ -21,6 +25,32 @@ def coverage_warning(unknown: int, tokens: int) -> list[str]:
     ]
 
 
+def long_answers(corpus: Corpus, search: Search) -> Notes:
+    """The questions that cannot get an exact match, as all their gold answers are too long."""
+    if search.name == "greedy":  # which has no longest span
+        return Counter()
+    first, last = corpus.answer.T
+    suspects = np.flatnonzero(last - first >= search.max_tokens).tolist()
+    shortest = (_shortest_answer(corpus, index) for index in suspects)
+    if not (lengths := [n for n in shortest if n > search.max_tokens]):
+        return Counter()
+    cause = (
+        f"it stops at {search.max_tokens:,} tokens; raise that to {max(lengths)} with --max-tokens "
+        "(search.max_tokens in training, max_tokens in Reader.load)"
+    )
+    return Counter({Note(Kind.TOO_LONG, cause): len(lengths)})
+
+
+def _shortest_answer(corpus: Corpus, index: int) -> int:
+    """In tokens, among those that are in the context."""
+    example, (base, length) = corpus.examples[index], corpus.context[index]
+    offsets, spans = corpus.offsets[base : base + length], [corpus.answer[index].tolist()]
+    for text, start in zip(example.answers, example.starts or [], strict=False):
+        if start >= 0:
+            spans.append(covering_tokens(offsets, start, start + len(text)))
+    return min(int(last - first) + 1 for first, last in spans)
+
+
 def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
     first, last = corpus.answer[corpus.answer[:, 0] >= 0].T
     lengths = {
@@ -28,6 +58,7 @@ def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
         "question": corpus.question[corpus.usable, 1],
         "answer": last - first + 1,
     }
+    notes = corpus.notes + long_answers(corpus, Search())
     coverage, warnings = None, []
     if vectors:
         lookup = Vocabulary([], [], vectors.table.shape[1]).look_up(corpus.words, vectors)
@@ -38,9 +69,9 @@ def summarise(corpus: Corpus, vectors: Vectors | None) -> dict[str, Any]:
         "questions": len(corpus.examples),
         "paragraphs": len(np.unique(corpus.context[corpus.usable, 0])),
         "articles": len({example.article for example in corpus.examples}),
-        "repairs": {str(note): count for note, count in corpus.notes.items()},
+        "repairs": {str(note): count for note, count in notes.items()},
         "doubts": [
-            {"id": e.id, "question": e.question, "cause": e.doubt}
+            {"id": e.id, "question": e.question, "cause": e.doubt, "place": e.place or None}
             for e in corpus.examples
             if e.doubt
         ],

@@ -1,13 +1,16 @@
 """A saved model's answers to labelled questions, and their scores."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from qa_lightning.config import Search
 from qa_lightning.data.configured_files import data_file
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.files.columns import ColumnNames
-from qa_lightning.data.files.examples import Source
+from qa_lightning.data.files.columns import ColumnNames, check_columns
+from qa_lightning.data.files.examples import Source, name_of
 from qa_lightning.data.notes import Notes
+from qa_lightning.data.summary import long_answers
 from qa_lightning.errors import QAError
 from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
@@ -20,6 +23,7 @@ class Evaluated:
     corpus: Corpus
     answers: dict[str, Answer]  # by id, in the order of the questions
     unanswerable: Unanswerable
+    search: Search
 
     @property
     def predictions(self) -> dict[str, str]:
@@ -31,7 +35,8 @@ class Evaluated:
 
     @property
     def notes(self) -> Notes:
-        return notes_under(self.corpus.notes, self.unanswerable)
+        repairs = notes_under(self.corpus.notes, self.unanswerable)
+        return repairs + long_answers(self.corpus, self.search)
 
 
 def evaluate(
@@ -41,16 +46,34 @@ def evaluate(
     unanswerable: str | None = None,
 ) -> Evaluated:
     """On `data`, or else on the first model's dev set."""
+    return next(evaluate_each(engine, [] if data is None else [data], columns, unanswerable))
+
+
+def evaluate_each(
+    engine: Engine,
+    sources: Sequence[Source],
+    columns: ColumnNames = None,
+    unanswerable: str | None = None,
+) -> Iterator[Evaluated]:
+    """All are read before any is answered, so that a bad file fails at once.
+
+    A name in `columns` must be in one of them, unless the model was trained with these names.
+    """
     unanswerable = choose(unanswerable, can_abstain=engine.abstains)
-    if data is None:
-        data, columns = dev_file(engine), columns or engine.members[0].saved.config.data.columns
-    corpus = engine.read(data, columns)
-    check_scorable(data, corpus.examples, corpus.notes, unanswerable)
-    return Evaluated(corpus, engine.best_answers(corpus), unanswerable)
+    trained = engine.members[0].saved.config.data.columns
+    if not sources:
+        sources, columns = [dev_file(engine)], columns or trained
+    corpora = [(source, engine.read(source, columns)) for source in sources]
+    if columns != trained:
+        check_columns(columns, {name_of(source): corpus.fields for source, corpus in corpora})
+    for source, corpus in corpora:
+        check_scorable(source, corpus.examples, corpus.notes, unanswerable)
+    for _, corpus in corpora:
+        yield Evaluated(corpus, engine.best_answers(corpus), unanswerable, engine.search)
 
 
 def dev_file(engine: Engine) -> Path:
     saved = engine.members[0].saved
     if path := data_file(saved.config, "dev"):
         return path
-    raise QAError(f"{saved.path}: it was trained without a dev set; name a file with --data")
+    raise QAError(f"{saved.path}: it names no dev set; name a file with --data")

@@ -1,11 +1,15 @@
 """The user's rows with our answers beside them, for a spreadsheet."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from qa_lightning.data.files.layouts import Row
-from qa_lightning.data.files.records import SheetRow
+from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.examples import read_rows
+from qa_lightning.data.files.identity import comparable, content_id
+from qa_lightning.data.files.layouts import Row, as_offset
+from qa_lightning.data.files.records import OUR_COLUMN, SheetRow
 from qa_lightning.errors import QAError
 from qa_lightning.inference.answers import Answer
 from qa_lightning.reporting.tables import Table
@@ -39,6 +43,37 @@ def answer_sheet(rows: Sequence[Row], answers: Sequence[Sequence[Answer]], tabs:
             ]
         lines.append(line + [""] * (len(theirs) + len(ours) - len(line)))
     return Table([*map(str, theirs), *ours], lines).csv(delimiter, numbers=True)
+
+
+def can_be_replaced(sheet: Path, rows: Sequence[Row], names: ColumnNames) -> bool:
+    """Whether we wrote it, and answering `rows` in its place would lose nobody's labels.
+
+    People label in the sheet of answers itself: in a column of their own, or over our answers.
+    """
+    columns = Columns(names)
+    old = read_rows(sheet, columns, labelled=False)
+    stems = [name.removesuffix("_score") for name in (old[0].cells if old else [])]
+    stems = [s for s in stems if OUR_COLUMN.fullmatch(s) and f"{s}_score" in old[0].cells]
+    if not stems or any(_is_corrected(row, stem) for row in old for stem in stems):
+        return False
+    return set(_labels(old, columns)) <= set(_labels(rows, columns))
+
+
+def _is_corrected(row: Row, stem: str) -> bool:
+    start, end = (as_offset(row.cells.get(stem + ending)) or 0 for ending in ("_start", "_end"))
+    return comparable(row.cells[stem]) != comparable(row.context[start:end])
+
+
+def _labels(rows: Sequence[Row], columns: Columns) -> Iterator[tuple[str, str, str]]:
+    """Whatever a row holds besides its question and our answers to it."""
+    for row in rows:
+        roles, asked = columns.roles(tuple(row.cells)), content_id(row.question, row.context)
+        names = {*roles["id"], *roles["title"]}
+        for name, value in row.cells.items():
+            if name in names or value in (row.question, row.context):
+                continue
+            if (cell := comparable(_cell(value))) and not OUR_COLUMN.fullmatch(str(name)):
+                yield asked, str(name), cell
 
 
 def _cell(value: Any) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from qa_lightning import Reader
+from qa_lightning.data.files.identity import content_id
 from tests.support import (
     CONTEXT,
     QUESTION,
@@ -80,7 +81,9 @@ def test_predict_answers_unlabelled_questions(run, capsys):
     data = write_records("new.jsonl", {"context": CONTEXT, "question": QUESTION}, record(7))
     best = Reader.load(run).answer(QUESTION, CONTEXT)
     qa("predict", run, data, "--output", "out.json")
-    assert best.text and read_json("out.json") == {"question-1": best.text, "7": best.text}
+    assert best.text and read_json("out.json") == dict.fromkeys(
+        [content_id(QUESTION, CONTEXT), "7"], best.text
+    )
     qa("predict", run, data, "--output", "out.json", "--top", 2)
     first, second = read_json("out.json")["7"]
     assert first == pytest.approx(asdict(best), abs=1e-5) and second["score"] < first["score"]
@@ -90,7 +93,7 @@ def test_no_command_writes_over_an_input_or_a_runs_own_files(run, other_run, sam
     data = write_records("new.jsonl", record())
     for arguments in (
         ("predict", run, data, "--output", data),
-        ("predict", run, data, "--output", sample.vectors),
+        ("predict", run, data, "--output", sample.dev, "--force"),
         ("predict", run, data, "--output", other_run / "predictions.json"),
         ("evaluate", run, "--data", data, "--predictions", run / "result.json"),
         ("export", run, "--output", sample.train),

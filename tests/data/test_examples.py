@@ -9,6 +9,7 @@ import pytest
 from qa_lightning import QAError
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import read_examples
+from qa_lightning.data.files.identity import content_id
 from qa_lightning.data.notes import Kind, Note
 from tests.support import CONTEXT, QUESTION, record, write_json
 
@@ -57,7 +58,7 @@ def test_every_repair_and_omission_is_counted():
     found, repairs = read_examples(write_json("a.json", nested(*questions)))
     assert [(e.id, e.answers, e.span) for e in found] == [
         ("7", ["red fox"], (4, 11)),
-        ("question-2", ["wolf", "12"], (16, 18)),
+        (content_id(QUESTION, CONTEXT), ["wolf", "12"], (16, 18)),
         ("c", [], None),
     ]
     kinds = Kind.NO_ID, Kind.NOT_FOUND, Kind.LOCATED, Kind.BLANK, Kind.UNANSWERABLE

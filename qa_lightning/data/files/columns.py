@@ -2,12 +2,12 @@
 
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from qa_lightning.errors import QAError
 
-NAMES = {  # each role's usual names, the likeliest first
+NAMES = {  # each role's usual names, with SQuAD's first
     "question": ("question", "question_text", "query"),
     "context": ("context", "passage", "paragraph", "text", "document"),
     "answer": ("answers", "answer", "answer_text", "answers_text"),
@@ -16,53 +16,121 @@ NAMES = {  # each role's usual names, the likeliest first
     "title": ("title",),
     "is_impossible": ("is_impossible",),
 }
+TEXTS = ("question", "context")
 ColumnNames = str | Mapping[str, str | None] | None
 
 
 class Columns:
     def __init__(self, chosen: ColumnNames = None) -> None:
-        """`chosen` is `question=Frage,context=Text`, or a dict. It comes before the usual names."""
-        if isinstance(chosen, str):
-            pairs = (each.partition("=") for each in re.split(r",(?=\s*\w+\s*=)", chosen) if each)
-            chosen = {role.strip(): name for role, _, name in pairs}
+        """`chosen` is `question=Frage,context=Text`, or a dict.
+
+        In a file that has a chosen name, that name replaces the role's usual ones.
+        """
+        chosen = _parsed(chosen) if isinstance(chosen, str) else chosen
         self.chosen = {role: name for role, name in (chosen or {}).items() if name is not None}
         for role, name in self.chosen.items():
             if role not in NAMES or not (isinstance(name, str) and name.strip()):
                 roles = ", ".join(NAMES)
                 raise QAError(f"columns: {role}: expected ROLE=NAME, with a role of {roles}")
+        self.assumed: dict[str, str] = {}  # what the file itself has said
         self.seen: dict[str, None] = {}  # every key so far
         self.roles = functools.cache(self._roles)
 
     def _roles(self, keys: tuple[Any, ...]) -> dict[str, list[Any]]:
         """For each role, the keys that may hold it."""
-        plain = {_plain(key): key for key in reversed(keys)}
-        chosen = {role: plain[_plain(n)] for role, n in self.chosen.items() if _plain(n) in plain}
+        chosen = {}
+        for role, name in (*self.assumed.items(), *self.chosen.items()):
+            if (key := _key_named(name, keys)) is not None:
+                chosen[role] = key
+        if "answer" in chosen and (start := _key_named(f"{chosen['answer']}_start", keys)):
+            chosen.setdefault("answer_start", start)  # as `prediction_start` goes with `prediction`
+        free = {key: _stem(key) for key in keys if key not in chosen.values()}
         found = {
-            role: [plain[n] for n in names if n in plain and plain[n] not in chosen.values()]
+            role: [key for name in names for key, stem in free.items() if stem == name]
             for role, names in NAMES.items()
         }
-        found["context"], found["question"] = found["context"][:1], found["question"][:1]
         return found | {role: [key] for role, key in chosen.items()}
 
     def assume(self, role: str, name: str) -> None:
-        self.chosen[role] = name
-        self.roles.cache_clear()
+        if self.assumed.get(role) != name:
+            self.assumed[role] = name
+            self.roles.cache_clear()
 
     def are_among(self, keys: Iterable[Any], *roles: str) -> bool:
         found = self.roles(tuple(keys))
         return all(found[role] for role in roles)
 
-    def get(self, record: Mapping[Any, Any], role: str) -> Any:
-        """None where it is missing."""
-        values = (as_plain(record[key]) for key in self.roles(tuple(record))[role])
-        return next((value for value in values if value is not None), None)
+    def get(self, record: Mapping[Any, Any], role: str, place: str) -> Any:
+        """None where it is missing. Two keys that disagree on it are an error."""
+        keys = self.roles(tuple(record))[role]
+        if len(keys) < 2:
+            return as_plain(record[keys[0]]) if keys else None
+        values = {key: as_plain(record[key]) for key in keys}
+        if values[keys[0]] is None and role in TEXTS and _is_squads(keys[0], role):
+            return None  # a blank text, for which a page number or a file name is no substitute
+        filled = [(key, value) for key, value in values.items() if value is not None]
+        for other in filled[1:]:
+            if not _goes_before(filled[0], other, role):
+                raise QAError(
+                    f"{place}: both {filled[0][0]!r} and {other[0]!r} could be the {role}; "
+                    f"name the one that is with {_option(role)}"
+                )
+        return filled[0][1] if filled else None
 
     def lacking(self, role: str, keys: Iterable[Any]) -> str:
         shown = ", ".join(str(key)[:30] for key in list(keys)[:12])
         return (
             f"no {self.chosen.get(role, role)!r} among its fields ({shown}); "
-            f"name the one that holds it with --columns {role}=NAME (data.columns in training)"
+            f"name the one that holds it with {_option(role)}"
         )
+
+
+def check_columns(
+    names: ColumnNames, fields: Mapping[Any, Collection[Any]], roles: Collection[str] = NAMES
+) -> None:
+    """Each name that the user chose must be among the `fields` of one of the files at least."""
+    columns = Columns(names)
+    for role, name in columns.chosen.items():
+        if role in roles and all(_key_named(name, keys) is None for keys in fields.values()):
+            source, keys = next(iter(fields.items()))
+            others = ", like the other files, has" if len(fields) > 1 else ":"
+            raise QAError(f"{source}{others} {columns.lacking(role, keys)}")
+
+
+def _parsed(text: str) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for pair in filter(None, re.split(r",(?=\s*\w+\s*=)", text)):
+        role, _, name = pair.partition("=")
+        if chosen.setdefault(role.strip(), name) != name:
+            raise QAError(f"columns: {role.strip()}: is given twice")
+    return chosen
+
+
+def _goes_before(first: tuple[Any, Any], second: tuple[Any, Any], role: str) -> bool:
+    """Of two keys with their values. SQuAD's name for a role settles it, but for a longer text."""
+    (key, value), (other_key, other) = first, second
+    if str(value) == str(other):
+        return True
+    if not _is_squads(key, role) or _is_squads(other_key, role):
+        return False
+    return not (role in TEXTS and isinstance(other, str) and len(other) >= len(str(value)))
+
+
+def _is_squads(key: Any, role: str) -> bool:
+    return _stem(key) == NAMES[role][0]
+
+
+def _option(role: str) -> str:
+    return f"--columns {role}=NAME (data.columns in training)"
+
+
+def _key_named(name: str, keys: Collection[Any]) -> Any:
+    return name if name in keys else next((k for k in keys if _plain(k) == _plain(name)), None)
+
+
+def _stem(key: Any) -> str:
+    """Without the column's number, which a sheet's reader adds to a name that is repeated."""
+    return re.sub(r"_column_\d+$", "", _plain(key))
 
 
 def as_plain(value: Any) -> Any:

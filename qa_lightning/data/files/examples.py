@@ -2,22 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import count, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.columns import TEXTS, ColumnNames, Columns, check_columns
+from qa_lightning.data.files.identity import MARKERS, content_id, unmarked
 from qa_lightning.data.files.layouts import Label, Layouts, Row
 from qa_lightning.data.files.locating import DOUBTS, locate
 from qa_lightning.data.files.records import read_records
 from qa_lightning.data.notes import Kind, Note, Notes
 from qa_lightning.errors import QAError
 from qa_lightning.limits import RECORDS
-
-MARKERS = ("CANNOTANSWER", "ANSWERNOTFOUND")  # as QuAC and SubjQA say "no answer"
 
 Source = str | PathLike[str] | Iterable[Any]
 
@@ -32,6 +31,7 @@ class Example(Struct, array_like=True, gc=False):
     unanswerable: bool = False
     starts: list[int] | None = None  # of each answer, if there are several; -1 if it is not found
     doubt: str | None = None  # what the user should look at, in its answers
+    place: str = ""  # in its file, if it has no id there by which the user could find it
 
 
 def name_of(source: Source) -> str:
@@ -54,9 +54,8 @@ def read_rows(source: Source, columns: Columns, labelled: bool = True) -> list[R
             raise QAError(f"{name}: {place}: nested too deeply") from None
         if limit is not None and len(rows) > limit:
             raise RECORDS.exceeded(name)
-    for role in columns.chosen:
-        if rows and labelled and not columns.are_among(columns.seen, role):
-            raise QAError(f"{name}: {columns.lacking(role, columns.seen)}")
+    if rows and not labelled:  # labelled files may share their names, so their callers check
+        check_columns(columns.chosen, {name: columns.seen}, TEXTS)
     return rows
 
 
@@ -77,19 +76,24 @@ def _records(source: Source, columns: Columns) -> Iterator[tuple[str, Any]]:
 def unlabelled_examples(rows: Iterable[Row]) -> list[Example]:
     """One for each row, whatever its id."""
     return [
-        Example(row.id or row.place, row.article, _unmarked(row.context), row.question, [], None)
+        Example(row.id or row.place, row.article, unmarked(row.context), row.question, [], None)
         for row in rows
     ]
 
 
-def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Example], Notes]:
+def read_examples(
+    source: Source, names: ColumnNames | Columns = None
+) -> tuple[list[Example], Notes]:
     """Every question, and a count of each kind of repair and omission."""
     notes: Notes = Counter()
-    columns = Columns(names)
-    rows = _merged(read_rows(source, columns), name_of(source), notes)
+    columns = names if isinstance(names, Columns) else Columns(names)
+    rows = read_rows(source, columns)
+    own_ids = {row.id for row in rows}
+    notes[Note(Kind.NO_ID)] = sum(not row.id for row in rows)
+    rows = _merged(_named(rows, own_ids), name_of(source), notes)
     if not rows:
         raise QAError(f"{name_of(source)}: it holds no questions")
-    contexts = {text: _unmarked(text) for text in {row.context for row in rows}}
+    contexts = {text: unmarked(text) for text in {row.context for row in rows}}
     labels: dict[str, list[Label]] = defaultdict(list)
     answers = [_real_answers(row, notes) for row in rows]
     for row, own in zip(rows, answers, strict=True):
@@ -107,9 +111,9 @@ def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Examp
         texts = [context[slice(*span)] if span else text for text, span in found]
         first = next((span for _, span in found if span), None)
         starts = [span[0] if span else -1 for _, span in found] if len(found) > 1 else None
-        examples.append(
-            Example(row.id, article, context, row.question, texts, first, own == [], starts, doubt)
-        )
+        place = row.place if row.id not in own_ids else ""
+        asked = row.id, article, context, row.question
+        examples.append(Example(*asked, texts, first, own == [], starts, doubt, place))
         if not own:
             notes[Note(Kind.UNLABELLED if own is None else Kind.UNANSWERABLE)] += 1
     if notes[Note(Kind.UNLABELLED)] == len(rows) and not columns.are_among(columns.seen, "answer"):
@@ -118,17 +122,25 @@ def read_examples(source: Source, names: ColumnNames = None) -> tuple[list[Examp
     return examples, +notes
 
 
-def id_by_place(place: int) -> str:
-    return f"question-{place}"
+def _named(rows: Iterable[Row], taken: set[str]) -> Iterator[Row]:
+    """Each with an id. A row that repeats another stays a question of its own."""
+    copies: Counter[str] = Counter()
+    for row in rows:
+        if row.id:
+            yield row
+            continue
+        content = content_id(row.question, row.context)
+        for n in count(copies[content] + 1):
+            if (name := content if n == 1 else f"{content}-{n}") not in taken:
+                break
+        copies[content] = n
+        yield row._replace(id=name)
 
 
 def _merged(rows: Iterable[Row], source: str, notes: Notes) -> list[Row]:
-    """Each with an id. Some files have a row for each annotator."""
+    """Some files have a row for each annotator. Only an id says that two rows are one question."""
     named: dict[str, Row] = {}
     for row in rows:
-        if not row.id:
-            notes[Note(Kind.NO_ID)] += 1
-        row = row._replace(id=row.id or id_by_place(len(named) + 1))
         if (first := named.setdefault(row.id, row)) is row:
             continue
         if (first.question, first.context) != (row.question, row.context):
@@ -149,11 +161,3 @@ def _real_answers(row: Row, notes: Notes) -> list[Label] | None:
     written = [label for label in row.labels if label.text.strip()]
     notes[Note(Kind.BLANK)] += len(row.labels) - len(written)
     return [label for label in written if label.text.strip() not in MARKERS] if written else None
-
-
-def _unmarked(context: str) -> str:
-    """Or a model would learn to point at the marker."""
-    for marker in MARKERS:
-        if context.rstrip().endswith(marker):
-            return context.rstrip().removesuffix(marker).rstrip()
-    return context

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from qa_lightning.data.files.columns import Columns, as_plain
+from qa_lightning.data.files.columns import TEXTS, Columns, as_plain
 from qa_lightning.errors import QAError
 
 TRUE, FALSE = ("true", "1", "1.0", "yes"), ("false", "0", "0.0", "no")
@@ -74,6 +74,8 @@ class Layouts:
                 shared |= {"title": title} if title else {}
             case _:
                 raise QAError(f"{place}: expected a context, and a list of questions as `qas`")
+        for role in TEXTS:  # this layout has those very names
+            self.columns.assume(role, role)
         for n, asked in enumerate(questions):
             row = self._flat(shared | dict(asked), f"{place}.qas[{n}]")
             detected = asked.get("detected_answers")
@@ -87,8 +89,8 @@ class Layouts:
             results = [result for each in done for result in each.get("result") or []]
             spans = [r for r in results if "start" in r.get("value", {})]
             typed = [t for r in results if r.get("type") == "textarea" for t in r["value"]["text"]]
-            has_context = self.columns.are_among(data, "context")
-            if spans and not has_context and spans[0]["to_name"] in data:
+            contexts = self.columns.roles(tuple(data))["context"] or data
+            if spans and spans[0].get("to_name") in contexts:
                 self.columns.assume("context", spans[0]["to_name"])
             row = self._flat({"id": task.get("id")} | data, place)
             answers = [
@@ -106,28 +108,29 @@ class Layouts:
     def _flat(self, record: Mapping[str, Any], place: str) -> Row:
         """A later record may lack a text. That costs only its own question."""
         columns = self.columns
-        for role in ("question", "context"):
+        for role in TEXTS:
             if self.first and not columns.are_among(record, role):
                 raise QAError(f"{place}: not in SQuAD's form, and {columns.lacking(role, record)}")
         self.first = False
         columns.seen.update(dict.fromkeys(record))
         name, title, context, question = (
-            _text(columns.get(record, role), f"{place}: {role}")
+            _text(columns.get(record, role, place), f"{place}: {role}")
             for role in ("id", "title", "context", "question")
         )
         labels = self._answers(record, place) if self.labelled else None
         return Row(place, name, title or context, context, question, labels, record)
 
     def _answers(self, record: Mapping[str, Any], place: str) -> list[Label] | None:
-        flag = self.columns.get(record, "is_impossible")
+        flag = self.columns.get(record, "is_impossible", place)
         spelling = str(flag).strip().lower()
         if flag is not None and spelling not in (*TRUE, *FALSE):
             raise QAError(f"{place}: is_impossible is {flag!r}; expected true or false")
         if spelling in TRUE:
             return []
-        answers, starts = (self.columns.get(record, role) for role in ("answer", "answer_start"))
+        answers = self.columns.get(record, "answer", place)
+        starts = self.columns.get(record, "answer_start", place)
         written = _written_out(answers)
-        context = _text(self.columns.get(record, "context"), place)
+        context = _text(self.columns.get(record, "context", place), place)
         if written is not answers and answers not in context:
             answers = written  # and not an answer such as "[1]"
         labels = None if answers is None else _labels(answers, _written_out(starts), place)
@@ -171,7 +174,7 @@ def _labels(answers: Any, starts: Any, place: str) -> list[Label]:
     if not isinstance(starts, list | tuple):
         starts = [] if starts is None else [starts]
     if not isinstance(answers, list | tuple):
-        return [Label(_text(answers, f"{place}: answer"), _offset(starts[0]) if starts else None)]
+        return [Label(_text(answers, f"{place}: answer"), as_offset(starts[0]) if starts else None)]
     if starts and answers and len(starts) != len(answers):
         raise QAError(f"{place}: {len(answers)} answer texts but {len(starts)} answer_start values")
     pairs = zip(answers, starts or [None] * len(answers), strict=False)
@@ -198,7 +201,7 @@ def _text(value: Any, place: str) -> str:
     return "" if value is None else str(value)
 
 
-def _offset(value: Any) -> int | None:
+def as_offset(value: Any) -> int | None:
     try:
         return int(number) if (number := float(value)).is_integer() else None
     except (OverflowError, TypeError, ValueError):

@@ -32,6 +32,8 @@ NOT_RECORDS = NOT_TEXT | {
 }
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_A_HEADER = 20
+LIKE_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # we write an apostrophe before such a cell
+OUR_COLUMN = re.compile(r"(new_)*prediction(_\d+)?(_start|_end|_score)?")  # of `qa predict`
 
 
 def decode(data: bytes, source: object) -> str:
@@ -146,8 +148,9 @@ def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) ->
         raise QAError(f"{path}: the file is empty")
     widest = max(splits[: len(DELIMITERS)], key=lambda split: len(split[2]))  # of the first row
     above, delimiter, header = next((each for each in splits if is_header(each[2])), widest)
+    is_ours = any(map(OUR_COLUMN.fullmatch, header))
     names: list[str] = []
-    for n, name in enumerate(header, 1):
+    for n, name in enumerate(_unprotected(header) if is_ours else header, 1):
         names.append(name if name.strip() and name not in names else f"{name} column {n}".strip())
     spaced = all(name.startswith(" ") for name in header[1:])  # as people type a sheet
     lines = chain(top[above + 1 :], text)
@@ -159,7 +162,8 @@ def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) ->
                 cause = f"{len(cells)} cells under {len(names)} names"
                 raise QAError(f"{path}: {place}: {cause}; quote a cell that holds {delimiter!r}")
             if any(map(str.strip, cells)) and cells != header:
-                record = SheetRow(zip(names, chain(cells, [""] * len(names)), strict=False))
+                padded = chain(_unprotected(cells) if is_ours else cells, [""] * len(names))
+                record = SheetRow(zip(names, padded, strict=False))
                 record.delimiter = delimiter
                 yield place, record
             place = f"line {above + 2 + rows.line_num}"
@@ -168,6 +172,10 @@ def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) ->
         raise QAError(f"{path}: {place}: not valid CSV ({error}); {cause}") from error
     if not is_header(header):
         yield place, dict.fromkeys(names, "")  # for the reader to say what is missing
+
+
+def _unprotected(cells: list[str]) -> list[str]:
+    return [c[1:] if c.startswith("'") and LIKE_A_FORMULA.match(c, 1) else c for c in cells]
 
 
 def _parquet(path: Path, file: IO[bytes]) -> Records:
