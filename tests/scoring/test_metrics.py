@@ -40,5 +40,5 @@ def test_missing_predictions_count_and_unanswerable_questions_do_not(capsys):
 
 def test_predictions_for_other_data_are_refused(capsys):
     data, found = write_records("dev.jsonl", record()), write_json("found.json", {"x": "fox"})
-    assert "none of its ids" in refusal(capsys, qa, "score", data, found)
+    assert "none of its predictions" in refusal(capsys, qa, "score", data, found)
     assert "found.json: line 1: not in SQuAD's form" in refusal(capsys, qa, "score", found, data)
