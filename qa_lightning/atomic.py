@@ -34,13 +34,21 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
+def remove_partial_writes(target: Path) -> None:
+    """What a writer that was killed has left."""
+    for earlier in target.parent.glob(f"{_prefix(target)}.*.partial"):
+        earlier.unlink(missing_ok=True)
+
+
+def _prefix(target: Path) -> str:
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}"
+
+
 @contextmanager
 def _replacing(target: Path) -> Iterator[IO[bytes]]:
     """Through a file beside the target, because a rename is atomic only within one file system."""
-    prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}"
-    for earlier in target.parent.glob(f"{prefix}.*.partial"):  # left by a writer that was killed
-        earlier.unlink(missing_ok=True)
-    staged = target.with_name(f"{prefix}.{uuid.uuid4().hex}.partial")
+    remove_partial_writes(target)
+    staged = target.with_name(f"{_prefix(target)}.{uuid.uuid4().hex}.partial")
     try:
         with staged.open("xb") as file:
             with suppress(OSError):  # the target is new, or its file system has no modes

@@ -1,4 +1,4 @@
-"""Limits on what a file may unpack to, so that a small archive cannot take all the memory."""
+"""Limits on size, so that a small archive cannot take all the memory, nor the cache the disk."""
 
 import os
 from typing import NamedTuple
@@ -29,5 +29,6 @@ UNPACKED_MB = Limit("QA_MAX_UNPACKED_MB", 2_000, "MB when it is unpacked")
 RECORDS = Limit("QA_MAX_RECORDS", 1_000_000, "records")
 VECTORS_MB = Limit("QA_MAX_VECTORS_MB", 16_000, "MB when it is unpacked")
 VECTOR_LINES = Limit("QA_MAX_VECTOR_LINES", 10_000_000, "lines")
+CACHE_MB = Limit("QA_MAX_CACHE_MB", 10_000, "MB")
 DOCUMENT_MB = Limit("QA_MAX_DOCUMENT_MB", 200, "MB")
 DOCUMENTS_MB = Limit("QA_MAX_DOCUMENTS_MB", 500, "MB of text")

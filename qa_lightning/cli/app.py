@@ -25,14 +25,23 @@ from qa_lightning.errors import MissingVectorsWarning, QAError, complain, one_li
 
 
 class Command(TyperCommand):
-    """Refuses to repeat an option that takes one value, of which Typer would keep the last."""
+    """What holds for every command."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuses to repeat an option that takes one value, of which Typer would keep the last."""
         *_, given = self.make_parser(ctx).parse_args(list(args))
         for each, times in Counter(given).items():
             if times > 1 and isinstance(each, TyperOption) and not (each.multiple or each.is_flag):
                 ctx.fail(f"{each.opts[0]}: is given {times} times, and takes one value")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> Any:
+        """Also a command that uses no cached entry drops those of files that have gone."""
+        from qa_lightning.cache import tidy
+
+        status = super().invoke(ctx)
+        tidy()
+        return status
 
 
 app = typer.Typer(

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from qa_lightning.cache import cached, digest, digest_of
+from qa_lightning.cache import derived, digest, digest_of
 from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.examples import Example, Source, name_of, read_examples
 from qa_lightning.data.files.records import suffixes_of
@@ -125,7 +125,8 @@ class Corpus:
         key = digest_of(
             CACHE_VERSION, how, digest(path), *([subwords.tokenizer] if subwords else [])
         )
-        return cls._load(cached(f"prepared/{key}.npz", lambda file: prepared()._save(file)))
+        with derived(f"prepared/{key}.npz", lambda file: prepared()._save(file), [path]) as stored:
+            return cls._load(stored)
 
     def characters(self, index: int, first: int, last: int) -> tuple[int, int]:
         """The slice of a question's context that runs from token `first` through `last`."""
@@ -171,8 +172,8 @@ class Corpus:
         np.savez(file, text=np.frombuffer(text, np.uint8), **arrays)
 
     @classmethod
-    def _load(cls, path: Path) -> "Corpus":
-        with np.load(path) as stored:
+    def _load(cls, file: IO[bytes]) -> "Corpus":
+        with np.load(file) as stored:
             arrays = dict(stored)
         shared, rows, notes, words, fields = json.loads(arrays.pop("text").tobytes())
         examples = msgspec.convert(

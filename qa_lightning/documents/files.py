@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from qa_lightning.cache import cached, digest, digest_of
+from qa_lightning.cache import derived, digest, digest_of
 from qa_lightning.data.files.records import read_text
 from qa_lightning.errors import QAError, missing_extra, one_line
 from qa_lightning.limits import DOCUMENT_MB
@@ -75,8 +75,12 @@ def read_document(path: Path) -> Document:
             raise QAError(f"{path}: is binary, or UTF-16; save it as UTF-8 text")
         return Document(str(path), text, None)
     name = f"documents/{digest_of(CACHE_VERSION, digest(path))}.json"
-    stored = cached(name, lambda file: file.write(json.dumps(list(_pages(path))).encode()))
-    pages = json.loads(stored.read_bytes())
+
+    def write(file: IO[bytes]) -> None:
+        file.write(json.dumps(list(_pages(path))).encode())
+
+    with derived(name, write, [path], one_of_many=True) as stored:
+        pages = json.load(stored)
     if not any(page.strip() for page in pages):
         raise QAError(f"{path}: holds no text; if it is a scan, run OCR on it first")
     starts = accumulate((len(page) + 1 for page in pages[:-1]), initial=0)

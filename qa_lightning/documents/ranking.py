@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import regex
 
-from qa_lightning.cache import cached, digest_of
+from qa_lightning.cache import derived, digest_of
 from qa_lightning.data.text.normal_forms import normal_form
 from qa_lightning.data.text.scripts import WITHOUT_SPACES
 from qa_lightning.data.text.stems import stem
@@ -60,8 +60,9 @@ class Ranking:
         """By the texts alone, so that moved files keep their index."""
         texts = [sha256(d.text.encode(errors="surrogatepass")).digest() for d in documents]
         key = digest_of(CACHE_VERSION, library().__version__, texts)
-        stored = cached(f"documents/{key}.zip", lambda file: cls.of(documents)._write(file))
-        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(stored) as archive:
+        files = [Path(document.source) for document in documents]
+        stored = derived(f"documents/{key}.zip", lambda file: cls.of(documents)._write(file), files)
+        with stored, tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(stored) as archive:
             archive.extractall(folder)
             index = library().BM25.load(folder, show_progress=False)
             return cls(documents, np.load(Path(folder, "places.npy")), index)

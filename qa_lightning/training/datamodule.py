@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +18,10 @@ from qa_lightning.data.configured_files import data_files, fingerprint, names_of
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
+from qa_lightning.data.files.columns import check_columns
 from qa_lightning.data.mixing import joined
 from qa_lightning.data.notes import sentences
-from qa_lightning.data.summary import coverage_warning
+from qa_lightning.data.summary import coverage_warning, long_answers
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
@@ -66,6 +67,9 @@ class SquadData(LightningDataModule):
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
         corpora = {split: self._read(files, base) for split, files in self.files.items()}
+        if not config.resume:  # earlier releases began runs with names that fit no file
+            read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
+            check_columns(data.columns, {path: each.fields for path, each in read})
 
         corpus = joined(corpora["train"])
         train = self._scored(corpus)
@@ -113,6 +117,7 @@ class SquadData(LightningDataModule):
             notes = notes_under(corpus.notes, choose(can_abstain=self.config.no_answer))
             # Even a model that abstains needs some questions that have an answer.
             check_scorable(path, compress(corpus.examples, corpus.usable), notes, "skip")
+            notes = notes + long_answers(corpus, self.config.search)
             self.notes += [f"{name}: {sentence}" for sentence in sentences(notes)]
         return corpora
 

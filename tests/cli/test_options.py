@@ -10,7 +10,7 @@ from typer.core import TyperOption
 from qa_lightning import Reader
 from qa_lightning.cli.app import app
 from qa_lightning.errors import DataWarning
-from tests.support import printed_json, qa, record, refusal, write_records
+from tests.support import printed_json, qa, record, refusal, train, write_records
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -36,7 +36,7 @@ def test_evaluate_scores_every_file_under_its_name_as_given(run, sample, capsys)
     assert not Path("p.json").exists()
 
 
-def test_gold_answers_that_the_search_cannot_give_are_counted(run, capsys):
+def test_gold_answers_that_the_search_cannot_give_are_counted(run, sample, capsys):
     words = [f"w{n}" for n in range(30)]
 
     def asked(id, *lengths):
@@ -55,5 +55,7 @@ def test_gold_answers_that_the_search_cannot_give_are_counted(run, capsys):
         assert note in line and line.endswith(": 2")
     for option in (("--max-tokens", 20), ("--search", "greedy")):
         assert printed("evaluate", run, "--data", data, *option) == []
+    train(sample, "run", f"data.dev={data}", "trainer.max_steps=1")
+    assert f"a.jsonl: questions whose gold answer is {note}" in capsys.readouterr().out
     with pytest.warns(DataWarning, match=note):
         Reader.load(run).evaluate(data)

@@ -5,10 +5,8 @@ from pathlib import Path
 import pytest
 
 from qa_lightning import QAError, Reader
-from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.files.columns import check_columns
 from qa_lightning.data.files.examples import read_examples
-from tests.support import printed_json, qa, refusal, write_json
+from tests.support import printed_json, qa, qa_train, refusal, train, write_json
 
 TEXT = "A fox hid apples."
 
@@ -79,9 +77,14 @@ def test_names_apply_to_the_files_that_have_them(run, sample, capsys):
     scores = printed_json(capsys, "evaluate", run, *files, "--columns", names)
     assert scores["ours.csv"]["exact_match"] == 100
     assert scores[str(sample.dev)] == printed_json(capsys, "evaluate", run)
-    fields = {path: Corpus.read(path, names).fields for path in ("ours.csv", sample.dev)}
-    with pytest.raises(QAError, match=r"^ours.csv, like the other files, has no 'predicton' among"):
-        check_columns("answer=predicton", fields)
+    ours = "data.train=ours.csv", "trainer.max_steps=1"
+    result = train(sample, "run", *ours, f"data.columns={names}")
+    assert result["train_questions"] == scores["ours.csv"]["questions"]
+    assert printed_json(capsys, "evaluate", "run")["f1"] == result["f1"]
+    mistyped = sample.arguments(*ours, "data.columns=answer=predicton")
+    assert "ours.csv, like the other files, has no 'predicton' among" in refusal(
+        capsys, qa_train, *mistyped
+    )
 
 
 def test_a_name_that_fits_no_file_is_an_error_even_where_a_usual_name_would_do(run, capsys):

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from qa_lightning.cache import cache_dir, cached, digest_of, intact
+from qa_lightning.cache import derived, digest_of, still_derived
 from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.errors import QAError
 
@@ -37,28 +37,35 @@ class Vectors:
     def read(cls, path: Path, member: str | None = None) -> "Vectors":
         source = VectorFile(path, member)
         sha256 = identity(source)
-        stored = cached(_cache_name(sha256), lambda file: _convert(source, file))
-        vectors = cls._load(stored, sha256)
+        with derived(_cache_name(sha256), lambda file: _convert(source, file), [path]) as stored:
+            vectors = cls._load(stored, sha256)
         vectors._file = path.name
         return vectors
 
     @classmethod
     def from_cache(cls, sha256: str) -> "Vectors | None":
-        """What an earlier run parsed, for a model whose vector file is gone."""
-        path = cache_dir() / _cache_name(sha256)
-        return cls._load(path, sha256) if intact(path) else None
+        """What an earlier run parsed, for a model whose vector file is now at another path."""
+        if not (stored := still_derived(_cache_name(sha256))):
+            return None
+        with stored:
+            return cls._load(stored, sha256)
 
     @classmethod
-    def _load(cls, path: Path, sha256: str) -> "Vectors":
+    def _load(cls, stored: IO[bytes], sha256: str) -> "Vectors":
         """The file is the float32 table, the words as JSON, then the table's size in 8 bytes."""
-        data = np.memmap(path, mode="r")
+        data, path = np.memmap(stored, mode="r"), Path(stored.name)
         size = int.from_bytes(data[-8:].tobytes(), "little")
 
         def text() -> dict[str, list[str]]:
             return json.loads(data[size:-8].tobytes())
 
-        name = f"vectors/{path.stem}-{len(data)}.npy"
-        index = np.load(cached(name, lambda file: np.save(file, _index(text()["words"]))))
+        def write_index(file: IO[bytes]) -> None:
+            np.save(file, _index(text()["words"]))
+
+        # Its name sorts after the table's, so the tidying that drops the table drops it too.
+        name = f"vectors/{path.name}-{len(data)}.npy"
+        with derived(name, write_index, [path], one_of_many=True) as file:
+            index = np.load(file)
         table = np.asarray(data[:size]).view("<f4").reshape(index.shape[1], -1)
         return cls(table, index, text, sha256)
 
@@ -101,7 +108,12 @@ def remembered_hash(source: VectorFile, kind: str, compute: Callable[[], str]) -
     stat = source.path.stat()
     stamp = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
     name = f"hashes/{digest_of(kind, source.path.resolve(), source.member, stamp)}"
-    return cached(name, lambda file: file.write(compute().encode())).read_text()
+
+    def write(file: IO[bytes]) -> None:
+        file.write(compute().encode())
+
+    with derived(name, write, [source.path], one_of_many=True) as stored:
+        return stored.read().decode()
 
 
 def _cache_name(sha256: str) -> str:
