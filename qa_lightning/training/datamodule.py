@@ -67,9 +67,9 @@ class SquadData(LightningDataModule):
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
         corpora = {split: self._read(files, base) for split, files in self.files.items()}
-        if not config.resume:  # earlier releases began runs with names that fit no file
-            read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
-            check_columns(data.columns, {path: each.fields for path, each in read})
+        read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
+        self.fields = {path: each.fields for path, each in read}
+        check_columns(data.columns, self.fields)
 
         corpus = joined(corpora["train"])
         train = self._scored(corpus)
