@@ -1,6 +1,6 @@
 # A pretrained transformer. It needs the extra `transformers`.
 name: transformer
-model: ??? # A name on the Hugging Face hub, or a folder. You must set it.
+model: ??? # NAME or NAME@REVISION on the Hugging Face hub, or a folder. You must set it.
 tune: true # If false, the transformer is frozen.
 lr: 5.0e-5 # The transformer's learning rate. With null, it trains at optimizer.lr.
 dropout: 0.1 # The dropout inside the transformer.

@@ -1,29 +1,25 @@
-"""Transformers' models, from the hub, a folder or a stored architecture. Their code never runs."""
+"""Transformers' models, built from a stored architecture and called. Their own code never runs.
+
+An architecture is a model's config as JSON, with up to three keys of ours:
+
+| Key                | If absent | Meaning                                                      |
+| qa_token_types     | true      | a model that has token types is given them                   |
+| qa_global_question | false     | the question gets Longformer's global attention              |
+| qa_head_layers     | false     | the states pass through the hidden layers of a reader's head |
+"""
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from textwrap import shorten
-from typing import Any, NamedTuple
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 
-from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.model.fast import products
 
 # Keys of a config through which Transformers would import or fetch code.
 _NAMES_CODE = re.compile(r"_.*|auto_map|custom_.*|.*_implementation|quantization_config")
-
-
-class Pretrained(NamedTuple):
-    tokenizer: str
-    architecture: str
-    length: int
-    pad: int
-    weights: dict[str, Tensor]
-    head: Tensor | None  # (2, d): the weights of the start and of the end
 
 
 def library() -> Any:
@@ -34,68 +30,23 @@ def library() -> Any:
     return transformers
 
 
-def build(architecture: str, dropout: float) -> nn.Module:
-    """The transformer that `architecture` describes, with random weights."""
+def build(architecture: str, dropout: float) -> tuple[Any, nn.Module]:
+    """The body and the head's hidden layers, with random weights.
+
+    They are float32, whichever type the model was saved in.
+    """
     values = json.loads(architecture)
     values |= {k: dropout for k, v in values.items() if "dropout" in k and isinstance(v, float)}
-    model = library().AutoModel.from_config(_config(values), trust_remote_code=False)
+    transformers, with_head = library(), values.get("qa_head_layers", False)
+    auto = transformers.AutoModelForQuestionAnswering if with_head else transformers.AutoModel
+    model = auto.from_config(config_of(values), dtype=torch.float32, trust_remote_code=False)
     for layer in model.modules():
         if type(layer) is nn.Linear:
             layer.__class__ = products.Linear
-    return _without_pooler(model)
+    return body_of(model), head_of(model)[0]
 
 
-def fetch(name: str, shown: str, with_head: bool = False) -> Pretrained:
-    """`name` is a folder, or else a name on the hub. `shown` is how the user gave it."""
-    transformers, folder = library(), Path(name).expanduser()
-    if folder.is_dir():
-        name = str(folder)
-        if not (folder / "config.json").is_file():
-            raise QAError(f"{shown}: the folder has no config.json; use save_pretrained's folder")
-    elif folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
-        raise QAError(f"{shown}: no such folder, and no name of a model on the hub")
-    auto = transformers.AutoModelForQuestionAnswering if with_head else transformers.AutoModel
-    try:
-        with _quiet(transformers):
-            config = _config(transformers.PreTrainedConfig.get_config_dict(name)[0])
-            safe = {"config": config, "trust_remote_code": False}
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safe)
-            model, report = auto.from_pretrained(
-                name, dtype="float32", output_loading_info=True, **safe
-            )
-    except Exception as error:  # the hub, JSON, pickle and safetensors each have their own
-        if folder.is_dir() or isinstance(error, QAError):
-            raise QAError(f"{shown}: cannot be loaded: {shorten(one_line(error), 300)}") from error
-        raise QAError(
-            f"{shown}: cannot be fetched ({shorten(one_line(error), 160)}); check the name and the "
-            "network, or name a folder that holds the model"
-        ) from error
-    missing = sorted(key for key in report["missing_keys"] if "pooler" not in key)
-    head = getattr(model, "qa_outputs", None)
-    if with_head and (not isinstance(head, nn.Linear) or any("qa_outputs" in k for k in missing)):
-        raise QAError(
-            f"{shown}: has no head for question answering; train one with: qa-train "
-            f"embedding=transformer embedding.model={name} encoder=none decoder=affine"
-        )
-    if missing:
-        raise QAError(f"{shown}: its weights lack {missing[0]}")
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise QAError(f"{shown}: has no tokenizer.json; save its tokenizer there too")
-    body = _without_pooler(model.base_model)
-    # RoBERTa's positions begin after the padding's id.
-    positions = getattr(getattr(body, "embeddings", None), "position_embeddings", None)
-    skipped = 0 if (padding := getattr(positions, "padding_idx", None)) is None else padding + 1
-    return Pretrained(
-        tokenizer.backend_tokenizer.to_str(),
-        json.dumps(_harmless(json.loads(config.to_json_string(use_diff=False)))),
-        min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 512) - skipped),
-        tokenizer.pad_token_id or 0,
-        body.state_dict(),
-        None if head is None else head.weight.detach(),
-    )
-
-
-def _config(values: dict[str, Any]) -> Any:
+def config_of(values: dict[str, Any]) -> Any:
     from transformers.models.auto.modeling_auto import MODEL_FOR_QUESTION_ANSWERING_MAPPING_NAMES
 
     kind = values.get("model_type")
@@ -106,27 +57,62 @@ def _config(values: dict[str, Any]) -> Any:
     raise QAError(f"its type, {kind}, is not one of Transformers' own encoders, such as bert")
 
 
+def architecture_of(config: Any) -> str:
+    return json.dumps(_harmless(json.loads(config.to_json_string(use_diff=False))))
+
+
 def _harmless(values: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in values.items() if not _NAMES_CODE.fullmatch(key)}
     return {k: _harmless(v) if isinstance(v, dict) else v for k, v in kept.items()}
 
 
-def _without_pooler(model: Any) -> Any:
-    """The pooler would get no gradient, which stops training on several devices."""
-    if getattr(model, "pooler", None) is not None:
-        model.pooler = None
-    return model
+def body_of(model: Any) -> Any:
+    """Less the weights that would get no gradient, which stops training on several devices."""
+    body = model.base_model
+    if getattr(body, "pooler", None) is not None:
+        body.pooler = nn.Identity()  # not None, as SqueezeBERT always calls it
+    if model.config.model_type == "xlnet":
+        body.mask_emb = None
+    return body
 
 
-@contextmanager
-def _quiet(transformers: Any) -> Iterator[None]:
-    """Hide Transformers' report of unused weights and its progress bar while a model loads."""
-    logging = transformers.logging
-    level = logging.get_verbosity()
-    logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        logging.set_tqdm_hook(hook)
+def head_of(model: Any) -> tuple[nn.Module, Any]:
+    """A reader's head, divided into its hidden layers and the last, which gives the logits."""
+    kind = type(model).__name__
+    if kind == "ModernBertForQuestionAnswering":
+        return model.head, model.classifier
+    if kind == "BigBirdForQuestionAnswering":
+        return _BigBirdLayers(model.qa_classifier), model.qa_classifier.qa_outputs
+    return nn.Identity(), getattr(model, "qa_outputs", None)
+
+
+class _BigBirdLayers(nn.Module):
+    def __init__(self, head: Any) -> None:
+        super().__init__()
+        self.intermediate, self.output = head.intermediate, head.output
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.output(self.intermediate(states), states)
+
+
+def reads_token_types(config: Any) -> bool:
+    has_them = config.model_type == "xlnet" or getattr(config, "type_vocab_size", 0) > 1
+    return has_them and getattr(config, "qa_token_types", True)
+
+
+def inputs(config: Any, ids: Tensor, types: Tensor, mask: Tensor) -> dict[str, Tensor]:
+    """The body's arguments for rows of subwords, each (W, L)."""
+    given = {"input_ids": ids, "attention_mask": mask.long()}
+    if reads_token_types(config):
+        given["token_type_ids"] = types
+    if getattr(config, "qa_global_question", False):
+        before_separator = (ids == config.sep_token_id).long().cumsum(1) == 0
+        given["global_attention_mask"] = before_separator.long()
+    return given
+
+
+def null_states(config: Any, states: Tensor, lengths: Tensor) -> Tensor:
+    """(W, 1, d): the state of each row's [CLS], where readers point for no answer."""
+    if config.model_type == "xlnet":  # which puts it last
+        return states.gather(1, (lengths - 1)[:, None, None].expand(-1, 1, states.shape[2]))
+    return states[:, :1]

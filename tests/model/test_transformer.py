@@ -38,7 +38,7 @@ MIXED = "Café re\u0301sume\u0301 😀👩‍🔬 opened\r\nin 1932.  [SEP] 北�
 @pytest.mark.parametrize(
     "parts",
     [("encoder=none", f"decoder={decoder}") for decoder in options("decoder")]
-    + [(f"encoder={each}", "no_answer=true") for each in options("encoder")],
+    + [(f"encoder={each}", "no_answer=true", "answer_bias=20") for each in options("encoder")],
     ids=" ".join,
 )
 def test_every_part_trains_on_it_and_alone_equals_batched(parts, sample, transformer):
@@ -53,9 +53,9 @@ def test_every_part_trains_on_it_and_alone_equals_batched(parts, sample, transfo
 
 def test_it_learns_resumes_exactly_and_stands_alone(sample, transformer):
     own = *settings(shutil.copytree(transformer, "base")), *USUAL, "embedding.lr=0.01"
-    result = train(sample, "whole", *own, "trainer.max_epochs=4")
+    result = train(sample, "whole", *own, "trainer.max_epochs=6")
     assert result["f1"] > 25
-    train(sample, "broken", *own, "trainer.max_epochs=4", "trainer.max_steps=5")
+    train(sample, "broken", *own, "trainer.max_epochs=6", "trainer.max_steps=5")
     shutil.rmtree("base")
     qa_train("resume=broken", "trainer.max_steps=null")
     assert same_weights(weights("whole"), weights("broken"))
@@ -101,7 +101,7 @@ def test_hf_goes_wherever_a_run_goes(transformer, sample, run, capsys):
     both = Reader.load(name, run).answer(QUESTION, CONTEXT + " 北京")
     assert is_span_of(CONTEXT, both)
     files = f"data.train={sample.train}", f"data.dev={sample.dev}", "trainer.max_steps=2"
-    qa_train(f"init_from={name}", *files, "run_dir=tuned", "logger=csv")
+    qa_train(f"init_from={name}", *files, "search.max_tokens=30", "run_dir=tuned", "logger=csv")
     assert read_json("tuned/result.json")["f1"] >= scores["f1"] - 1e-6
 
 

@@ -12,7 +12,7 @@ import regex
 
 from qa_lightning.batch import SubwordRows
 from qa_lightning.data.text.scripts import WITHOUT_SPACES
-from qa_lightning.errors import missing_extra
+from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.windows import windows
 
 _WITHOUT_SPACES = regex.compile(WITHOUT_SPACES)
@@ -70,6 +70,26 @@ class Subwords:
         slots = sum(subword is None for subword, _ in self.template)
         return slots == 2 and self.length >= 2 * len(self.template)
 
+    @property
+    def longest_question(self) -> int:
+        """In subwords. Each row holds the whole question, and keeps a quarter for the context."""
+        return self._room * 3 // 4
+
+    @property
+    def _room(self) -> int:
+        """What a row holds beside its special subwords."""
+        return self.length - (len(self.template) - 2)
+
+    def check_question(self, text: str) -> None:
+        self._check_length(len(self._encode(text)[0]))
+
+    def _check_length(self, asked: int) -> None:
+        if asked > self.longest_question:
+            raise QAError(
+                f"the question has more than {self.longest_question:,} subwords, the limit of "
+                "this transformer; shorten it"
+            )
+
     def _encode(self, text: str) -> tuple[np.ndarray, np.ndarray]:
         found = self._tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
         offsets = np.maximum.accumulate(np.array(found.offsets or [(0, len(text))]))
@@ -103,9 +123,10 @@ class Subwords:
         return rows * (self.length - room + min(room, len(context.ids)))
 
     def _row_lengths(self, question: SplitText) -> tuple[int, int]:
-        """How a row is divided: the question gets at most a third, and the context the rest."""
-        asked = min(len(question.ids), self.length // 3)
-        return asked, self.length - asked - (len(self.template) - 2)
+        """How a row is divided between the question and the context."""
+        asked = len(question.ids)
+        self._check_length(asked)
+        return asked, self._room - asked
 
     def rows(self, pairs: Sequence[tuple[SplitText, SplitText]], P: int, Q: int) -> SubwordRows:
         """A row for each window of each pair. Its words are the contexts', then the questions'."""
@@ -118,10 +139,10 @@ class Subwords:
             asked, room = self._row_lengths(question)
             place = np.zeros((len(context.ids), 2), np.int64)
             places[1][b, : len(question.ends), :, 0] = len(ids)
-            places[1][b, : len(question.ends), :, 1] = slots[0] + question.ends.clip(max=asked - 1)
+            places[1][b, : len(question.ends), :, 1] = slots[0] + question.ends
             for start, stop, keep in windows(len(context.ids), room):
                 parts: list[Any] = [[subword] for subword, _ in self.template]
-                parts[slots[0]], parts[slots[1]] = question.ids[:asked], context.ids[start:stop]
+                parts[slots[0]], parts[slots[1]] = question.ids, context.ids[start:stop]
                 place[keep, 0] = len(ids)
                 place[keep, 1] = np.arange(keep.start, keep.stop) - start + slots[1] + asked - 1
                 ids.append(np.concatenate(parts))
