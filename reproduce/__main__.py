@@ -10,6 +10,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.machine import tune_process
 from reproduce import plan
+from reproduce.budgets import is_due
 from reproduce.check import differences
 from reproduce.collect import collect_hub_reader, collect_rescored, collect_run
 from reproduce.pages import PAGES, PLOTS, write_pages
@@ -47,20 +48,21 @@ def main(given: Sequence[str] | None = None) -> None:
             runs = _chosen(
                 planned, [name for name in arguments.only if name != plan.DISTILBERT.preset]
             )
-        else:  # a record that is there need not be trained again
-            runs = [run for run in planned if arguments.full or not records.get(run)]
+        else:  # a run with a final record need not be trained again
+            runs = [run for run in planned if arguments.full or is_due(run, records)]
         runs = [] if arguments.no_training else runs
 
         def record(run: plan.Run) -> None:
             collect_run(run, root, records)
+            for entry in plan.RESCORED:
+                if run.path in [member.path for member in entry.members]:
+                    collect_rescored(entry, root, records)
 
-        failed = train(runs, root, records, arguments.jobs, arguments.overrides, record)
         tune_process(None)
+        failed = train(runs, root, arguments.jobs, arguments.overrides, record)
         for run in planned:
             if run not in runs:
                 record(run)
-        for entry in plan.RESCORED:
-            collect_rescored(entry, root, records)
         if plan.DISTILBERT.preset in (arguments.only or ()):
             collect_hub_reader(records)
         write_pages(PROJECT, records)
@@ -88,7 +90,8 @@ def _check(records: Records) -> None:
             continue
         found = list(differences(record, examples))
         print(f"{name}: {'; '.join(found) or 'its answers give its scores'}")
-        wrong += [name] * bool(found)
+        if found:
+            wrong.append(name)
     if wrong:
         raise QAError(f"these records differ from their answers: {', '.join(wrong)}")
 

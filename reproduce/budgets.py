@@ -1,19 +1,24 @@
-"""What a planned run is to be, and whether a run folder holds that."""
+"""How long each planned run is to train, and whether a folder or a record fulfils the plan."""
+
+from collections.abc import Sequence
+from functools import cache
 
 from qa_lightning.config import INCIDENTAL, Config, differences, flatten
 from qa_lightning.data import public_sets
 from qa_lightning.launch.api import with_config
 from qa_lightning.launch.runs import checked_config
 from qa_lightning.storage.run_folder import RunFolder
-from reproduce import stand_in
-from reproduce.plan import PUBLISHED, Run
-from reproduce.records import Records
+from reproduce import plan, stand_in
+from reproduce.plan import PUBLISHED, Entry, Rescored, Run
+from reproduce.records import Record, Records
 
 STALLED_AFTER = 3  # epochs without a better F1
 # A record states its precision and hardware, so the plan leaves those free too.
 FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision")
+UNSWAPPED = "an end before its start counts as no answer"
 
 
+@cache
 def preset_config(run: Run) -> Config:
     return with_config(run.overrides, None, checked_config)
 
@@ -23,26 +28,43 @@ def needs_stand_in(run: Run) -> bool:
     return name.endswith("_300d") and not public_sets.find_glove(name)
 
 
-def epochs_due(run: Run, folder: RunFolder, records: Records) -> int | None:
-    """How many it is to have, by what is known so far. None until the run it follows is done."""
-    if run.as_long_as:
-        record = records.get(run.as_long_as)
-        return round(record.result.epochs) if record else None
-    most = run.epochs or preset_config(run).trainer["max_epochs"]
+def most_epochs(run: Run) -> int:
+    return run.epochs or preset_config(run).trainer["max_epochs"]
+
+
+def is_complete(run: Run, epochs: float, curve: Sequence[float]) -> bool:
+    """Whether a run with these epochs and this curve of dev F1 needs no more training."""
+    if epochs >= most_epochs(run):
+        return True
     if not run.until_it_passes:
-        return most
-    if not folder.finished:
-        return folder.config().trainer["max_epochs"] if folder.holds_run else 1
+        return False
+    passed = max(curve) >= (PUBLISHED[run.preset].f1 or 0)
+    return passed or len(curve) - 1 - curve.index(max(curve)) >= STALLED_AFTER
+
+
+def is_trained(run: Run, folder: RunFolder) -> bool:
+    """Of a finished folder."""
     curve = [float(row["dev/f1"]) for row in folder.logged() if row.get("dev/f1")]
-    passed = folder.result()["f1"] >= (PUBLISHED[run.preset].f1 or 0)
-    stalled = len(curve) - 1 - curve.index(max(curve)) >= STALLED_AFTER
-    return min(most, folder.config().trainer["max_epochs"] + (not passed and not stalled))
+    return is_complete(run, folder.config().trainer["max_epochs"], curve)
 
 
-def why_no_record(run: Run, folder: RunFolder, records: Records) -> str | None:
+def epochs_due(run: Run, folder: RunFolder) -> int:
+    """The value of `trainer.max_epochs` with which to launch it next."""
+    if not run.epoch_by_epoch:
+        return most_epochs(run)
+    if not folder.holds_run:
+        return 1
+    reached = folder.config().trainer["max_epochs"]
+    return reached + 1 if folder.finished and not is_trained(run, folder) else reached
+
+
+def why_no_record(run: Run, folder: RunFolder) -> str | None:
     """Of a finished folder."""
     planned, found = (flatten(each.plain()) for each in (preset_config(run), folder.config()))
-    planned["trainer.max_epochs"] = due = epochs_due(run, folder, records)
+    due = most_epochs(run)
+    if run.epoch_by_epoch:
+        due = min(due, found["trainer.max_epochs"])
+    planned["trainer.max_epochs"] = due
     if planned["embedding"].endswith("_300d") and stand_in.is_used_by(folder.config()):
         planned |= {key: found[key] for key in ("embedding", "embedding.path")}
     if differing := differences(planned, found, FREE):
@@ -53,3 +75,38 @@ def why_no_record(run: Run, folder: RunFolder, records: Records) -> str | None:
     if not all(commit and not commit.endswith("-dirty") for commit in folder.commits()):
         return "it was not trained from a clean commit"
     return None
+
+
+def why_unfinished(entry: Entry, records: Records) -> str | None:
+    """What the entry's record lacks, in words for the tables. None if it is final."""
+    if not (record := records.get(entry)):
+        return "not run"
+    if record.details.format_version == 1:
+        return "its record has no answers"
+    if _predates_the_swap(record):
+        return UNSWAPPED
+    if isinstance(entry, Rescored):
+        for run in entry.members:
+            member = records.get(run)
+            if not member or member.result.epochs != record.result.epochs:
+                return "its members have been trained further"
+        return next(filter(None, (why_unfinished(run, records) for run in entry.members)), None)
+    if not isinstance(entry, Run) or not entry.epoch_by_epoch:
+        return None
+    if is_complete(entry, record.result.epochs, record.curve("dev/f1")):
+        return None
+    limit = "at most " if entry.until_it_passes else ""
+    return f"trained for {record.result.epochs:g} of {limit}{most_epochs(entry)} epochs"
+
+
+def is_due(run: Run, records: Records) -> bool:
+    """Whether its own record, or one that is made from its checkpoint, is unfinished."""
+    derived = [entry for entry in plan.RESCORED if entry.members == (run,)]
+    return any(why_unfinished(entry, records) for entry in (run, *derived))
+
+
+def _predates_the_swap(record: Record) -> bool:
+    """Greedy search over a start and an end no longer gives an empty answer."""
+    if record.details.search != "greedy" or record.config()["decoder"]["name"].endswith("sequence"):
+        return False
+    return any(start == end for start, end in record.answers())

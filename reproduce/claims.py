@@ -1,122 +1,170 @@
-"""The papers' claims, and the rule that turns measured differences into a verdict."""
+"""The papers' claims, and the runs that decide them. `scoring/comparison.py` has the rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from qa_lightning.data.files.examples import Example
+from qa_lightning.reporting.analysis import answer_length, question_type
+from qa_lightning.scoring.comparison import Claimed, Difference, compare
 from reproduce import plan
+from reproduce.budgets import why_unfinished
+from reproduce.check import analysed
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
 
-HIGHER, LEVEL, LOWER = 1, 0, -1
-Measured = tuple[float, float]  # a difference in F1, and at how many epochs
+COLUMNS = ["Claim", "Compared", "Epochs", "F1 difference [95% interval]", "Verdict"]
 
 
-def seed_spread(records: Records, epochs: float) -> float | None:
-    """The five boundary seeds' highest F1 less their lowest, after `epochs` or all they had."""
-    seeds = [record for run in plan.SEEDS if (record := records.get(run))]
-    if len(seeds) < len(plan.SEEDS):
-        return None
-    epochs = min(epochs, *(record.result.epochs for record in seeds))
-    scores = [f1 for record in seeds if (f1 := record.f1_within(epochs)) is not None]
-    return max(scores) - min(scores)
+class Waiting(Exception):
+    """A record that a verdict needs is not final."""
 
 
-def f1_gain(a: Record, b: Record) -> Measured:
-    """At the epochs of the shorter run."""
-    epochs = min(a.result.epochs, b.result.epochs)
-    ours, theirs = a.f1_within(epochs), b.f1_within(epochs)
-    if ours is None or theirs is None:
-        raise ValueError("not scored at equal epochs")
-    return ours - theirs, epochs
+class Measured(NamedTuple):
+    difference: Difference
+    epochs: str
 
 
-def long_against_short(record: Record) -> Measured:
-    f1 = record.details.f1_by_answer_length
-    return f1["10+"] - min(f1[str(words)] for words in range(1, 6)), record.result.epochs
+@dataclass
+class Evidence:
+    records: Records
+    examples: Sequence[Example]  # the dev set
+
+    def final(self, entries: Sequence[Entry], epochs: int | None = None) -> list[Record]:
+        """Their finished records or, if `epochs` is given, their records at that epoch."""
+        found = []
+        for entry in entries:
+            record = self.records.at(entry, epochs) if epochs else self.records.get(entry)
+            if not record or (not epochs and why_unfinished(entry, self.records)):
+                raise Waiting(entry.path.as_posix())
+            found.append(record)
+        return found
+
+    def scores(self, records: Sequence[Record]) -> np.ndarray:
+        """(seeds, questions): the F1 of each answer."""
+        return np.array([analysed(self.examples, r.answers(), False).scores[:, 1] for r in records])
+
+    def boundary_seeds(self, epochs: float) -> np.ndarray:
+        """The five seeds' F1 after `epochs`, or after all of their epochs if those are fewer."""
+        seeds = []
+        for run in plan.SEEDS:
+            if not (record := self.records.get(run)):
+                raise Waiting(run.path.as_posix())
+            seeds.append(record)
+        epochs = min(epochs, *(record.result.epochs for record in seeds))
+        return np.array([record.f1_within(epochs) for record in seeds])
 
 
-def why_against_the_rest(record: Record) -> Measured:
-    f1 = record.details.f1_by_question_type
-    others = (score for name, score in f1.items() if name not in ("why", "other"))
-    return f1["why"] - min(others), record.result.epochs
+Case = Callable[[Evidence], Measured]
+
+
+def between(runs: Sequence[Entry], baseline: Sequence[Entry], at: int | None = None) -> Case:
+    """The F1 of `runs` less that of `baseline`. Each side lists its seeds."""
+
+    def measure(evidence: Evidence) -> Measured:
+        sides = evidence.final(runs, at), evidence.final(baseline, at)
+        epochs = [side[0].result.epochs for side in sides]
+        seeds = evidence.boundary_seeds(min(epochs))
+        difference = compare(*map(evidence.scores, sides), other_seeds=seeds)
+        return Measured(difference, " and ".join(f"{n:g}" for n in dict.fromkeys(epochs)))
+
+    return measure
+
+
+def within(run: Entry, group_of: Callable[[Example], str], group: str, *others: str) -> Case:
+    """One run's F1 on a group of questions, less its F1 on the hardest of the `others`."""
+
+    def measure(evidence: Evidence) -> Measured:
+        (record,) = evidence.final([run])
+        scores, groups = evidence.scores([record]), np.array([*map(group_of, evidence.examples)])
+        hardest = min((scores[:, groups == name] for name in others), key=np.mean)
+        seeds = evidence.boundary_seeds(record.result.epochs)
+        difference = compare(scores[:, groups == group], hardest, other_seeds=seeds, paired=False)
+        return Measured(difference, f"{record.result.epochs:g}")
+
+    return measure
 
 
 @dataclass(frozen=True)
 class Claim:
     text: str
     compared: str
-    expected: set[int]
-    cases: list[tuple[Entry, ...]]  # each gives `measure` its records
-    measure: Callable[..., Measured] = f1_gain
+    claimed: Claimed
+    cases: list[Case]
 
-    def row(self, records: Records) -> list[str]:
-        found = [[record for e in case if (record := records.get(e))] for case in self.cases]
-        if sum(map(len, found)) < sum(map(len, self.cases)):
-            return [self.text, self.compared, "", "", "", "not run"]
+    def row(self, evidence: Evidence) -> list[str]:
+        """A claim about several models is contradicted by one, and supported only by all."""
         try:
-            differences, epochs = zip(*(self.measure(*case) for case in found), strict=True)
-        except (KeyError, ValueError):
-            return [self.text, self.compared, "", "", "", "its records cannot be compared"]
-        shown = ", ".join(f"{x:+.1f}" for x in differences), ", ".join(f"{n:g}" for n in epochs)
-        spread = seed_spread(records, min(epochs))
-        if spread is None:
-            return [self.text, self.compared, *shown, "", "awaits the five seeds"]
-        verdict = self._verdict(differences, spread)
-        return [self.text, self.compared, *shown, f"{spread:.1f}", verdict]
-
-    def _verdict(self, differences: tuple[float, ...], spread: float) -> str:
-        signs = {(x > spread) - (x < -spread) for x in differences}
-        if signs <= self.expected:
-            return "supported"
-        return "no difference" if signs <= self.expected | {LEVEL} else "contradicted"
+            found = [measure(evidence) for measure in self.cases]
+        except Waiting as entry:
+            return [self.text, self.compared, "", f"awaits {entry}", "undecided"]
+        verdicts = {each.difference.verdict(self.claimed) for each in found}
+        verdict = next(v for v in ("contradicted", "undecided", "supported") if v in verdicts)
+        epochs = "; ".join(each.epochs for each in found)
+        return [
+            self.text,
+            self.compared,
+            epochs,
+            "; ".join(str(e.difference) for e in found),
+            verdict,
+        ]
 
 
-_BOTH, _MODELS = "coattention, then Match-LSTM", [(plan.DEFAULT,), (plan.MATCH,)]
-_RATES = plan.ABLATIONS[1].runs
+def _question_word(example: Example) -> str:
+    return question_type(example.question)
+
+
+_BOTH, _MODELS = "for coattention and for Match-LSTM", (plan.DEFAULT, plan.MATCH)
+_OTHER_WORDS = ("what", "how", "who", "when", "which", "where")
 CLAIMS = [
     Claim(
-        "150 is enough",
-        "l = 300 − l = 150",
-        {LEVEL, LOWER},
-        [(plan.WANG["boundary_300"], plan.MATCH)],
+        "A hidden size of 150 is enough",
+        "l = 300 minus l = 150",
+        "no effect",
+        [between([plan.WIDE], plan.SEEDS)],
     ),
     Claim(
         "Search helps",
-        f"Global − greedy: {_BOTH}",
-        {HIGHER},
-        [(plan.COATT, plan.COATT_GREEDY), (plan.MATCH, plan.MATCH_GREEDY)],
+        f"Global minus greedy search, {_BOTH}",
+        "higher",
+        [between([plan.COATT], [plan.COATT_GREEDY]), between(plan.SEEDS[:1], [plan.MATCH_GREEDY])],
     ),
     Claim(
         "Boundary beats sequence",
-        "Boundary − sequence, both with global search",
-        {HIGHER},
-        [(plan.MATCH, plan.SEQUENCE_GLOBAL)],
+        "Boundary minus sequence, both read greedily",
+        "higher",
+        [between([plan.MATCH_GREEDY], [plan.SEQUENCE])],
     ),
     Claim(
         "Long answers are hardest",
-        f"10 words or more − the hardest length of 1 to 5: {_BOTH}",
-        {LOWER},
-        [*_MODELS],
-        long_against_short,
+        f"Answers of 10 words or more minus the hardest length from 1 to 5, {_BOTH}",
+        "lower",
+        [within(run, answer_length, "10+", *"12345") for run in _MODELS],
     ),
     Claim(
         '"Why" questions are hardest',
-        f'"Why" − the hardest other question word: {_BOTH}',
-        {LOWER},
-        [*_MODELS],
-        why_against_the_rest,
+        f'"Why" minus the hardest other question word, {_BOTH}',
+        "lower",
+        [within(run, _question_word, "why", *_OTHER_WORDS) for run in _MODELS],
     ),
     Claim(
         "The per-position bias hurts",
-        "With − without",
-        {LOWER},
-        [(plan.HONG["coatt_lstm"], plan.NO_POSITION_BIAS)],
+        "Coattention / LSTM with the bias minus without it",
+        "lower",
+        [between(plan.POSITION_BIAS, plan.NO_POSITION_BIAS)],
     ),
     Claim(
-        "b^p does nothing",
-        "With − without",
-        {LEVEL},
-        [(plan.HONG["match_lstm_ans_ptr"], plan.NO_B_P)],
+        "The attention bias b^p does nothing",
+        "Boundary with the bias minus without it",
+        "no effect",
+        [between(plan.SEEDS, plan.NO_ATTENTION_BIAS, at=plan.COMPARED_AT)],
     ),
-    Claim("1e-4 beats 1e-3", "1e-4 − 1e-3", {HIGHER}, [(_RATES["0.0001"], _RATES["0.001"])]),
+    Claim(
+        "A learning rate of 1e-4 beats 1e-3",
+        "Coattention at 1e-4 minus at 1e-3",
+        "higher",
+        [between([plan.SLOW], [plan.DEFAULT])],
+    ),
 ]

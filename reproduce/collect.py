@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,9 @@ from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
 from reproduce import documents
-from reproduce.budgets import why_no_record
+from reproduce.budgets import is_trained, why_no_record
 from reproduce.check import analysed, breakdowns
-from reproduce.plan import DISTILBERT, DOCUMENTS, ITS_NAME, Rescored, Run
+from reproduce.plan import COMPARED_AT, DISTILBERT, DOCUMENTS, ITS_NAME, SEEDS, Rescored, Run
 from reproduce.records import Details, Records, Result, write_answers
 from reproduce.training import folder_of
 
@@ -45,9 +46,15 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
     folder, target = folder_of(run, root), records.root / run.path
     if not folder.finished or is_recorded(run, folder, records):
         return
-    if cause := why_no_record(run, folder, records):
+    if cause := why_no_record(run, folder):
         print(f"{run.path} is not recorded: {cause}")
         return
+    if known := records.get(run):
+        epochs = folder.result()["epochs"]
+        if epochs < known.result.epochs and not is_trained(run, folder):
+            return  # it is being trained again, and has not yet caught up
+        if run in SEEDS and known.result.epochs == COMPARED_AT < epochs:  # a claim needs that epoch
+            shutil.copytree(target, records.root / run.at(COMPARED_AT).path, dirs_exist_ok=True)
     header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
     _, vocabulary = parse(header, 1)
     (dev,) = split_files(config, "dev")
@@ -69,6 +76,8 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
 def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     folders, target = [folder_of(run, root) for run in entry.members], records.root / entry.path
     if not all(map(is_recorded, entry.members, folders, [records] * len(folders))):
+        return
+    if not all(map(is_trained, entry.members, folders)):
         return
     results = [folder.result() for folder in folders]
     seconds = round(sum(result["train_seconds"] for result in results), 2)

@@ -7,7 +7,7 @@ from qa_lightning.launch.sweep_file import SweepFile
 from qa_lightning.reporting.published import published_rows
 
 PUBLISHED = {row.preset: row for row in published_rows()}
-COMPARED_AT = 4  # epochs, of the ablations and of Wang and Jiang's other rows
+COMPARED_AT = 4  # epochs, of the ablations
 
 
 @dataclass(frozen=True)
@@ -19,22 +19,25 @@ class Entry:
     def path(self) -> Path:
         return Path(self.preset, self.variant)
 
+    def at(self, epochs: int) -> "Entry":
+        """Where its record of that epoch is kept, once it has been trained further."""
+        return Entry(self.preset, Path(self.variant, f"epoch_{epochs}").as_posix())
+
 
 @dataclass(frozen=True)
 class Run(Entry):
-    """Its budget is the preset's, unless one of the last three fields gives another."""
-
     changes: tuple[str, ...] = ()  # to the preset
-    epochs: int | None = None
-    until_it_passes: bool = False  # its published F1, or stops improving, in whole epochs
-    as_long_as: "Run | None" = None
+    epochs: int | None = None  # in place of the preset's
+    # It is recorded after each epoch, so that little is lost with its machine. This suits only a
+    # constant learning rate.
+    epoch_by_epoch: bool = False
+    until_it_passes: bool = False  # it ends early once it passes its published F1, or stalls
 
     @property
     def overrides(self) -> list[str]:
-        return [f"experiment={self.preset}"] * (self.preset != "default") + list(self.changes)
-
-    def changed(self, variant: str, change: str, epochs: int | None = None) -> "Run":
-        return Run(self.preset, variant, (change,), epochs, as_long_as=None if epochs else self)
+        if self.preset == "default":
+            return list(self.changes)
+        return [f"experiment={self.preset}", *self.changes]
 
 
 @dataclass(frozen=True)
@@ -58,18 +61,37 @@ def _ablation(sweep: str, base: Run, **trained_anyway: Run) -> Ablation:
     runs = {}
     for value in file.parameters[key]["values"]:
         variant = f"{key.rpartition('.')[2]}_{value}"
-        own = base.changed(variant, f"{key}={value}", COMPARED_AT)
+        own = Run(base.preset, variant, (f"{key}={value}",), COMPARED_AT)
         runs[str(value)] = trained_anyway.get(variant.replace(".", "_"), own)
     return Ablation(key, runs)
+
+
+def _until_it_passes(preset: str) -> Run:
+    return Run(preset, epoch_by_epoch=True, until_it_passes=True)
+
+
+def _three_seeds(preset: str, name: str, epochs: int, *changes: str) -> list[Run]:
+    return [Run(preset, f"{name}_seed_{n}", (*changes, f"seed={n}"), epochs) for n in (1, 2, 3)]
 
 
 DEFAULT, FAST, BEST = Run("default"), Run("fast"), Run("best")
 DOCUMENTS, MINILM = Run("documents"), Run("minilm")
 DISTILBERT, ITS_NAME = Entry("distilbert"), "hf:distilbert/distilbert-base-cased-distilled-squad"
+
+# Wang and Jiang's rows.
 MATCH = Run("match_lstm_boundary")
-COATT = Run("coatt_ans_ptr", until_it_passes=True)
-HONG = {
-    preset: Run(preset, until_it_passes=True)
+SEQUENCE = _until_it_passes("match_lstm_sequence")
+SEEDS = [
+    Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), epoch_by_epoch=True)
+    for n in range(1, 6)
+]
+BIDIRECTIONAL = [*map(_until_it_passes, ("match_lstm_boundary_b", "match_lstm_bi_ans_ptr"))]
+WIDE = Run("match_lstm_boundary_300", epoch_by_epoch=True)
+
+# Hong, Hou and Zhao's rows.
+COATT = _until_it_passes("coatt_ans_ptr")
+GREEDY_ROWS = [
+    _until_it_passes(preset)
     for preset in (
         "coatt_affine",
         "coatt_lstm",
@@ -77,20 +99,23 @@ HONG = {
         "lstm_lstm",
         "coatt_lstm_tuned",
     )
-}
+]
 HMN = Run("coatt_hmn", epochs=1)
-WANG = {
-    name: Run(f"match_lstm_{name}", epochs=COMPARED_AT)
-    for name in ("boundary_300", "boundary_b", "bi_ans_ptr")
-} | {"sequence": Run("match_lstm_sequence", until_it_passes=True)}
+
+# These are trained only to decide a claim.
+NO_ATTENTION_BIAS = _three_seeds(
+    MATCH.preset, "no_attention_bias", COMPARED_AT, "encoder.attention_bias=false"
+)
+POSITION_BIAS = _three_seeds("coatt_lstm", "position_bias", 2)
+NO_POSITION_BIAS = _three_seeds("coatt_lstm", "no_position_bias", 2, "decoder.position_bias=false")
+FOR_CLAIMS = [*NO_ATTENTION_BIAS, *POSITION_BIAS, *NO_POSITION_BIAS]
+
+SLOW = Run("default", "lr_0.0001", ("optimizer.lr=0.0001",), epoch_by_epoch=True)
 ABLATIONS = [
     _ablation("dropout", DEFAULT, dropout_0_2=DEFAULT),
-    _ablation("learning_rate", DEFAULT, lr_0_001=DEFAULT),
-    _ablation("hidden_size", MATCH, hidden_size_150=MATCH, hidden_size_300=WANG["boundary_300"]),
+    _ablation("learning_rate", DEFAULT, lr_0_001=DEFAULT, lr_0_0001=SLOW),
+    _ablation("hidden_size", MATCH, hidden_size_150=MATCH, hidden_size_300=WIDE),
 ]
-SEEDS = [Run("match_lstm_ensemble", f"seed_{n}", (f"seed={n}",), COMPARED_AT) for n in range(1, 6)]
-NO_POSITION_BIAS = HONG["coatt_lstm"].changed("no_position_bias", "decoder.position_bias=false")
-NO_B_P = HONG["match_lstm_ans_ptr"].changed("no_attention_bias", "encoder.attention_bias=false")
 
 _GRID = SweepFile.read(Path("parts_on_minilm")).parameters
 PARTS = {
@@ -108,28 +133,30 @@ PARTS = {
 }
 
 _QUEUE = (
-    *(DEFAULT, MATCH, COATT, MINILM, *PARTS.values(), *HONG.values(), HMN),
+    *(DEFAULT, MATCH, SEQUENCE, *SEEDS, *BIDIRECTIONAL, WIDE, *FOR_CLAIMS, BEST),
+    *(*GREEDY_ROWS, COATT, HMN, FAST, DOCUMENTS, MINILM, *PARTS.values()),
     *(run for ablation in ABLATIONS for run in ablation.runs.values()),
-    *(*WANG.values(), *SEEDS, NO_POSITION_BIAS, NO_B_P, FAST, BEST, DOCUMENTS),
 )
 RUNS = list(dict.fromkeys(_QUEUE))
 
 COATT_GREEDY = Rescored(COATT.preset, "greedy", (COATT,), "greedy")
-MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (MATCH,), "greedy")
-SEQUENCE_GLOBAL = Rescored("match_lstm_sequence", "global", (WANG["sequence"],))
+MATCH_GREEDY = Rescored("match_lstm_boundary_greedy", "", (SEEDS[0],), "greedy")
 ENSEMBLE = Rescored("match_lstm_ensemble", "", tuple(SEEDS))
-RESCORED = [COATT_GREEDY, MATCH_GREEDY, SEQUENCE_GLOBAL, ENSEMBLE]
+RESCORED = [COATT_GREEDY, MATCH_GREEDY, ENSEMBLE]
 
 
 def other_seeds(preset: str) -> list[Run]:
-    """Which `--full` adds to a published row."""
+    """The seeds that `--full` adds to a published row."""
     if preset == MATCH.preset:
         return SEEDS[:2]
     return [Run(preset, f"seed_{n}", (f"seed={n}",)) for n in (1, 2)]
 
 
 def full_runs() -> list[Run]:
-    """For a GPU: every run at its preset's budget, and each published row with three seeds."""
+    """For a GPU: each published row at its preset's budget, and with three seeds."""
     rows = (run for run in RUNS if run.preset in PUBLISHED and not run.variant)
     runs = dict.fromkeys([*RUNS, *(seed for run in rows for seed in other_seeds(run.preset))])
-    return [replace(run, epochs=None, until_it_passes=False, as_long_as=None) for run in runs]
+    return [
+        run if run in FOR_CLAIMS else replace(run, epochs=None, until_it_passes=False)
+        for run in runs
+    ]

@@ -103,5 +103,10 @@ class Records:
         folder = self.root / entry.path
         return Record.read(folder) if (folder / "result.json").exists() else None
 
+    def at(self, entry: Entry, epochs: int) -> Record | None:
+        """Its record after exactly that many epochs, if there is one."""
+        found = (self.get(each) for each in (entry, entry.at(epochs)))
+        return next((r for r in found if r and r.result.epochs == epochs), None)
+
     def all(self) -> list[Record]:
         return [Record.read(file.parent) for file in sorted(self.root.rglob("result.json"))]

@@ -2,14 +2,15 @@
 
 import json
 import statistics
+from pathlib import Path
 
 from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import compare
-from reproduce import documents, plan
+from reproduce import claims, documents, plan
+from reproduce.budgets import why_unfinished
 from reproduce.check import analysed
-from reproduce.claims import CLAIMS
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
 
@@ -25,17 +26,16 @@ HEADLINE = {
 
 
 def tables(records: Records) -> dict[str, Table | None]:
-    """None for one that needs the dev set, where that is not at hand."""
-    claims = ["Claim", "Compared", "F1 difference", "Epochs", "Spread", "Verdict"]
+    """A table that needs the dev set is None where that is not available."""
     return {
         "headline": _headline(records),
-        "wang_and_jiang": _published(records, "Wang and Jiang", plan.MATCH),
-        "hong_et_al": _published(records, "Hong, Hou and Zhao", plan.COATT),
+        "wang_and_jiang": _published(records, "Wang and Jiang"),
+        "hong_et_al": _published(records, "Hong, Hou and Zhao"),
         "ablations": _ablations(records),
         "transformers": _transformers(records),
         "parts": _parts(records),
         "documents": _documents(records),
-        "claims": Table(claims, [claim.row(records) for claim in CLAIMS]),
+        "claims": _claims(records),
     }
 
 
@@ -55,24 +55,31 @@ def _headline(records: Records) -> Table:
     return Table(["python train.py", "EM / F1", "Vectors", "Epochs", "Training", "On"], rows)
 
 
-def _published(records: Records, paper: str, main: Entry) -> Table:
-    """Each row beside the paper's `main` run, as that stood after as many epochs."""
-    rows, yardstick = [], records.get(main)
+def _published(records: Records, paper: str) -> Table:
+    rows = []
+    entries = {entry.path: entry for entry in (*plan.RUNS, *plan.RESCORED)}
     for row in (row for row in plan.PUBLISHED.values() if row.paper == paper):
         theirs = f"{row.exact_match} / {row.f1}" if row.f1 else "not trained"
-        entries = {row.row: Entry(row.preset)}
-        if row.preset == plan.COATT.preset:
-            entries["The same, read greedily"] = plan.COATT_GREEDY
-        for name, entry in entries.items():
-            ours = [NOT_RUN, "", "", ""]
-            if record := records.get(entry):
-                epochs = record.result.epochs
-                beside = _f1(yardstick, epochs) if entry.path != main.path else ""
-                scores = _scores(record) + _over_seeds(records, entry, record)
-                ours = [scores, record.details.vectors, f"{epochs:g}", beside]
-            rows.append([name, row.preset, theirs, *ours])
-    ours = ["Ours", "Vectors", "Epochs", f"F1 of {main.preset} by then"]
-    return Table(["Row", "Preset", "Published", *ours], rows)
+        entry, ours = entries.get(Path(row.preset), Entry(row.preset)), [NOT_RUN, "", "", ""]
+        if record := records.get(entry):
+            scores = _scores(record) + _over_seeds(records, entry, record)
+            remarks = filter(None, [_departure(record), why_unfinished(entry, records)])
+            ours = [scores, f"{record.result.epochs:g}", record.details.vectors, "; ".join(remarks)]
+        rows.append([row.row, row.preset, theirs, *ours])
+    return Table(["Row", "Preset", "Published", "Ours", "Epochs", "Vectors", "Remarks"], rows)
+
+
+def _departure(record: Record) -> str | None:
+    """The switch by which the run departs from its paper, if any."""
+    epochs = record.config().get("start_only_epochs")
+    return f"start_only_epochs={epochs}" if epochs else None
+
+
+def _claims(records: Records) -> Table | None:
+    if not (dev := public_sets.find("dev-v1.1.json")):
+        return None
+    evidence = claims.Evidence(records, Corpus.read(dev).examples)
+    return Table(claims.COLUMNS, [claim.row(evidence) for claim in claims.CLAIMS])
 
 
 def _over_seeds(records: Records, entry: Entry, record: Record) -> str:
@@ -137,7 +144,7 @@ def _scores(record: Record) -> str:
 
 def _machine(record: Record) -> str:
     precision = record.config().get("trainer", {}).get("precision")
-    return record.result.hardware + ", bf16" * (precision == "bf16-mixed")
+    return record.result.hardware + (", bf16" if precision == "bf16-mixed" else "")
 
 
 def _time(record: Record) -> str:

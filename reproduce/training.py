@@ -13,7 +13,6 @@ from qa_lightning.storage.run_folder import RunFolder
 from reproduce import stand_in
 from reproduce.budgets import epochs_due, needs_stand_in
 from reproduce.plan import Run
-from reproduce.records import Records
 
 TRAIN = Path(__file__).parents[1] / "train.py"
 
@@ -25,10 +24,9 @@ def folder_of(run: Run, root: Path) -> RunFolder:
 def train(
     runs: Sequence[Run],
     root: Path,
-    records: Records,
     jobs: int,
     typed: list[str],
-    when_done: Callable[[Run], None],
+    record: Callable[[Run], None],
 ) -> list[Run]:
     """Returns the runs that failed.
 
@@ -39,11 +37,11 @@ def train(
     own_vectors = any(each.startswith("embedding=") for each in typed)
     hydra, stopping = threading.Lock(), threading.Event()  # Hydra composes one config at a time
 
-    def next_command(run: Run, done: int | None) -> tuple[int | None, list[str]]:
+    def next_command(run: Run, done: int | None) -> tuple[int, list[str]]:
         folder = folder_of(run, root)
         with hydra:
-            epochs = epochs_due(run, folder, records)
-            if epochs in (None, done):
+            epochs = epochs_due(run, folder)
+            if epochs == done:
                 return epochs, []
             # A run that began with the stand-in goes on with it, though GloVe has come since.
             began = (
@@ -57,15 +55,12 @@ def train(
     def fails(run: Run) -> bool:
         print(f"== {run.path}\n", end="", flush=True)  # one write, as threads share the stream
         epochs, arguments = next_command(run, None)
-        if not epochs:
-            print(f"It waits for the record of {run.as_long_as and run.as_long_as.path}.")
-            return False
         while arguments:
             if stopping.is_set() or subprocess.call([sys.executable, TRAIN, *arguments]):
                 return True
+            with hydra:
+                record(run)
             epochs, arguments = next_command(run, epochs)
-        with hydra:
-            when_done(run)
         return False
 
     # On Ctrl-C, `map` cancels the waiting runs, and those under way save before the pool closes.

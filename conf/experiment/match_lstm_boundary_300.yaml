@@ -7,3 +7,5 @@ defaults:
   - match_lstm_boundary
 
 hidden_size: 300
+trainer:
+  max_epochs: 10

@@ -8,3 +8,5 @@ defaults:
 
 encoder:
   bidirectional: true
+trainer:
+  max_epochs: 20

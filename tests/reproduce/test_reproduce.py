@@ -17,10 +17,10 @@ from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
 from reproduce import budgets, collect, documents, plan, stand_in, tables
 from reproduce.check import differences
-from reproduce.claims import CLAIMS
 from reproduce.pages import PAGES, PLOTS, write_pages
 from reproduce.plots import ablation_curves
 from reproduce.records import Record, Records, write_answers
+from tests.reproduce.made_up import put
 from tests.support import (
     ROOT,
     configure,
@@ -69,34 +69,6 @@ def trained(run, *overrides, commits=("a" * 40,)):
     RunFolder(RUN).update_info(commits=commits)
 
 
-def put(entry, f1, epochs=10, curve=(), **details):
-    folder = Path("results", entry.path)
-    folder.mkdir(parents=True, exist_ok=True)
-    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "train_seconds": 60, "hardware": "x"}
-    write_json(folder / "result.json", result)
-    blank = {"f1_by_question_type": {}, "f1_by_answer_length": {}}
-    write_json(
-        folder / "details.json",
-        {"vectors": "v", "seeds": [0], "search": "global"} | blank | details,
-    )
-    rows = (f"{epoch},{60 * epoch},{score},{score}\n" for epoch, score in enumerate(curve, 1))
-    header = "epoch,train_seconds,train_sample/f1,dev/f1\n"
-    (folder / "curve.csv").write_text(header + "".join(rows))
-
-
-def put_seeds(**details):
-    """A spread of 10 at one epoch, and of 1 at four."""
-    put(plan.MATCH, 75, curve=[50, 60, 70, 69, 75], **details)
-    ends = zip((40, 40, 45, 45, 50), (70.5, 69.5, 70, 70, 70), strict=True)
-    for run, (first, f1) in zip(plan.SEEDS, ends, strict=True):
-        put(run, f1, 4, curve=[first, 60, 65, f1])
-
-
-def verdict(start):
-    (claim,) = [claim for claim in CLAIMS if claim.text.startswith(start)]
-    return claim.row(Records(Path("results")))[2:]
-
-
 def test_the_pages_are_what_the_committed_results_give(project):
     write_pages(project, Records(ROOT / "results"))
     for page in PAGES:
@@ -115,12 +87,12 @@ def test_the_ablations_curves_end_where_the_runs_are_compared():
     assert ">0.001<" in four and ">0.0001<" not in four
 
 
-@pytest.mark.parametrize("preset", ["fast", "best"])
+@pytest.mark.parametrize("preset", [name for name in options("experiment") if name != "demo"])
 def test_a_preset_opens_with_its_measured_score(preset):
     result = read_json(ROOT / "results" / preset / "result.json")
-    figures = f"{result['exact_match']:.1f} EM and {result['f1']:.1f} F1"
-    header = (ROOT / "conf" / "experiment" / f"{preset}.yaml").read_text()
-    assert f"{figures} in {result['train_seconds'] / 60:.0f} minutes" in header
+    header = (ROOT / "conf" / "experiment" / f"{preset}.yaml").read_text().replace("\n# ", " ")
+    assert f"Expect {result['exact_match']:.1f} EM and {result['f1']:.1f} F1" in header
+    assert f"({result['train_seconds'] / 60:.0f} minutes" in header
 
 
 def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice():
@@ -130,6 +102,7 @@ def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice(
     committed = {
         record.folder.relative_to(ROOT / "results") for record in Records(ROOT / "results").all()
     }
+    paths |= {run.at(plan.COMPARED_AT).path for run in plan.SEEDS}
     assert committed <= paths | {plan.DISTILBERT.path} | {run.path for run in plan.full_runs()}
     configs = [str(configure(*run.overrides)) for run in plan.RUNS]
     assert len(set(configs)) == len(configs)
@@ -155,7 +128,7 @@ def test_from_training_to_a_record_that_anyone_can_check(small_plan, capsys):
     greedy = yaml.safe_load(Path("results/match_lstm_boundary_greedy/config.yaml").read_text())
     assert (greedy["search"]["name"], greedy["hidden_size"]) == ("greedy", 8)
     page = Path("docs/results.md").read_text("utf-8")
-    assert f"| {result['exact_match']:.1f} / {result['f1']:.1f} | glove_840b_300d | 1 |" in page
+    assert f"| {result['exact_match']:.1f} / {result['f1']:.1f} | 1 | glove_840b_300d |" in page
     assert "| 54.4 / 68.2 | not run |" in page
 
     shutil.rmtree("runs")
@@ -224,21 +197,53 @@ def test_documents_are_measured_against_the_right_paragraph(run, sample, capsys)
     assert "two paragraphs" in refusal(capsys, documents.main, [str(run)])
 
 
-def test_a_row_gets_whole_epochs_until_it_passes_or_stalls(small_plan, monkeypatch):
-    once_an_epoch = tuple(each for each in small_plan.changes if "val_check" not in each)
-    run = replace(small_plan, changes=once_an_epoch, epochs=None, until_it_passes=True)
-    records = Records(Path("results"))
-    assert budgets.epochs_due(run, RunFolder(RUN), records) == 1
+@pytest.fixture
+def by_epoch(small_plan, monkeypatch):
+    run = replace(small_plan, changes=("hidden_size=8",), epochs=3, epoch_by_epoch=True)
+    monkeypatch.setattr(plan, "RUNS", [run])
+    monkeypatch.setattr(plan, "RESCORED", [])
+    return run
+
+
+def test_a_row_gets_whole_epochs_until_it_passes_or_stalls(by_epoch, monkeypatch):
+    run = replace(by_epoch, epochs=None, until_it_passes=True)
+    assert budgets.epochs_due(run, RunFolder(RUN)) == 1
     trained(run)
-    assert budgets.epochs_due(run, RunFolder(RUN), records) == 2
+    assert budgets.epochs_due(run, RunFolder(RUN)) == 2
     with monkeypatch.context() as patch:
         patch.setitem(plan.PUBLISHED, run.preset, plan.PUBLISHED[run.preset]._replace(f1=1e-9))
-        assert budgets.epochs_due(run, RunFolder(RUN), records) == 1
-    (RUN / "metrics.csv").write_text("step,dev/f1\n1,9\n2,8\n3,9\n")
-    assert budgets.epochs_due(run, RunFolder(RUN), records) == 1
-    assert budgets.epochs_due(plan.NO_B_P, RunFolder(RUN), records) is None
-    put(plan.NO_B_P.as_long_as, 50, 3)
-    assert budgets.epochs_due(plan.NO_B_P, RunFolder(RUN), records) == 3
+        assert budgets.epochs_due(run, RunFolder(RUN)) == 1
+    for curve, due in (("1,9\n2,8\n3,9\n", 2), ("1,9\n2,8\n3,9\n4,7\n", 1)):
+        (RUN / "metrics.csv").write_text(f"step,dev/f1\n{curve}")
+        assert budgets.epochs_due(run, RunFolder(RUN)) == due
+
+
+def test_each_epoch_is_recorded_but_never_over_a_longer_run(by_epoch, monkeypatch):
+    monkeypatch.setattr(collect, "SEEDS", [by_epoch])
+    monkeypatch.setattr(collect, "COMPARED_AT", 2)
+    records = Records(Path("results"))
+    put(by_epoch, 70, 2, curve=[60, 70], format_version=2)
+    trained(by_epoch)
+    reproduce("--no-training")
+    assert records.get(by_epoch).result.f1 == 70
+    assert budgets.why_unfinished(by_epoch, records) == "trained for 2 of 3 epochs"
+    for epochs in (2, 3):
+        assert budgets.is_due(by_epoch, records)
+        qa_train(f"resume={RUN}", f"trainer.max_epochs={epochs}")
+        RunFolder(RUN).update_info(commits=["a" * 40])
+        reproduce("--no-training")
+        assert records.get(by_epoch).result.epochs == epochs
+    assert not budgets.is_due(by_epoch, records)
+    assert records.at(by_epoch, 2).folder == KEPT / "epoch_2"
+
+
+def test_a_greedy_record_with_empty_answers_is_made_again():
+    records, (run, *_) = Records(Path("results")), plan.GREEDY_ROWS
+    put(run, 60, 1, curve=[60], search="greedy", format_version=2)
+    (records.root / run.path / "config.yaml").write_text("decoder: {name: affine}")
+    for answers, due in (([(0, 3), (4, 4)], True), ([(0, 3), (2, 4)], False)):
+        write_answers(records.root / run.path, answers)
+        assert budgets.is_due(run, records) == due
 
 
 def test_the_stand_in_serves_only_where_glove_is_not_at_hand(small_plan):
@@ -266,48 +271,6 @@ def test_the_stand_in_is_read_from_spacys_files():
     ]
 
 
-@pytest.mark.parametrize(
-    "f1, expected",
-    [
-        (62, ["+2.0", "4", "1.0", "supported"]),
-        (60.9, ["+0.9", "4", "1.0", "no difference"]),
-        (58, ["-2.0", "4", "1.0", "contradicted"]),
-    ],
-)
-def test_a_verdict_is_at_equal_epochs_and_beyond_the_seeds_spread(f1, expected):
-    put(plan.DEFAULT, 70, curve=[40, 50, 55, 60, 70])
-    assert verdict("1e-4") == ["", "", "", "not run"]
-    put(plan.ABLATIONS[1].runs["0.0001"], f1, 4)
-    assert verdict("1e-4")[-1] == "awaits the five seeds"
-    put_seeds()
-    assert verdict("1e-4") == expected
-
-
-@pytest.mark.parametrize(
-    "f1, expected", [(70.8, "supported"), (66, "supported"), (72, "contradicted")]
-)
-def test_a_claim_of_no_gain_is_supported_by_no_difference(f1, expected):
-    put_seeds()
-    put(plan.WANG["boundary_300"], f1, 4)
-    assert verdict("150")[-1] == expected
-
-
-def test_runs_of_one_epoch_are_held_to_the_spread_at_one_epoch():
-    put_seeds()
-    put(plan.HONG["coatt_lstm"], 55, 1)
-    put(plan.NO_POSITION_BIAS, 60, 1)
-    assert verdict("The per-position") == ["-5.0", "1", "10.0", "no difference"]
-
-
-def test_hardest_means_below_every_other_group_in_both_models():
-    lengths = {"1": 70, "2": 70, "3": 65, "4": 60, "5": 62, "9": 30, "10+": 40}
-    types = {"why": 50, "how": 60, "who": 70, "other": 10}
-    put(plan.DEFAULT, 60, f1_by_question_type=types, f1_by_answer_length=lengths)
-    put_seeds(f1_by_question_type=types | {"how": 45}, f1_by_answer_length=lengths)
-    assert verdict("Long") == ["-20.0, -20.0", "10, 10", "1.0", "supported"]
-    assert verdict('"Why"') == ["-10.0, +5.0", "10, 10", "1.0", "contradicted"]
-
-
 def test_the_headline_opens_with_the_cover_command_and_says_what_each_time_is_on():
     put(plan.FAST, 73, 1)
     put(plan.DEFAULT, 70)
@@ -317,14 +280,18 @@ def test_the_headline_opens_with_the_cover_command_and_says_what_each_time_is_on
     assert (second[0], second[-1]) == ("experiment=fast", "x, bf16")
 
 
-def test_a_short_row_stands_beside_the_long_run_at_the_same_epoch():
-    put_seeds()
-    put(plan.WANG["boundary_b"], 71, 4)
+def test_each_published_row_has_one_row_that_says_if_it_is_unfinished():
+    put(plan.MATCH, 75, 15, curve=[50, 60, 70, 69, 75], format_version=2)
+    put(plan.BIDIRECTIONAL[0], 71, 4, curve=[50, 60, 70, 71], format_version=2)
     built = tables.tables(Records(Path("results")))
-    assert built["wang_and_jiang"].rows[4][3:] == ["1.0 / 71.0", "v", "4", "70.0"]
-    assert ["hidden_size=150", plan.MATCH.preset, "v", "50.0", "60.0", "70.0", "70.0"] in built[
-        "ablations"
-    ].rows
+    rows = {
+        row[1]: row[3:] for paper in ("wang_and_jiang", "hong_et_al") for row in built[paper].rows
+    }
+    assert list(rows) == list(plan.PUBLISHED)
+    assert rows["match_lstm_boundary"] == ["1.0 / 75.0", "15", "v", ""]
+    assert rows["match_lstm_boundary_b"][-1] == "trained for 4 of at most 20 epochs"
+    ablated = ["hidden_size=150", plan.MATCH.preset, "v", "50.0", "60.0", "70.0", "70.0"]
+    assert ablated in built["ablations"].rows
 
 
 def test_the_parts_are_compared_question_by_question(small_plan, sample):
