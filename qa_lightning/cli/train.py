@@ -20,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     parser = argument_parser()  # Hydra's own flags
     parser.error = _refuse  # type: ignore[method-assign]
+    _refuse_repeated_flags(arguments)
     flags = parser.parse_intermixed_args(arguments)
     folders = [folder for folder in (flags.config_path, flags.config_dir) if folder]
     folders = [f.removeprefix("file://") for f in folders]
@@ -53,6 +54,17 @@ def _show(request: "Request", parser: ArgumentParser, flags: Namespace) -> None:
             hydra.show_info(flags.info, name, flags.overrides)
         else:
             hydra.shell_completion(name, flags.overrides)
+
+
+def _refuse_repeated_flags(arguments: Sequence[str] | None) -> None:
+    """Hydra's parser would keep only the last value."""
+    counter = ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in ("dir", "path", "name"):
+        counter.add_argument(f"--config-{name}", f"-c{name[0]}", action="append", nargs="?")
+    counter.add_argument("--cfg", "-c", action="append", nargs="?")
+    for name, values in vars(counter.parse_known_args(arguments)[0]).items():
+        if len(set(values or ())) > 1:
+            _refuse(f"--{name.replace('_', '-')}: is given more than once, and takes one value")
 
 
 def _refuse(message: str) -> NoReturn:

@@ -49,6 +49,7 @@ def build(
 ) -> tuple["LightningModule", "LightningDataModule"]:
     """The model and its data, for a `lightning.Trainer` of your own. No run folder is made."""
     with _process_left_alone():
+        from qa_lightning.data.files.columns import check_columns
         from qa_lightning.launch.job import check
         from qa_lightning.launch.runs import checked_config
         from qa_lightning.storage import plugin_copies
@@ -61,6 +62,7 @@ def build(
         check(config)
         config.plugin_hashes = plugin_copies.hashes(config)
         module = prepare(config, SavedModel.load(config.init_from) if config.init_from else None)
+        check_columns(config.data.columns, module.data.fields)
         return module, module.data
 
 

@@ -23,7 +23,13 @@ from yaml import YAMLError
 
 from qa_lightning.config import Embedding
 from qa_lightning.errors import QAError
-from qa_lightning.launch.overrides import explain, parsed, quote_paths, replayed
+from qa_lightning.launch.overrides import (
+    check_lists_are_given_once,
+    explain,
+    parsed,
+    quote_paths,
+    replayed,
+)
 from qa_lightning.launch.variants import Loader
 from qa_lightning.shipped import CONF
 from qa_lightning.storage.run_folder import read_values
@@ -98,6 +104,7 @@ class Composer:
 @contextmanager
 def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
     """Inside it, Hydra's errors become `QAError`s. It imports torch only if `with_parts`."""
+    check_lists_are_given_once(request.overrides)
     folders = [Path(folder).expanduser().resolve() for folder in request.config_dirs]
     for folder, given in zip(folders, request.config_dirs, strict=True):
         if not folder.is_dir():

@@ -11,7 +11,7 @@ from lightning import Callback
 from qa_lightning.config import Config
 from qa_lightning.data import public_sets
 from qa_lightning.data.configured_files import check_files
-from qa_lightning.data.files.columns import Columns
+from qa_lightning.data.files.columns import Columns, check_columns
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
 from qa_lightning.launch.ranks import spawn
@@ -90,6 +90,8 @@ def _run_rank(
     if not base and config.init_from:
         base = SavedModel.load(config.init_from)
     module = prepare(config, base)
+    if not last:  # a resumed run cannot change its columns
+        check_columns(config.data.columns, module.data.fields)
     step = last["global_step"] if last else 0
 
     def begin() -> None:

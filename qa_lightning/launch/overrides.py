@@ -81,6 +81,13 @@ def _quoted_list(value: str) -> str:
     return written([each.strip() for each in value.strip("[]").split(",") if each.strip()])
 
 
+def check_lists_are_given_once(typed: Sequence[str]) -> None:
+    """Hydra's rule is that a later value replaces an earlier one. With files, that loses one."""
+    for key in ("data.train", "data.test", "plugins", "callbacks"):
+        if len({each for each in typed if each.startswith(f"{key}=")}) > 1:
+            raise QAError(f"{key}: is given more than once; list its values, as in {key}=[a,b]")
+
+
 def last_of_each(overrides: Sequence[str]) -> list[str]:
     """Where a key is given twice, only its later value."""
     return list({key_of(each): each for each in overrides}.values())

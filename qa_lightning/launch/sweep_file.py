@@ -11,7 +11,7 @@ import msgspec
 import yaml
 
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.launch.overrides import last_of_each, quote, written
+from qa_lightning.launch.overrides import check_lists_are_given_once, last_of_each, quote, written
 from qa_lightning.shipped import SWEEPS
 
 MOST_VALUES = 10_000  # of one range
@@ -51,6 +51,7 @@ class SweepFile:
 
     def multirun_overrides(self, typed: Sequence[str]) -> list[str]:
         """The grid. What the user `typed` replaces the file's values for the same key."""
+        check_lists_are_given_once(typed)
         agent = f"run it with: wandb sweep {shlex.quote(str(self.path))}"
         if self.method != "grid":
             raise QAError(f"{self.path}: its method is {self.method}, not grid; {agent}")

@@ -18,7 +18,6 @@ from qa_lightning.data.configured_files import data_files, fingerprint, names_of
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
-from qa_lightning.data.files.columns import check_columns
 from qa_lightning.data.mixing import joined
 from qa_lightning.data.notes import sentences
 from qa_lightning.data.summary import coverage_warning, long_answers
@@ -69,7 +68,6 @@ class SquadData(LightningDataModule):
         corpora = {split: self._read(files, base) for split, files in self.files.items()}
         read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
         self.fields = {path: each.fields for path, each in read}
-        check_columns(data.columns, self.fields)
 
         corpus = joined(corpora["train"])
         train = self._scored(corpus)

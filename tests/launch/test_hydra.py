@@ -134,3 +134,16 @@ def test_a_slurm_job_that_runs_out_of_time_is_requeued(monkeypatch):
         ["20"],
         ["0"],
     ]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("-cd", "a", "--config-dir=b"),
+        ("--config-name", "a", "-cn", "b"),
+        ("data.train=a.json", "data.train=b.json"),
+        ("plugins=[a.py]", "plugins=[b.py]"),
+    ],
+)
+def test_a_repeated_flag_or_file_is_refused(capsys, arguments):
+    assert "is given more than once" in refusal(capsys, qa_train, *arguments)
