@@ -1,17 +1,13 @@
 """What a model looked at while it answered one question."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
-from qa_lightning.errors import QAError
 from qa_lightning.inference.member import Member
 from qa_lightning.scoring.steps import LONGEST_SEQUENCE, BoundarySteps, Steps
-
-LONGEST = 400  # context tokens; a wider picture cannot be read
 
 
 @dataclass(frozen=True)
@@ -55,23 +51,3 @@ def _end_probabilities(steps: Steps) -> np.ndarray:
     last = np.arange(P)[:, None] + np.arange(K)
     spans = np.exp(steps.span_scores(K)[0])
     return np.bincount(last.ravel(), spans.ravel())[:P].astype(np.float32)
-
-
-def heat_maps(member: Member, example: Example) -> dict[str, Any] | None:
-    """The context's tokens, and named rows of percentages over them."""
-    if len(example.context.split()) > LONGEST:
-        return None
-    try:
-        found = inspect(member, example.question, example.context)
-    except QAError:
-        return None
-
-    def rows(names: list[str], values: Any) -> list[tuple[str, list[int]]]:
-        return list(zip(names, np.rint(100 * np.array(values)).astype(int).tolist(), strict=True))
-
-    maps = list(found.attention.values())
-    return {
-        "tokens": found.context_tokens,
-        "pointers": rows(["start", "end"], [found.start, found.end]),
-        "attention": rows(found.question_tokens, maps[0].T) if maps else [],
-    }

@@ -1,135 +1,191 @@
-"""A sweep's runs as the rows of a table: one row for each setting, over its seeds."""
+"""Runs by question sets: each setting's scores on each set, over its seeds."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from qa_lightning.config import INCIDENTAL, flatten, is_among
+from qa_lightning.config import Config
+from qa_lightning.data.configured_files import names_of
+from qa_lightning.data.files.columns import ColumnNames
 from qa_lightning.errors import QAError
-from qa_lightning.reporting.published import nearest_published
-from qa_lightning.reporting.systems import completed, stored_questions
-from qa_lightning.reporting.tables import Table
-from qa_lightning.scoring.comparison import compare
-from qa_lightning.scoring.metrics import describe_questions, score_each
-from qa_lightning.scoring.unanswerable import choose, is_scored
+from qa_lightning.reporting.question_sets import OwnQuestions, QuestionSet, read_sets
+from qa_lightning.reporting.settings import Settings, label
+from qa_lightning.reporting.systems import Model
+from qa_lightning.scoring.comparison import Difference, compare
+from qa_lightning.scoring.metrics import score_each
+from qa_lightning.scoring.unanswerable import Unanswerable, choose
 from qa_lightning.storage.run_folder import RunFolder
 
 
 @dataclass
+class Trial:
+    folder: RunFolder
+    config: Config
+    # By the name of a set, (questions, 2): exact match and F1.
+    scores: dict[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
 class Setting:
-    values: dict[str, str]  # of the ablated keys
-    runs: list[RunFolder]
-    scores: np.ndarray  # (runs, questions, 2): exact match and F1
+    values: dict[str, str]  # of the keys that label it
+    trials: list[Trial] = field(default_factory=list)  # one for each seed
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{key}={value}" for key, value in self.values.items()) or "all runs"
+        return label(self.values)
+
+    def is_scored_on(self, name: str) -> bool:
+        return name in self.trials[0].scores
+
+    def scores(self, name: str) -> np.ndarray:
+        """(seeds, questions, 2)."""
+        return np.stack([trial.scores[name] for trial in self.trials])
+
+    def f1(self, name: str) -> np.ndarray:
+        """Of each seed. It is empty if the setting was not scored on this set."""
+        return self.scores(name)[:, :, 1].mean(1) if self.is_scored_on(name) else np.empty(0)
+
+    def recorded(self, key: str) -> np.ndarray:
+        """A figure of each seed's `result.json`."""
+        return np.array([trial.folder.result().get(key, np.nan) for trial in self.trials])
 
 
 class Ablation:
-    def __init__(self, folders: Sequence[RunFolder], unanswerable: str | None) -> None:
-        self.left_out: dict[Path, str] = {}
-        answers, damage = {}, None
+    """The settings are sorted best first, after the baseline. Without `data`, each run is scored
+    on its own questions, and runs whose questions differ are scored in different sets.
+    """
+
+    def __init__(
+        self,
+        folders: Sequence[RunFolder],
+        data: Sequence[Path] = (),
+        columns: ColumnNames = None,
+        unanswerable: str | None = None,
+        baseline: str | None = None,
+    ) -> None:
+        self.notes: list[str] = []
+        self._errors: list[QAError] = []
+        trials = self._finished(folders)
+        can_abstain = any(trial.config.no_answer for trial in trials)
+        self.unanswerable: Unanswerable = choose(unanswerable, can_abstain=can_abstain)
+        self.sets = {each.name: each for each in read_sets(data, columns, self.unanswerable)}
+        if baseline and trials:  # a mistyped one is refused before any model answers
+            _runs_named(baseline, trials, Settings([trial.config for trial in trials], []))
+        if not (trials := self._scored(trials)):
+            unfinished = QAError(f"{folders[0].path.parent}: no run has finished yet")
+            raise self._errors[0] if self._errors else unfinished
+
+        swept = [key for trial in trials for key in trial.folder.info().varied]
+        settings = Settings([trial.config for trial in trials], swept)
+        self.keys = settings.keys
+        self.other_keys = [key for key in settings.differing if key not in self.keys]
+        self.settings = self._grouped(trials, settings)
+        self.baseline = self._baseline(baseline, trials, settings) if baseline else None
+        self.settings.sort(key=self._rank)
+
+    def short_name(self, name: str) -> str:
+        return names_of([Path(each) for each in self.sets])[list(self.sets).index(name)]
+
+    def reference(self, name: str) -> Setting:
+        """What the others are compared with on a set: the baseline, or else the best."""
+        scored = (setting for setting in self.settings if setting.is_scored_on(name))
+        return self.baseline or max(scored, key=lambda setting: setting.f1(name).mean())
+
+    def difference(self, setting: Setting, name: str) -> Difference | None:
+        """In F1, from the reference. None for the reference itself, or if either lacks the set."""
+        reference = self.reference(name)
+        if setting is reference or not all(s.is_scored_on(name) for s in (setting, reference)):
+            return None
+        return compare(setting.scores(name)[:, :, 1], reference.scores(name)[:, :, 1])
+
+    def _finished(self, folders: Sequence[RunFolder]) -> list[Trial]:
+        trials = []
         for folder in folders:
-            try:
-                if not folder.finished:
-                    self.left_out[folder.path] = "it has not finished"
-                    continue
-                folder.check_results()
-                answers[folder] = stored_questions(folder)
-            except QAError as error:
-                self.left_out[folder.path], damage = f"it cannot be read ({error})", error
-        if not (runs := list(answers)):
-            raise damage or QAError(f"{folders[0].path.parent}: no run has finished yet")
-        unanswerable = choose(unanswerable, can_abstain=any(r.config().no_answer for r in runs))
-        self.questions = describe_questions(answers[runs[0]][0], unanswerable)
-        configs = [_settings(run) for run in runs]
-        self.keys = _ablated_keys(configs, [key for run in runs for key in run.info().varied])
+            with self._left_out_if_it_fails(folder, "it cannot be read"):
+                if folder.finished:
+                    folder.check_results()
+                    trials.append(Trial(folder, folder.config()))
+                else:
+                    self.notes.append(f"Left out, as it has not finished: {folder.path}")
+        return trials
 
-        groups: dict[tuple[str, ...], list[tuple[RunFolder, np.ndarray]]] = defaultdict(list)
-        ids = None
-        for run, config in zip(runs, configs, strict=True):
-            examples, predictions = answers[run]
-            examples = [example for example in examples if is_scored(example, unanswerable)]
-            if (ids := ids or [e.id for e in examples]) != [e.id for e in examples]:
-                raise QAError(f"{run.path}: was scored on other questions than {runs[0].path}")
-            values = tuple(config.get(key, "") for key in self.keys)
-            seed = run.config().seed
-            if twins := [other for other, _ in groups[values] if other.config().seed == seed]:
-                self.left_out[run.path] = f"it repeats the settings and seed of {twins[0].path}"
-                continue
-            predictions = completed(run, examples, predictions)
-            groups[values].append((run, score_each(examples, predictions, unanswerable)))
-        self.settings = [
-            Setting(
-                dict(zip(self.keys, values, strict=True)),
-                [run for run, _ in members],
-                np.stack([scores for _, scores in members]),
+    def _scored(self, trials: list[Trial]) -> list[Trial]:
+        named, own_questions, scored = dict(self.sets), OwnQuestions(self.unanswerable), []
+        for trial in trials:
+            with self._left_out_if_it_fails(trial.folder, "it cannot be scored"):
+                model = Model(trial.folder.path)
+                for questions in list(named.values()) or [own_questions.of(trial.folder)]:
+                    system = model.answer(questions, self.unanswerable, own=not named)
+                    self.notes += [note for note in system.notes if note not in self.notes]
+                    asked = questions.scored(self.unanswerable)
+                    name = questions.name if named else self._add_set(questions)
+                    trial.scores[name] = score_each(asked, system.predictions, self.unanswerable)
+                scored.append(trial)
+        return scored
+
+    def _add_set(self, questions: QuestionSet) -> str:
+        """Its name, which is that of an earlier set with the same content."""
+        for name, known in self.sets.items():
+            if known.content == questions.content:
+                return name
+        name = questions.name
+        if name in self.sets:  # another holdout of the same file
+            name = f"{name} {len(self.sets) + 1}"
+        self.sets[name] = questions
+        return name
+
+    @contextmanager
+    def _left_out_if_it_fails(self, folder: RunFolder, why: str) -> Iterator[None]:
+        try:
+            yield
+        except QAError as error:
+            self.notes.append(f"Left out, as {why} ({error}): {folder.path}")
+            self._errors.append(error)
+
+    def _grouped(self, trials: list[Trial], settings: Settings) -> list[Setting]:
+        groups: dict[tuple[str, ...], Setting] = {}
+        for n, trial in enumerate(trials):
+            values = settings.values(n)
+            setting = groups.setdefault((*values.values(), *trial.scores), Setting(values))
+            if twins := [t for t in setting.trials if t.config.seed == trial.config.seed]:
+                why = f"it repeats the settings and seed of {twins[0].folder.path}"
+                self.notes.append(f"Left out, as {why}: {trial.folder.path}")
+            else:
+                setting.trials.append(trial)
+        return list(groups.values())
+
+    def _baseline(self, asked: str, trials: list[Trial], settings: Settings) -> Setting:
+        try:
+            named = [settings.values(n) for n in _runs_named(asked, trials, settings)]
+        except QAError:  # it named a run before, so that run has been left out
+            raise self._errors[0] from None
+        rows = [setting for setting in self.settings if setting.values in named]
+        if len(rows) > 1:
+            raise QAError(
+                f"--baseline {asked}: it names {len(rows)} rows; give one of "
+                + "; ".join(setting.label.replace(", ", ",") for setting in rows)
             )
-            for values, members in groups.items()
-        ]
-        self.settings.sort(key=lambda setting: -setting.scores[:, :, 1].mean())
+        return rows[0]
 
-    def table(self) -> Table:
-        best, rows = self.settings[0], []
-        for setting in self.settings:
-            exact_match, f1 = setting.scores.mean(1).T
-            by_question = (each.scores[:, :, 1] for each in (setting, best))
-            published = nearest_published(setting.runs[0].config())
-            results = [run.result() for run in setting.runs]
-            rows.append(
-                [
-                    *setting.values.values(),
-                    str(len(setting.runs)),
-                    _spread(exact_match),
-                    _spread(f1),
-                    "best" if setting is best else str(compare(*by_question)),
-                    f"{np.mean([result['epochs'] for result in results]):.3g}",
-                    f"{np.mean([result['train_seconds'] for result in results]):.0f}",
-                    f"{published.f1:g} ({published.preset})" if published else "",
-                ]
-            )
-        columns = ["seeds", "EM", "F1", "F1 − best [95%]", "epochs", "seconds", "published F1"]
-        return Table([*self.keys, *columns], rows)
+    def _rank(self, setting: Setting) -> tuple[bool, int, float]:
+        first = next(iter(setting.trials[0].scores))
+        return setting is not self.baseline, list(self.sets).index(first), -setting.f1(first).mean()
 
 
-def seeds_table(runs: Sequence[tuple[RunFolder, Mapping[str, str], np.ndarray]]) -> Table:
-    """A row of plain numbers for each run, given with its ablated values and questions' scores."""
-    figures = ("epochs", "steps", "train_seconds", "parameters")
-    rows = []
-    for run, values, scores in runs:
-        result = run.result()
-        numbers = [run.config().seed, *scores.mean(0), *(result.get(key, "") for key in figures)]
-        rows.append([*values.values(), *map(str, numbers), str(run.path)])
-    return Table([*runs[0][1], "seed", "exact_match", "f1", *figures, "run"], rows)
-
-
-def _settings(run: RunFolder) -> dict[str, str]:
-    flat: dict[str, Any] = flatten(run.config().plain())
-    flat["experiment"] = flat.pop("experiment_name")
-    return {
-        key: str(value) for key, value in flat.items() if not is_among(key, (*INCIDENTAL, "seed"))
-    }
-
-
-def _ablated_keys(configs: list[dict[str, str]], swept: list[str]) -> list[str]:
-    """The swept keys, and any others that it takes to tell the settings apart."""
-
-    def distinct(keys: list[str]) -> int:
-        return len({tuple(config.get(key) for key in keys) for config in configs})
-
-    known = dict.fromkeys(key for config in configs for key in config)
-    keys = [key for key in dict.fromkeys(swept) if key in known]
-    for key in ("experiment", *known):
-        if distinct([*keys, key]) > distinct(keys):
-            keys.append(key)
-    return keys
-
-
-def _spread(values: np.ndarray) -> str:
-    """The mean, and the standard deviation over seeds."""
-    return f"{values.mean():.2f}" + (f" ± {values.std(ddof=1):.2f}" if len(values) > 1 else "")
+def _runs_named(asked: str, trials: list[Trial], settings: Settings) -> list[int]:
+    """By a run's folder, or by settings as in `encoder=coattention,dropout=0.2`."""
+    found = [n for n, t in enumerate(trials) if t.folder.path.resolve() == Path(asked).resolve()]
+    if not found:
+        pairs = [each.partition("=")[::2] for each in re.split(r"[, ] *(?=[\w.]+=)", asked.strip())]
+        found = [n for n in range(len(trials)) if all(settings.has(n, *pair) for pair in pairs)]
+    if not found:
+        labels = dict.fromkeys(label(settings.values(n)) for n in range(len(trials)))
+        raise QAError(
+            f"--baseline {asked}: no finished run has these settings or this folder; there are "
+            + "; ".join(each.replace(", ", ",") for each in labels)
+        )
+    return found

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qa_lightning.data.files.examples import Example
-from qa_lightning.reporting.errors import RULES, classify
+from qa_lightning.reporting.errors import RULES, Span, classify
 from qa_lightning.scoring.metrics import score_each
 from qa_lightning.scoring.unanswerable import Unanswerable, is_scored
 
@@ -42,15 +42,18 @@ class Analysis:
         examples: Sequence[Example],
         predictions: Mapping[str, str],
         unanswerable: Unanswerable,
+        spans: Mapping[str, Span] | None = None,
     ) -> None:
+        """`spans` are the places that the system pointed at, by id, where they are known."""
         self.examples = [example for example in examples if is_scored(example, unanswerable)]
         self.left_out = len(examples) - len(self.examples)
         self.predictions = [predictions.get(example.id) for example in self.examples]
         self.scores = score_each(self.examples, predictions, unanswerable)  # (questions, 2)
         self.exact_match, self.f1 = self.scores.mean(0).tolist()
+        self.spans = [spans.get(example.id) if spans else None for example in self.examples]
         self.classes = [
-            classify(example, said, unanswerable)
-            for example, said in zip(self.examples, self.predictions, strict=True)
+            classify(example, said, unanswerable, span)
+            for example, said, span in zip(self.examples, self.predictions, self.spans, strict=True)
         ]
 
     def by_question_type(self) -> list[Group]:

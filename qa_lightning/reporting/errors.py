@@ -39,14 +39,24 @@ def occurrences(text: str, context: str) -> list[Span]:
     return []
 
 
+def gold_places(example: Example) -> list[tuple[str, Span]]:
+    """Each gold answer that is in the context, with its place."""
+    starts = example.starts or [example.span[0] if example.span else -1]
+    placed = zip(example.answers, starts, strict=False)  # an unanswerable question has no answers
+    return list(dict.fromkeys((a, (start, start + len(a))) for a, start in placed if start >= 0))
+
+
 def locate(example: Example, prediction: str) -> Span | None:
-    """A predictions file has no offsets, so take the occurrence nearest to the gold answer."""
-    anchor = example.span[0] if example.span else 0
+    """A guess, for a prediction without offsets: the occurrence nearest to a gold answer."""
+    anchors = [start for _, (start, _) in gold_places(example)] or [0]
     found = occurrences(prediction, example.context)
-    return min(found, key=lambda span: abs(span[0] - anchor), default=None)
+    return min(found, key=lambda span: min(abs(span[0] - x) for x in anchors), default=None)
 
 
-def classify(example: Example, prediction: str | None, unanswerable: Unanswerable) -> str:
+def classify(
+    example: Example, prediction: str | None, unanswerable: Unanswerable, span: Span | None = None
+) -> str:
+    """`span` is where the system pointed, if that is known."""
     words = compared_words(prediction or "")
     golds = [compared_words(answer) for answer in example.answers]
     exact_match, _ = score_answer(prediction, tuple(example.answers), unanswerable)
@@ -64,8 +74,8 @@ def classify(example: Example, prediction: str | None, unanswerable: Unanswerabl
     if any(numbers) and _numbers(prediction) not in filter(None, numbers):
         return "numbers"
 
-    context, span = example.context, locate(example, prediction)
-    placed = [(a, found) for a in example.answers if (found := locate(example, a))]
+    context, span = example.context, span or locate(example, prediction)
+    placed = gold_places(example)
     if span is None or not placed:
         return "other"
     for answer, (start, end) in placed:

@@ -1,6 +1,7 @@
 """The papers' scores, and the settings of the preset for each."""
 
 import functools
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any, NamedTuple, cast
 
@@ -8,8 +9,12 @@ import yaml
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
+from qa_lightning.cache import digest_of
 from qa_lightning.config import Config, flatten
 from qa_lightning.shipped import CONF
+
+# Of the sorted keys of the questions in SQuAD v1.1's dev set, which any layout of it gives.
+SQUAD_DEV = "74f5a00cbef4434a719e3e8d220668d65013c3e0c96d9b03b549af6fcb15ba6c"
 
 
 class Published(NamedTuple):
@@ -38,6 +43,10 @@ def _settings(preset: str) -> dict[str, Any]:
         return flatten(
             cast(Any, OmegaConf.to_container(compose("train", [f"experiment={preset}"])))
         )
+
+
+def is_squad_dev(keys: Iterable[str]) -> bool:
+    return digest_of(sorted(keys)) == SQUAD_DEV
 
 
 def nearest_published(config: Config) -> Published | None:

@@ -1,18 +1,20 @@
 """The report on one system's answers, or on where two systems differ."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from qa_lightning.errors import QAError
-from qa_lightning.inference.inspection import heat_maps
 from qa_lightning.reporting import plots
-from qa_lightning.reporting.ablation import seeds_table
+from qa_lightning.reporting.ablation_tables import seeds_table
 from qa_lightning.reporting.analysis import Analysis, Group
-from qa_lightning.reporting.errors import RULES, locate
-from qa_lightning.reporting.pages import Report, render
+from qa_lightning.reporting.browser import browser_data
+from qa_lightning.reporting.errors import RULES, occurrences
+from qa_lightning.reporting.pages import Report
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
 from qa_lightning.reporting.thresholds import threshold_table
@@ -20,84 +22,134 @@ from qa_lightning.scoring.comparison import compare
 from qa_lightning.scoring.metrics import describe_questions
 from qa_lightning.scoring.unanswerable import Unanswerable
 
-HEAT_MAPS_A_CLASS = 12
+COLOURS = ("#c2410c", "#6741d9")  # of A and B, in the plots and on the page
 
 
-def run_report(systems: Sequence[System], unanswerable: Unanswerable) -> Report:
-    analyses = [Analysis(system.examples, system.predictions, unanswerable) for system in systems]
-    first = analyses[0]
-    if any(other.examples != first.examples for other in analyses[1:]):
-        raise QAError(f"{systems[1].name}: was scored on other questions; name one set with --data")
+def run_report(
+    systems: Sequence[System], unanswerable: Unanswerable, plugins: Sequence[Path]
+) -> Report:
+    analyses = [
+        Analysis(system.questions.examples, system.predictions, unanswerable, system.spans)
+        for system in systems
+    ]
     tags = ["A ", "B "] if len(systems) > 1 else [""]
+    tagged = list(zip(tags, systems, analyses, strict=True))
     headlines = [
         f"{tag}{system.name}: EM {each.exact_match:.2f}, F1 {each.f1:.2f}"
-        for tag, system, each in zip(tags, systems, analyses, strict=True)
+        + _missing([each], ["it "])
+        for tag, system, each in tagged
     ]
-    headlines.append(describe_questions(systems[0].examples, unanswerable))
+    headlines.append(describe_questions(systems[0].questions.examples, unanswerable))
     if len(analyses) > 1:
         headlines += _comparison(*analyses)
+    notes = [
+        note for _, system, each in tagged for note in (*system.notes, *_guesses(system, each))
+    ]
+    notes = list(dict.fromkeys(notes))
 
-    types = [each.by_question_type() for each in analyses]
-    lengths = [each.by_answer_length() for each in analyses]
     tables = {
-        "types": _breakdown("first word", types, tags),
-        "lengths": _breakdown("answer words", lengths, tags),
+        "types": _breakdown("first word", [each.by_question_type() for each in analyses], tags),
+        "lengths": _breakdown("answer words", [each.by_answer_length() for each in analyses], tags),
         "classes": _classes(analyses, tags),
     }
     thresholds = {
-        tag: threshold_table(system.examples, system.predictions, system.scores, unanswerable)
-        for tag, system in zip(tags, systems, strict=True)
+        tag: threshold_table(each.examples, system.predictions, system.scores, unanswerable)
+        for tag, system, each in tagged
         if system.scores
     }
-    figures = {}
-    for tag, by_type, by_length in zip(tags, types, lengths, strict=True):
-        prefix = tag.replace(" ", ".")
-        figures[f"{prefix}types"] = plots.breakdown(by_type, f"{tag}first word")
-        figures[f"{prefix}lengths"] = plots.breakdown(by_length, f"{tag}words in the answer")
-    images = [plots.embedded(figure) for figure in figures.values()]
-    runs = {
-        tag + each.name: [each.folder]
-        for tag, each in zip(tags, systems, strict=True)
-        if each.folder
+    drawings = _drawings(tagged)
+    figures = {name: draw() for name, draw in drawings.items()}
+    values = {
+        "title": " against ".join(system.name for system in systems),
+        "tags": [tag.strip() for tag in tags],
+        "colours": COLOURS,
+        "headlines": headlines,
+        "notes": notes,
+        "tables": tables,
+        "thresholds": thresholds,
+        "rules": RULES,
+        "pictures": {
+            name: (plots.embedded(figures[name]), plots.embedded(draw(narrow=True)))
+            for name, draw in drawings.items()
+        },
+        "browser": browser_data(systems, analyses, plugins),
     }
-    if runs:
-        figures["curves"] = plots.training_curves(runs)
-    page = render(
-        "run.html",
-        title=" against ".join(system.name for system in systems),
-        headlines=headlines,
-        tables=tables,
-        thresholds=thresholds,
-        rules=RULES,
-        figures=list(zip(images[::2], images[1::2], strict=True)),
-        curves=plots.embedded(figures["curves"]) if runs else None,
-        browser=_browser(systems[0], analyses),
-    )
     printed = [*tables.values(), *(thresholds.values() if len(systems) == 1 else [])]
-    text = "\n\n".join(["\n".join(headlines), *(table.plain() for table in printed)])
+    text = "\n\n".join(["\n".join([*headlines, *notes]), *(table.plain() for table in printed)])
     files = {"table.csv": _answers(analyses, tags).csv()}
     finished: list[Any] = [
-        (system.folder, {}, each.scores)
-        for system, each in zip(systems, analyses, strict=True)
-        if system.folder and system.folder.finished
+        (system.model.folder, {}, {"": each.scores})
+        for _, system, each in tagged
+        if system.model and system.model.folder.finished
     ]
     if finished:
         files["seeds.csv"] = seeds_table(finished).csv(numbers=True)
-    return Report(text, page, files, figures)
+    return Report(text, "run.html", values, files, figures)
+
+
+def _drawings(tagged: list[tuple[str, System, Analysis]]) -> dict[str, Callable[..., Figure]]:
+    """By the end of the figure's file name."""
+    drawings: dict[str, Callable[..., Figure]] = {}
+    runs, colours = [], []
+    for (tag, system, each), colour in zip(tagged, COLOURS, strict=False):
+        prefix, title = tag.replace(" ", "."), tag.replace(" ", ": ") + Path(system.name).name
+        for name, groups, label in (
+            ("types", each.by_question_type(), "first word"),
+            ("lengths", each.by_answer_length(), "words in the answer"),
+        ):
+            drawings[prefix + name] = partial(plots.breakdown, groups, label, title, colour)
+        if system.model and system.model.folder.holds_run:
+            runs.append((title, [system.model.folder]))
+            colours.append(colour)
+    if runs:
+        drawings["curves"] = partial(plots.training_curves, runs, colours)
+    return drawings
 
 
 def _comparison(a: Analysis, b: Analysis) -> list[str]:
+    def verdict(column: int, among: np.ndarray) -> str:
+        difference = compare(b.scores[None, among, column], a.scores[None, among, column])
+        return f"{difference}, {'beyond' if difference.beyond_chance else 'within'} chance"
+
     lines = []
+    shared = np.array([None not in pair for pair in zip(a.predictions, b.predictions, strict=True)])
     for column, name in enumerate(("EM", "F1")):
-        difference = compare(b.scores[None, :, column], a.scores[None, :, column])
-        verdict = "beyond chance" if difference.beyond_chance else "within chance"
-        lines.append(f"B − A in {name}: {difference}, {verdict} (95%, paired over questions)")
+        line = f"B − A in {name}: {verdict(column, np.ones_like(shared))}"
+        line += _missing([a, b], ["A ", "B "])
+        if shared.any() and not shared.all():
+            line += f"; on the {shared.sum():,} that both answer, {verdict(column, shared)}"
+        lines.append(line)
+    lines.append(
+        "These 95% intervals cover the choice of questions. With one model on each side, they "
+        "cannot cover seeds."
+    )
     right = Counter(zip(a.scores[:, 0] > 0, b.scores[:, 0] > 0, strict=True))
     lines.append(
         f"Exactly right: both {right[True, True]:,}, only A {right[True, False]:,}, "
         f"only B {right[False, True]:,}, neither {right[False, False]:,}"
     )
     return lines
+
+
+def _missing(analyses: list[Analysis], subjects: list[str]) -> str:
+    """A clause to stand beside a score, if any predictions are missing."""
+    counts = [
+        f"{subject}has no prediction for {count:,} of {len(each.examples):,} questions"
+        for subject, each in zip(subjects, analyses, strict=True)
+        if (count := each.predictions.count(None))
+    ]
+    return f", but {' and '.join(counts)}, which score 0" if counts else ""
+
+
+def _guesses(system: System, analysis: Analysis) -> list[str]:
+    answers = zip(analysis.examples, analysis.predictions, analysis.spans, strict=True)
+    count = sum(len(occurrences(t, e.context)) > 1 for e, t, span in answers if t and not span)
+    if not count:
+        return []
+    return [
+        f"{system.name}: predictions that have no offsets and occur more than once, so that "
+        f"their place is a guess, and their error class may be too: {count:,}"
+    ]
 
 
 def _breakdown(label: str, systems: list[list[Group]], tags: list[str]) -> Table:
@@ -127,35 +179,3 @@ def _answers(analyses: list[Analysis], tags: list[str]) -> Table:
     ]
     judged = (tag + column for tag in tags for column in ("prediction", "F1", "class"))
     return Table(["id", "question", "gold", *judged], rows)
-
-
-def _browser(system: System, analyses: list[Analysis]) -> dict[str, Any]:
-    """The page's data. Questions with heat maps, a random few of each class, come first."""
-    contexts: dict[str, int] = {}
-    drawn: Counter[str] = Counter()
-    items = []
-    for i in np.random.default_rng(0).permutation(len(analyses[0].examples)):
-        example, kind, maps = analyses[0].examples[i], analyses[0].classes[i], None
-        if system.member and drawn[kind] < HEAT_MAPS_A_CLASS:
-            maps = heat_maps(system.member, example)
-            drawn[kind] += maps is not None
-        answers = [
-            {
-                "text": each.predictions[i],
-                "span": locate(example, each.predictions[i] or ""),
-                "f1": round(float(each.scores[i, 1])),
-                "kind": each.classes[i],
-            }
-            for each in analyses
-        ]
-        items.append(
-            {
-                "question": example.question,
-                "context": contexts.setdefault(example.context, len(contexts)),
-                "gold": list(dict.fromkeys(example.answers)),
-                "span": example.span,
-                "answers": answers,
-                "maps": maps,
-            }
-        )
-    return {"contexts": list(contexts), "items": sorted(items, key=lambda item: not item["maps"])}

@@ -2,112 +2,128 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from qa_lightning.data.configured_files import data_file
-from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.columns import ColumnNames
 from qa_lightning.data.files.examples import Example
-from qa_lightning.data.files.predictions import read_predictions
+from qa_lightning.data.files.predictions import check_some_match, match_predictions
 from qa_lightning.errors import QAError
-from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
-from qa_lightning.inference.evaluation import evaluate
-from qa_lightning.inference.member import Member
-from qa_lightning.scoring.unanswerable import Unanswerable, check_scorable, choose, is_scored
+from qa_lightning.inference.evaluation import dev_file
+from qa_lightning.reporting.errors import Span
+from qa_lightning.reporting.kept_answers import cached_spans, read_run_spans
+from qa_lightning.reporting.question_sets import (
+    OwnQuestions,
+    QuestionSet,
+    read_configured,
+    read_sets,
+    verified_predictions,
+)
+from qa_lightning.scoring.unanswerable import Unanswerable, choose, is_scored
 from qa_lightning.storage.run_folder import RunFolder
+
+PREDICTIONS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv")
 
 
 @dataclass
 class System:
+    """One system's answers to a set of questions. Each dict is by the questions' ids."""
+
     name: str
-    examples: list[Example]
+    questions: QuestionSet
     predictions: dict[str, str]
-    member: Member | None = None
-    folder: RunFolder | None = None  # for its training curves
-    scores: dict[str, float] | None = None  # each prediction's probability
+    spans: dict[str, Span] = field(default_factory=dict)  # where it is known to have pointed
+    scores: dict[str, float] = field(default_factory=dict)  # each prediction's probability
+    model: "Model | None" = None
+    notes: list[str] = field(default_factory=list)
 
 
-def stored_questions(folder: RunFolder) -> tuple[list[Example], dict[str, str]]:
-    """The questions that gave a finished run its score, and its answers to them."""
-    config, predictions = folder.config(), read_predictions(folder.predictions)
-    dev = data_file(config, "dev")
-    path = dev or Path(config.data.train or "")
-    examples = Corpus.read(path, config.data.columns).examples
-    if not predictions.keys() <= {example.id for example in examples}:
-        raise QAError(f"{path}: it no longer holds the questions that {folder.path} answered")
-    return [e for e in examples if e.id in predictions or (dev and not e.answers)], predictions
+class Model:
+    """A run or a model file. It is loaded only if it has to answer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.folder = path, RunFolder(path)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return Engine([self.path])
+
+    def answer(self, questions: QuestionSet, unanswerable: Unanswerable, *, own: bool) -> System:
+        """`own` says that these are the questions that the run is scored on."""
+        pairs = zip(questions.keys, questions.examples, strict=True)
+        asked = [(key, example) for key, example in pairs if is_scored(example, unanswerable)]
+        kept = read_run_spans(self.folder)
+        if own and not kept and (as_stored := self._as_stored(questions, unanswerable)):
+            return as_stored
+        system = System(str(self.path), questions, {}, model=self)
+        spans = kept.tests | kept.scored if kept else {}
+        if new := {key: example for key, example in asked if key not in spans}:
+            spans |= cached_spans(self.engine, new)
+            system.notes += self._lacking_vectors(list(new.values()))
+            if own and kept and (count := sum(bool(e.answers) for e in new.values())):
+                system.notes.append(
+                    f"{questions.name}: questions that are new or changed since training, and "
+                    f"were answered for this report: {count:,}"
+                )
+        for key, example in asked:
+            start, end, system.scores[example.id] = spans[key]
+            system.spans[example.id] = start, end
+            system.predictions[example.id] = example.context[start:end]
+        return system
+
+    def _lacking_vectors(self, examples: list[Example]) -> list[str]:
+        if not self.engine.members[0].lacks_vector_file:
+            return []
+        pairs = [(example.question, example.context) for example in examples]
+        return self.engine.fallbacks(self.engine.pairs(pairs, Counter()))
+
+    def _as_stored(self, questions: QuestionSet, unanswerable: Unanswerable) -> System | None:
+        """For a run without `spans.json` whose model cannot answer here as it did in training."""
+        try:
+            if not self.engine.members[0].lacks_vector_file:
+                return None
+        except QAError:
+            pass  # if the stored predictions will not do, the caller meets this error again
+        predictions = verified_predictions(self.folder, questions.examples)
+        if any(example.id not in predictions for example in questions.scored(unanswerable)):
+            return None
+        return System(str(self.path), questions, predictions, model=self)
 
 
-def from_predictions(path: Path, examples: list[Example], source: object) -> System:
-    predictions = read_predictions(path)
-    if not any(example.id in predictions for example in examples):
-        raise QAError(f"{path}: none of its ids is a question of {source}")
-    return System(str(path), examples, predictions)
-
-
-def completed(
-    folder: RunFolder, examples: list[Example], predictions: dict[str, str]
-) -> dict[str, str]:
-    """A run that skipped the unanswerable questions answers them now, if they are to be scored."""
-    if not (skipped := [example for example in examples if example.id not in predictions]):
-        return predictions
-    found = _answers(Engine([folder.path]), skipped)
-    return predictions | {name: answer.text for name, answer in found.items()}
+def _from_predictions(path: Path, questions: QuestionSet, columns: ColumnNames) -> System:
+    found = match_predictions(path, questions.examples, columns)
+    check_some_match(path, found, questions.examples, questions.name)
+    system = System(str(path), questions, {name: each.text or "" for name, each in found.items()})
+    for example in questions.examples:
+        said = found.get(example.id)
+        if said and said.text and said.start is not None:
+            span = said.start, said.start + len(said.text)
+            if said.start >= 0 and example.context[slice(*span)] == said.text:
+                system.spans[example.id] = span  # or else it counts in another way
+    return system
 
 
 def load_systems(
     paths: Sequence[Path], data: Path | None, columns: ColumnNames, unanswerable: str | None
 ) -> tuple[list[System], Unanswerable]:
     """Without `data`, a predictions file is scored on the questions of the model beside it."""
-    suffixes = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv")
-    engines = {path: Engine([path]) for path in paths if not path.name.endswith(suffixes)}
-    unanswerable = choose(unanswerable, can_abstain=any(e.abstains for e in engines.values()))
-    models = {p: _from_model(p, e, data, columns, unanswerable) for p, e in engines.items()}
-    if data:
-        corpus = Corpus.read(data, columns)
-        check_scorable(data, corpus.examples, corpus.notes, unanswerable)
-        source, examples = data, corpus.examples
-    elif models:
-        source, examples = next((path, each.examples) for path, each in models.items())
-    else:
+    models = {path: Model(path) for path in paths if not path.name.endswith(PREDICTIONS)}
+    rule = choose(unanswerable, can_abstain=any(m.engine.abstains for m in models.values()))
+    if not (data or models):
         raise QAError(f"{paths[0]}: a predictions file needs its questions; name them with --data")
-    systems = [models.get(path) or from_predictions(path, examples, source) for path in paths]
-    return systems, unanswerable
-
-
-def _from_model(
-    path: Path, engine: Engine, data: Path | None, columns: ColumnNames, unanswerable: Unanswerable
-) -> System:
-    (member,), folder = engine.members, RunFolder(path)
-    if data is None and folder.finished:
-        examples, predictions = stored_questions(folder)
-        if scores := _stored_scores(member, examples, predictions):
-            return System(str(path), examples, predictions, member, folder, scores)
-        found = _answers(engine, examples)
-    else:
-        evaluated = evaluate(engine, data, columns, unanswerable)
-        examples, found, predictions = evaluated.corpus.examples, evaluated.answers, {}
-    predictions = {name: answer.text for name, answer in found.items()} | predictions
-    scores = {name: answer.score for name, answer in found.items()}
-    curves = folder if folder.holds_run else None
-    return System(str(path), examples, predictions, member, curves, scores)
-
-
-def _answers(engine: Engine, examples: list[Example]) -> dict[str, Answer]:
-    return engine.best_answers(Corpus.of(examples, Counter(), engine.tokenizer, engine.subwords))
-
-
-def _stored_scores(
-    member: Member, examples: list[Example], predictions: dict[str, str]
-) -> dict[str, float] | None:
-    """A checkpoint keeps those of the questions that picked it, which may be the scored ones."""
-    config, stored = member.saved.config, member.saved.header.get("evaluation") or {}
-    scores = stored.get("probabilities", [])
-    picked_by_others = config.data.holdout and data_file(config, "dev")
-    if picked_by_others or not len(scores) == len(predictions) == sum(
-        is_scored(e, "score") for e in examples
-    ):
-        return None
-    return dict(zip(predictions, scores.tolist(), strict=True))
+    named = read_sets([data], columns, rule)[0] if data else None
+    own_questions, answered = OwnQuestions(rule), {}
+    for path, model in models.items():
+        own = not named and model.folder.finished
+        questions = own_questions.of(model.folder) if own else named
+        if not questions:
+            names = columns or model.engine.members[0].saved.config.data.columns
+            questions = read_configured([dev_file(model.engine)], names, rule)
+        answered[path] = model.answer(questions, rule, own=own)
+    first = named or next(iter(answered.values())).questions
+    for system in answered.values():
+        if system.questions.content != first.content:
+            raise QAError(f"{system.name}: was scored on other questions; name one set with --data")
+    return [answered.get(p) or _from_predictions(p, first, columns) for p in paths], rule

@@ -6,17 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "±": r"$\pm$",
-    "−": "$-$",
-}
+from qa_lightning.data.files.records import LIKE_A_FORMULA
+
+
+class Best(str):
+    """A cell that is set in bold."""
 
 
 class Table(NamedTuple):
@@ -30,19 +24,12 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         def cell(text: str) -> str:
-            return re.sub(r"[\\`*<>|&$~]|\](?=[(\[])|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+            plain = re.sub(r"[\\`*<>|&$~]|\](?=[(\[])|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+            return f"**{plain}**" if isinstance(text, Best) else plain
 
         lines = [map(cell, self.columns), ["---"] * len(self.columns)]
         lines += [map(cell, row) for row in self.rows]
         return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-    def latex(self) -> str:
-        head, *body = (
-            " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in line) + r" \\"
-            for line in (self.columns, *self.rows)
-        )
-        begin = rf"\begin{{tabular}}{{{'l' * len(self.columns)}}}"
-        return "\n".join([begin, r"\hline", head, r"\hline", *body, r"\hline", "\\end{tabular}\n"])
 
     def csv(self, delimiter: str = ",", numbers: bool = False) -> str:
         """With a byte-order mark for Excel, and an apostrophe before what could be a formula.
@@ -52,7 +39,7 @@ class Table(NamedTuple):
 
         def cell(text: str) -> str:
             plain = numbers and re.fullmatch(r"-\d+([.,]\d+)?(e-?\d+)?", text)
-            return "'" + text if re.match(r"\s*[=+\-@]|[\t\r]", text) and not plain else text
+            return "'" + text if LIKE_A_FORMULA.match(text) and not plain else text
 
         text = io.StringIO()
         writer = csv.writer(text, delimiter=delimiter)

@@ -1,47 +1,15 @@
 """The reports' files, and their pages in a real browser."""
 
-import csv
 import shutil
 import statistics
 from pathlib import Path
 
-import pytest
-
+from qa_lightning.reporting.latex import tabular
 from qa_lightning.reporting.tables import Table
-from tests.support import qa, qa_train, read_json, record, refusal, write_json, write_records
+from tests.reporting.sheets import read_csv
+from tests.support import qa, read_json, record, refusal, write_json, write_records
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\"> {{ 7 * 7 }}"
-
-
-@pytest.fixture
-def open_page(browser):
-    """Opens a file, and afterwards checks that it ran without errors and fetched nothing."""
-    page, problems = browser.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
-
-    def visit(path):
-        page.goto(Path(path).resolve().as_uri())
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        return page
-
-    yield visit
-    page.close()
-    assert problems == []
-
-
-def read_csv(path):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-@pytest.fixture(scope="module")
-def sweep(sample, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sweep")
-    grid = "optimizer.lr=0.02,0.0001", "seed=0,1", "trainer.max_epochs=3"
-    qa_train("-m", *sample.arguments(*grid, f"run_dir={folder}"))
-    return folder
 
 
 def test_a_runs_page(run, open_page, capsys):
@@ -59,7 +27,8 @@ def test_a_runs_page(run, open_page, capsys):
     card.locator("summary").click()
     card.locator(".heat").wait_for()
     names = card.locator('.heat th[scope="row"]').all_inner_texts()
-    assert names[1:4] == ["start", "end", card.locator("h3").inner_text().split()[0]]
+    asked = card.locator("h3").inner_text().split()[0]
+    assert names[1:6] == ["gold", "Predicted", "start", "end", asked]
 
 
 def test_text_from_the_data_stays_text(open_page):
@@ -103,7 +72,7 @@ def test_the_ablation_table(sweep, capsys):
     assert best["F1"] == f"{statistics.mean(f1):.2f} ± {statistics.stdev(f1):.2f}"
     gap = read_json(sweep / "optimizer.lr=0.0001,seed=0/result.json")["f1"] - statistics.mean(f1)
     assert worst["F1 − best [95%]"].startswith(f"'{gap:+.2f} [")
-    assert best["published F1"] == "68.92 (coatt_ans_ptr)"
+    assert "published F1" not in best
     assert best["F1"] in out and best["F1"] in Path("sweep/report.table.md").read_text("utf-8")
     assert best["F1"].replace("±", r"$\pm$") in Path("sweep/report.table.tex").read_text("utf-8")
 
@@ -111,7 +80,7 @@ def test_the_ablation_table(sweep, capsys):
 def test_a_sweeps_page(sweep, open_page):
     qa("report", sweep, "--output", "sweep.html")
     page = open_page("sweep.html")
-    assert page.locator("table tr").count() == 3 and page.locator("img").count() == 1
+    assert page.locator("table tr").count() == 3 and page.locator("img").count() == 2
 
 
 def test_runs_named_one_by_one_are_told_apart(sweep, run, other_run):
@@ -126,8 +95,9 @@ def test_a_predictions_file_needs_its_data(run, capsys):
 def test_tables_escape_their_cells():
     table = Table(["a_b"], [["50% & <b>|\\input{x} [y](z)"]])
     assert r"| 50% \& \<b\>\|\\input{x} [y\](z) |" in table.markdown()
-    assert r"a\_b \\" in table.latex() and r"50\% \& \textless{}b" in table.latex()
-    assert r"\textbackslash{}input\{x\}" in table.latex()
+    latex = tabular(table, labels=1)
+    assert r"a\_b \\" in latex and r"50\% \& \textless{}b" in latex
+    assert r"\textbackslash{}input\{x\}" in latex
 
 
 def test_a_predictions_file_beside_a_run_takes_the_runs_questions(run, other_run, capsys):

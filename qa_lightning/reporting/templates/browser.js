@@ -1,84 +1,58 @@
-// The example browser. Text from the data only ever becomes text nodes.
-const { contexts, items } = JSON.parse(document.getElementById("data").textContent);
+// The filters, and the list of the cards that pass them.
 const PAGE = 20;
-const MARGIN = 1500; // characters of a long context shown around the marked spans
-const byId = (id) => document.getElementById(id);
+const controls = [...document.querySelectorAll(".controls input, .controls select")];
+const list = byId("examples");
 let matching = [];
 
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
+// Letters whose stroke or ligature Unicode does not take apart.
+const PLAIN = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", "’": "'" };
+const folded = (text) => text.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "")
+  .replace(/[ßæœøłđı’]/g, (letter) => PLAIN[letter]);
 
-function markedContext(item) {
-  const characters = Array.from(contexts[item.context]); // offsets count code points
-  const spans = [["gold", item.span], ...item.answers.map((a, n) => ["ab"[n], a.span])]
-    .filter(([, span]) => span);
-  const cuts = [...new Set([0, characters.length, ...spans.flatMap(([, span]) => span)])]
-    .sort((a, b) => a - b);
-  const pieces = cuts.slice(1).map((end, n) => {
-    const start = cuts[n];
-    const text = (from, to) => characters.slice(from, to).join("");
-    const names = spans.filter(([, [a, b]]) => a <= start && end <= b).map(([name]) => name);
-    if (names.length) return make("mark", { className: names.join(" ") }, text(start, end));
-    if (end - start <= 3 * MARGIN) return text(start, end);
-    return `${text(start, start + MARGIN)} […] ${text(end - MARGIN, end)}`;
-  });
-  return make("p", { className: "context" }, ...pieces);
-}
-
-function heatTable({ tokens, pointers, attention }) {
-  const rows = (named, colour) => named.map(([name, values]) =>
-    make("tr", {}, make("th", { scope: "row" }, name), ...values.map((value, n) =>
-      make("td", {
-        title: `${name}, ${tokens[n]}: ${value}%`,
-        style: `background: rgb(${colour} / ${Math.sqrt(value / 100)})`,
-      }))));
-  const head = tokens.map((token) => make("th", { scope: "col" }, make("span", {}, token)));
-  return make("table", { className: "heat" },
-    make("tr", {}, make("th", { scope: "row" }), ...head),
-    ...rows(pointers, "217 72 15"), ...rows(attention, "37 99 168"));
-}
-
-function card(item) {
-  const several = item.answers.length > 1;
-  const article = make("article", {},
-    make("h3", {}, item.question),
-    make("p", {}, `Gold: ${item.gold.join(" | ")}`),
-    ...item.answers.map((answer, n) => make("p", { className: "prediction" },
-      `${several ? "AB"[n] : "Predicted"}: ${answer.text ?? "(none)"} `,
-      make("span", { className: "note" }, `${answer.kind}, F1 ${answer.f1}`))),
-    markedContext(item));
-  if (item.maps) {
-    const title = `${several ? "A's p" : "P"}ointers (orange) and attention over the question (blue)`;
-    const details = make("details", {}, make("summary", {}, title));
-    const draw = () => details.append(make("div", { className: "scroll" }, heatTable(item.maps)));
-    details.addEventListener("toggle", draw, { once: true });
-    article.append(details);
-  }
-  return article;
+function searched(item) {
+  const texts = () => [item.id, item.question, ...item.gold, ...item.answers.map((a) => a.text)];
+  return item.searched ??= folded(texts().join("\n"));
 }
 
 function showMore() {
-  const list = byId("examples");
-  list.append(...matching.slice(list.children.length, list.children.length + PAGE).map(card));
+  const cards = matching.slice(list.children.length, list.children.length + PAGE).map(card);
+  list.append(...cards);
   byId("more").hidden = list.children.length >= matching.length;
+  return cards;
 }
 
+const chosen = () => Object.fromEntries(controls.map(({ id, value }) => [id, value]));
+
 function filter() {
-  const kind = byId("kind").value;
-  const winner = Number(byId("winner")?.value ?? 0);
-  const words = byId("search").value.toLowerCase();
-  matching = items.filter(({ question, answers }) =>
-    (!kind || answers.some((answer) => answer.kind === kind))
-    && (!winner || Math.sign(answers[0].f1 - answers[1].f1) === winner)
-    && question.toLowerCase().includes(words));
-  byId("count").textContent = `${matching.length.toLocaleString("en")} questions`;
-  byId("examples").replaceChildren();
+  const { search, kind, word, length, winner } = chosen();
+  const words = folded(search).split(/\s+/).filter(Boolean);
+  const isOfKind = (answer) =>
+    (kind === "all wrong answers" ? answer.kind !== "correct" : answer.kind === kind);
+  matching = items.filter((item) =>
+    (!kind || item.answers.some(isOfKind))
+    && (!word || item.word === word)
+    && (!length || item.length === length)
+    && (!winner || Math.sign(item.answers[0].f1 - item.answers[1].f1) === Number(winner))
+    && words.every((each) => searched(item).includes(each)));
+  const count = matching.length;
+  byId("count").textContent = `${count.toLocaleString("en")} question${count === 1 ? "" : "s"}`;
+  list.replaceChildren();
   showMore();
 }
 
-document.querySelector(".controls").addEventListener("input", filter);
-byId("more").addEventListener("click", showMore);
-filter();
+// The filters live in the address, so that Back, a reload and a bookmark all restore them.
+function restore() {
+  const stored = new URLSearchParams(location.hash.slice(1));
+  for (const control of controls) control.value = stored.get(control.id) ?? "";
+  filter();
+}
+
+document.querySelector(".controls").addEventListener("input", () => {
+  filter();
+  const stored = new URLSearchParams(Object.entries(chosen()).filter(([, value]) => value));
+  history.replaceState(null, "", `#${stored}`);
+  if (byId("browser").getBoundingClientRect().top < 0) byId("browser").scrollIntoView();
+});
+byId("more").addEventListener("click", () => showMore()[0].focus());
+addEventListener("hashchange", restore);
+restore();
