@@ -1,5 +1,6 @@
 """`qa predict`."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -58,7 +59,8 @@ def predict(
         else:
             write_json(output, {e.id: best.text for e, (best,) in found})
     remark_on(questions, of_kinds(corpus.notes, Kind.NO_ID, Kind.UNUSABLE))
-    print(f"Wrote {output}. Questions answered: {corpus.usable.sum():,}")
+    stream = sys.stdout if output.is_file() else sys.stderr  # a pipe may be standard output itself
+    print(f"Wrote {output}. Questions answered: {corpus.usable.sum():,}", file=stream)
 
 
 COMMANDS = [predict]

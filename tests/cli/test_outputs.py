@@ -91,6 +91,14 @@ def test_our_sheet_is_replaced_when_no_label_is_lost(run, other_run, sample, out
     assert "dev-0-0" in text and "=Who?" not in text
 
 
+def test_predict_leaves_standard_output_to_answers_that_go_down_a_pipe(commands, capsys):
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb"):
+        qa(*commands["predict"], "pipe")
+    out, err = capsys.readouterr()
+    assert out == "" and "Wrote pipe" in err
+
+
 def test_a_read_only_file_is_kept(commands, capsys):
     if os.geteuid() == 0:
         pytest.skip("root may write to any file")
