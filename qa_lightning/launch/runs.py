@@ -28,6 +28,7 @@ from qa_lightning.storage.header import HUB
 from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
 from qa_lightning.training.ranks import rank
 from qa_lightning.training.trainer import count_ranks
+from qa_lightning.training.wandb_setup import without_folders
 
 
 def single(composed: DictConfig, callbacks: Sequence[Callback] = ()) -> RunFolder:
@@ -93,7 +94,8 @@ def _trial_folder(config: Config, sweep: Path, varied: dict[str, Any]) -> RunFol
 def trial_name(varied: dict[str, Any]) -> str:
     """What differs, as one folder name. A hash keeps apart values that had to be altered."""
     name = ",".join(f"{key}={value}" for key, value in varied.items())
-    safe = re.sub(r"[^\w=,.+-]", "_", name)[-120:]
+    short = ",".join(f"{key}={value}" for key, value in without_folders(varied).items())
+    safe = re.sub(r"[^\w=,.+-]", "_", short)[-120:]
     return (name or "trial") if safe == name else f"{safe}-{digest_of(name)[:6]}"
 
 

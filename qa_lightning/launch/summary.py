@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from qa_lightning.atomic import write_json
 from qa_lightning.config import Config
-from qa_lightning.data.configured_files import names_of
+from qa_lightning.data.configured_files import is_stock, names_of
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.reporting.analysis import Analysis
-from qa_lightning.reporting.wandb_panels import log_analysis
+from qa_lightning.reporting.wandb_panels import log_analysis, log_model
 from qa_lightning.scoring.metrics import describe, score
 from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage import checkpoint
@@ -64,9 +64,12 @@ def score_best(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[s
         folder.test_predictions(test).parent.mkdir(parents=True, exist_ok=True)
         write_json(folder.test_predictions(test), answers[test][1])
     if run is not None:
-        log_analysis(run, Analysis(*answers[split], unanswerable), scores, best["split"])
+        public = is_stock(config, "dev" if split == "dev" else "train")
+        analysis = Analysis(*answers[split], unanswerable)
+        with_text = public or config.logger.log_text
+        log_analysis(run, analysis, scores, best["split"], with_text=with_text)
         if config.logger.log_model:
-            run.log_artifact(folder.best, name=f"model-{run.id}", type="model")
+            log_model(run, folder)
     headline = {key: scores[split][key] for key in ("exact_match", "f1")}
     return headline | {"split": split, "scores": scores, "best_step": best["step"]}
 
@@ -97,7 +100,8 @@ def sum_up(config: Config, result: dict[str, Any], folder: RunFolder, run: "Run 
     if config.logger.name == "tensorboard":
         _say(f"Curves: tensorboard --logdir {where}/tensorboard")
     if run is not None and run.offline:
-        _say(f"W&B ran offline. To upload: wandb login && wandb sync {where}/wandb/offline-run-*")
+        _say(f"Curves: qa dashboard {where}")
+        _say(f"W&B ran offline. To upload: wandb login && wandb sync {where}/wandb")
     elif run is not None and not run.disabled:
         _say(f"W&B: {run.url}")
     plugins = "".join(f" --plugin {shlex.quote(file)}" for file in config.plugins)

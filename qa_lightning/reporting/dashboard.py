@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, missing_extra, one_line
 from qa_lightning.reporting.wandb_panels import TABLES
-from qa_lightning.training.loggers import wandb_key
+from qa_lightning.training.wandb_setup import STEP, wandb_key
 
 CURVES = {
     "Scores": ["dev/f1", "dev/exact_match", "train_sample/f1", "train_sample/exact_match"],
@@ -19,17 +19,37 @@ CURVES = {
 }
 
 
+def save_workspace(entity: str | None, project: str, keys: Sequence[str]) -> str:
+    """Returns its URL. With no `entity`, it goes to the user's own."""
+    import wandb
+
+    try:
+        wandb.setup(wandb.Settings(silent=True))
+        if not wandb.login(prompt=False, verify=False):
+            raise QAError(
+                "a W&B workspace needs an account: run `wandb login`, or give the sweep's folder "
+                "to `qa dashboard` or `qa report`"
+            )
+        owner = entity or wandb.Api().default_entity or ""
+        workspace = build_workspace(owner, project, f"qa-lightning: {', '.join(keys)}", keys)
+        return str(workspace.save().url)
+    except QAError:
+        raise
+    except Exception as error:  # a refusal by the server is not among W&B's public errors
+        raise QAError(f"W&B project {project}: {one_line(error)}") from error
+
+
 def build_workspace(entity: str, project: str, name: str, keys: Sequence[str]) -> Any:
     """Curves grouped by the ablated `keys`, parallel coordinates, and the runs' tables."""
     try:
         import wandb_workspaces.reports.v2 as wr
         import wandb_workspaces.workspaces as ws
     except ImportError as error:
-        raise QAError("qa dashboard needs an extra: pip install wandb-workspaces") from error
+        raise missing_extra("a saved workspace", "dashboard") from error
 
     keys = [wandb_key(key) for key in keys]
     panels: dict[str, list[Any]] = {
-        section: [wr.LinePlot(title=m, x="trainer/global_step", y=[m]) for m in metrics]
+        section: [wr.LinePlot(title=m, x=STEP, y=[m]) for m in metrics]
         for section, metrics in CURVES.items()
     }
     axes: list[Any] = [*map(wr.Config, keys), wr.SummaryMetric("best/f1")]

@@ -1,18 +1,27 @@
-"""The summaries and tables that a W&B run carries beside its curves."""
+"""The summaries, tables and model that a W&B run carries beside its curves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from qa_lightning.data import splits
 from qa_lightning.reporting.analysis import Analysis, Group
+from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.wandb_setup import wandb_key
 
 if TYPE_CHECKING:
     from wandb import Run
 
 SAMPLE_PREDICTIONS = 200
-TABLES = ("predictions", "by_question_type", "by_answer_length", "error_classes")
+COMMON_WORDS = 30_000
+TABLES = {
+    "predictions": ("id", "question", "context", "gold", "prediction", "f1", "error_class"),
+    "by_question_type": Group._fields,
+    "by_answer_length": Group._fields,
+    "error_classes": ("error_class", "questions"),
+}
 
 
 def log_analysis(
@@ -20,33 +29,59 @@ def log_analysis(
     analysis: Analysis,
     scores: Mapping[str, Mapping[str, float]],
     selected_on: str,
+    *,
+    with_text: bool,
 ) -> None:
-    import wandb
-
-    rows = []
-    for i in splits.sample(np.arange(len(analysis.examples)), SAMPLE_PREDICTIONS):
-        example = analysis.examples[i]
-        gold = " | ".join(dict.fromkeys(example.answers))
-        judged = [analysis.predictions[i], analysis.scores[i, 1], analysis.classes[i]]
-        rows.append([example.id, example.question, example.context, gold, *judged])
-    contents: list[tuple[Any, Any]] = [
-        (("id", "question", "context", "gold", "prediction", "f1", "error_class"), rows),
-        (Group._fields, analysis.by_question_type()),
-        (Group._fields, analysis.by_answer_length()),
-        (("error_class", "questions"), analysis.class_counts().items()),
-    ]
-    run.log(
-        {
-            name: wandb.Table(list(columns), [list(row) for row in data])
-            for name, (columns, data) in zip(TABLES, contents, strict=True)
-        }
-    )
+    """Without `with_text`, W&B gets only numbers and the fixed names of their groups."""
+    if with_text:
+        _log_table(run, "predictions", _sample_predictions(analysis))
+    _log_table(run, "by_question_type", analysis.by_question_type())
+    _log_table(run, "by_answer_length", analysis.by_answer_length())
+    _log_table(run, "error_classes", analysis.class_counts().items())
     summary = {f"best/{key}": scores[selected_on][key] for key in ("exact_match", "f1")}
     summary |= {
-        f"final/{split}_{key}": scores[split][key]
+        wandb_key(f"final/{split}_{key}"): scores[split][key]
         for split in scores
         for key in ("exact_match", "f1")
     }
     summary |= {f"f1_by_question_type/{g.name}": g.f1 for g in analysis.by_question_type()}
     summary |= {f"f1_by_answer_length/{g.name}": g.f1 for g in analysis.by_answer_length()}
     run.summary.update(summary)
+
+
+def _sample_predictions(analysis: Analysis) -> list[list[Any]]:
+    rows = []
+    for i in splits.sample(np.arange(len(analysis.examples)), SAMPLE_PREDICTIONS):
+        example = analysis.examples[i]
+        gold = " | ".join(dict.fromkeys(example.answers))
+        judged = [analysis.predictions[i], analysis.scores[i, 1], analysis.classes[i]]
+        rows.append([example.id, example.question, example.context, gold, *judged])
+    return rows
+
+
+def _log_table(run: "Run", name: str, rows: Iterable[Sequence[Any]]) -> None:
+    """In the summary, because a viewer draws a table in the history as curves of its size."""
+    import wandb
+
+    table = wandb.Table(list(TABLES[name]), [list(row) for row in rows])
+    # A table that is not yet one of the run's files also becomes an artifact, and W&B copies
+    # that to its staging folder, outside the run.
+    table.bind_to_run(run, name, "summary")
+    run.summary[name] = table
+
+
+def log_model(run: "Run", folder: RunFolder) -> None:
+    """The best checkpoint as an export, since the checkpoint itself names the user's files."""
+    import wandb
+
+    from qa_lightning.inference.engine import Engine
+    from qa_lightning.storage.export import export
+
+    file = Path(run.dir).with_name("model") / folder.best.name
+    file.parent.mkdir()
+    (member,) = Engine([folder.best]).members
+    saved: Any = member.saved
+    export(saved, member.vectors, file, COMMON_WORDS)
+    artifact = wandb.Artifact(f"model-{run.id}", type="model")
+    artifact.add_file(str(file), policy="immutable", skip_cache=True)  # so W&B keeps no copy
+    run.log_artifact(artifact)

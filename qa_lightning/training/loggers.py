@@ -3,19 +3,22 @@
 import csv
 import io
 import os
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
 from lightning.pytorch.utilities import rank_zero_only
 
 from qa_lightning.atomic import write_text
-from qa_lightning.config import Config, flatten
+from qa_lightning.config import Config
 from qa_lightning.errors import QAError, missing_extra, one_line
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training import wandb_setup
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -85,55 +88,31 @@ class MetricsCSV(Logger):
             spare.unlink(missing_ok=True)
 
 
-def wandb_key(key: str) -> str:
-    """`optimizer.lr` is `optimizer/lr` in W&B, whose panels read a dot as nesting."""
-    return key.replace(".", "/")
-
-
-def _utf8(value: Any) -> Any:
-    """A file's name may hold bytes that are not UTF-8, which W&B cannot send."""
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
-
-
 @contextmanager
 def wandb_run(config: Config, folder: RunFolder) -> Iterator["Run | None"]:
-    """Online if the user is logged in, otherwise offline. A resumed run keeps its id."""
-    options = config.logger
-    if options.name != "wandb":
+    """A resumed run keeps its id."""
+    if config.logger.name != "wandb":
         yield None
         return
     import wandb
 
-    quiet = wandb.Settings(silent=True, console="off")
-    wandb.setup(quiet)
-    mode: Any = "offline" if options.offline else os.environ.get("WANDB_MODE")
-    mode = mode or ("online" if wandb.login(prompt=False, verify=False) else "offline")
     known = folder.info().wandb_id
     try:
-        run = wandb.init(
-            project=options.project,
-            entity=options.entity,
-            group=options.group,
-            name=folder.path.resolve().name,
-            id=known,
-            resume="allow" if known or mode == "online" else None,  # or a sync overwrites curves
-            config={wandb_key(key): _utf8(value) for key, value in flatten(config.plain()).items()},
-            dir=folder.path.resolve(),
-            mode=mode,
-            settings=quiet,
-        )
+        wandb.setup(wandb.Settings(silent=True))
+        mode = _wandb_mode(config, folder)
+        resume = "allow" if known or mode == "online" else None  # or a sync overwrites curves
+        run = wandb_setup.start_run(config, folder, folder.path, id=known, resume=resume, mode=mode)
     except UnicodeEncodeError:
         print("W&B is left out, as it cannot send a path that is not UTF-8.", file=sys.stderr)
         yield None
         return
     except wandb.Error as error:
-        raise QAError(f"logger=wandb: {one_line(error)}; try logger.offline=true") from error
+        offline = shlex.join([f"resume={folder.path}", "logger.offline=true"])
+        raise QAError(f"logger=wandb: {one_line(error)}; go on offline with {offline}") from error
     failed = True
     try:
         if run.id != known:  # an agent chooses the id itself
             folder.update_info(wandb_id=run.id)
-        run.define_metric("trainer/global_step")
-        run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
         yield run
         failed = False
     except SystemExit as ended:
@@ -141,3 +120,19 @@ def wandb_run(config: Config, folder: RunFolder) -> Iterator["Run | None"]:
         raise
     finally:
         run.finish(exit_code=int(failed))  # or a multirun's next job would write into this run
+
+
+def _wandb_mode(config: Config, folder: RunFolder) -> str:
+    """Online if the user is logged in, otherwise offline."""
+    import wandb
+
+    mode = "offline" if config.logger.offline else os.environ.get("WANDB_MODE")
+    mode = mode or ("online" if wandb.login(prompt=False, verify=False) else "offline")
+    # If the run went on online, a later upload of its first part would replace its final scores.
+    if mode == "online" and any(map(_awaits_upload, wandb_setup.logs_in(folder.path))):
+        return "offline"
+    return mode
+
+
+def _awaits_upload(log: Path) -> bool:
+    return log.name.startswith("offline-") and not any(log.glob("*.wandb.synced"))
