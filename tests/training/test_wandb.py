@@ -1,28 +1,21 @@
 """Real offline W&B runs, read back from their files."""
 
-import json
 import os
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from qa_lightning.reporting.errors import RULES
+from qa_lightning.reporting.wandb_panels import TABLES
 from tests.support import ROOT, finish, qa_train, read_json, start, train
 from tests.training.test_resume import interrupt
-
-
-def records(offline_run):
-    (file,) = offline_run.glob("*.wandb")
-    command = [sys.executable, "-m", "wandb", "leet", "inspect", "--json", file]
-    return [json.loads(line) for line in subprocess.check_output(command, text=True).splitlines()]
+from tests.wandb_support import leet
 
 
 def read_back(offline_run):
     found = {"history": [], "summary": {}, "artifacts": []}
-    for record in records(offline_run):
+    for record in leet("inspect", "--json", offline_run):
         if "run" in record:
             found["run"], found["config"] = record["run"], record["run"]["config"]["update"]
         elif "history" in record:
@@ -41,7 +34,8 @@ def offline_runs(folder):
 
 
 def test_a_normal_run_is_quiet_and_logs_everything_offline(sample):
-    arguments = sample.arguments("logger=wandb", "logger.log_model=true", "run_dir=run")
+    logger = "logger=wandb", "logger.log_model=true", "logger.log_text=true"
+    arguments = sample.arguments(*logger, "run_dir=run")
     out, err = finish(start(ROOT / "train.py", *arguments))
     assert err == "" and "warn" not in out.lower() and out.count("wandb sync") == 1
 
@@ -62,7 +56,10 @@ def test_a_normal_run_is_quiet_and_logs_everything_offline(sample):
         result["f1"],
     )
     assert {"f1_by_question_type/who", "f1_by_answer_length/1"} <= set(summary)
-    assert "model" in logged["artifacts"]
+    assert logged["artifacts"] == ["model"]
+    # A viewer draws a chart for each number in the history, such as a table's count of columns.
+    assert not any(key.startswith(tuple(TABLES)) for row in logged["history"] for key in row)
+    assert set(TABLES) <= set(summary)
 
     table = read_json(next(folder.glob("files/media/table/predictions*")))
     rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
