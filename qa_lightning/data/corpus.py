@@ -24,6 +24,7 @@ from qa_lightning.errors import QAError
 
 CACHE_VERSION = 5
 ARRAYS = ("tokens", "offsets", "context", "question", "answer")
+QUESTION = "the question"
 
 
 @dataclass
@@ -60,6 +61,8 @@ class Corpus:
         def add(text: str, what: str, limit: int) -> tuple[tuple[int, int], np.ndarray] | QAError:
             try:
                 words, where = tokenize(text, what, limit, version, subwords)
+                if subwords and what == QUESTION:
+                    subwords.check_question(text)
             except QAError as error:
                 return error
             tokens.extend([numbers.setdefault(word, len(numbers)) for word in words])
@@ -73,7 +76,7 @@ class Corpus:
                     example.context, "the context", tokenizer.LONGEST_CONTEXT
                 )
             context = paragraphs[example.context]
-            question = add(example.question, "the question", tokenizer.LONGEST_QUESTION)
+            question = add(example.question, QUESTION, tokenizer.LONGEST_QUESTION)
             if isinstance(context, QAError) or isinstance(question, QAError):
                 unusable[str(context if isinstance(context, QAError) else question)].append(
                     example.place or example.id
@@ -123,7 +126,10 @@ class Corpus:
             return prepared()
         how = version, tokenizer.LONGEST_CONTEXT, Columns(columns).chosen, sorted(suffixes_of(path))
         key = digest_of(
-            CACHE_VERSION, how, digest(path), *([subwords.tokenizer] if subwords else [])
+            CACHE_VERSION,
+            how,
+            digest(path),
+            *([subwords.tokenizer, subwords.length] if subwords else []),
         )
         with derived(f"prepared/{key}.npz", lambda file: prepared()._save(file), [path]) as stored:
             return cls._load(stored)
