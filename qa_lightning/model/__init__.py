@@ -1,11 +1,17 @@
 """The networks, in plain torch. The names below are what a part of your own needs."""
 
-from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
+from qa_lightning.model.added_terms import add_loss_term
+from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Loss, Sequences
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.lstm import LSTM
 from qa_lightning.model.masking import masked_log_softmax, masked_softmax
 from qa_lightning.model.pointers import Boundary
-from qa_lightning.model.registry import register_decoder, register_embedding, register_encoder
+from qa_lightning.model.registry import (
+    register_decoder,
+    register_embedding,
+    register_encoder,
+    register_loss,
+)
 
 __all__ = [
     "LSTM",
@@ -15,10 +21,13 @@ __all__ = [
     "Embedding",
     "Encoder",
     "Encoding",
+    "Loss",
     "Sequences",
+    "add_loss_term",
     "masked_log_softmax",
     "masked_softmax",
     "register_decoder",
     "register_embedding",
     "register_encoder",
+    "register_loss",
 ]

@@ -9,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from qa_lightning.batch import Gold
 from qa_lightning.model.contracts import Sequences
-from qa_lightning.model.pointers import Pointers
+from qa_lightning.model.pointers import Criterion, Pointers, negative_log_likelihood
 from qa_lightning.scoring.steps import Steps
 
 
@@ -62,16 +62,14 @@ class Abstaining(Pointers):
     def __init__(self, given: Pointers, odds: Tensor) -> None:
         self.given, self.odds = given, odds.to(torch.promote_types(odds.dtype, torch.float32))
 
-    def loss(self, gold: Gold) -> Tensor:
-        return self._with_whether(self.given.loss(gold), gold)
-
-    def start_loss(self, gold: Gold) -> Tensor:
-        return self._with_whether(self.given.start_loss(gold), gold)
-
-    def _with_whether(self, loss: Tensor, gold: Gold) -> Tensor:
+    def loss(self, gold: Gold, criterion: Criterion = negative_log_likelihood) -> Tensor:
+        """`criterion` is for the positions. Whether there is an answer costs its cross-entropy."""
         target = gold.answerable.to(self.odds.dtype)
         whether = binary_cross_entropy_with_logits(self.odds, target, reduction="none")
-        return whether + target * loss
+        return whether + self.given.loss(gold, criterion).where(gold.answerable, 0)
+
+    def start_only(self) -> Pointers:
+        return Abstaining(self.given.start_only(), self.odds)
 
     def steps(self, count: int) -> Tensor:
         return self.given.steps(count)

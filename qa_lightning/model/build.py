@@ -14,7 +14,7 @@ from qa_lightning.model.abstention import Abstention, ByFirstSubword
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.network import Network
 from qa_lightning.model.question_summary import QuestionSummary
-from qa_lightning.model.registry import decoders, embeddings, encoders
+from qa_lightning.model.registry import decoders, embeddings, encoders, losses
 from qa_lightning.model.residual import ResidualLayer
 
 BYTES_PER_WEIGHT = 16  # in training: itself, its gradient and the optimizer's two moments
@@ -60,6 +60,7 @@ def restore_network(
 
 def outline(config: Config) -> Network:
     """The network without its weights. Refuses wrong options, and a size that cannot be trained."""
+    losses.check(config.loss)
     width = config.embedding.size
     try:
         with torch.device("meta"):

@@ -1,13 +1,16 @@
-"""What lets any embedding, encoder and decoder work together."""
+"""What lets any embedding, encoder, decoder and loss work together."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from qa_lightning.batch import Tokens, Words
+from qa_lightning.batch import Batch, Tokens, Words
 from qa_lightning.model.pointers import Pointers
+
+if TYPE_CHECKING:
+    from qa_lightning.data.dataset import Questions
 
 
 class Sequences(NamedTuple):
@@ -36,7 +39,8 @@ class Sequences(NamedTuple):
 class Encoding(NamedTuple):
     context: Tensor  # (B, P, output_size): the papers' H
     question: Tensor  # (B, Q, any width)
-    attention: Tensor | None = None  # (B, P, Q): each context token's weights over the question
+    # For display: weights between the context's and the question's tokens, or several by name.
+    attention: Tensor | dict[str, Tensor] | None = None  # (B, P, Q) each
 
 
 class Embedding(nn.Module):
@@ -81,3 +85,22 @@ class Decoder(nn.Module):
         `initial`, (B, l), is a recurrent decoder's h_0, in place of zeros.
         """
         raise NotImplementedError
+
+
+class Loss(nn.Module):
+    """Built as `cls(**options)`, for training only.
+
+    It follows the network to its device, but is neither trained nor saved. So it can hold a frozen
+    teacher, and a saved model answers without it.
+    """
+
+    def prepare(self, questions: "Questions") -> None:
+        """Called once, with the training questions that `Batch.examples` indexes."""
+
+    def forward(self, pointers: Pointers, batch: Batch) -> Mapping[str, Tensor]:
+        """Its terms by name. Each is one number, or one for each question."""
+        raise NotImplementedError
+
+    def total(self, terms: Mapping[str, Tensor]) -> Tensor:
+        """What training minimises, from the means of its own terms and of those that parts add."""
+        return torch.stack(list(terms.values())).sum()

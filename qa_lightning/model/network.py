@@ -54,7 +54,11 @@ class Network(nn.Module):
         H = H[:, :P]
         for layer in self.layers:
             H = layer(Sequences(H, context.lengths))
-        return Encoding(H, H_q[:, :Q], None if attention is None else attention[:, :P, :Q])
+        if isinstance(attention, dict):
+            attention = {name: weights[:, :P, :Q] for name, weights in attention.items()}
+        elif attention is not None:
+            attention = attention[:, :P, :Q]
+        return Encoding(H, H_q[:, :Q], attention)
 
     def _encode_in_windows(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         words, context, question = self.embedding.read(batch.words), batch.context, batch.question

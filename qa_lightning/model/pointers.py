@@ -17,17 +17,24 @@ from qa_lightning.scoring.steps import (
     TokenSteps,
 )
 
+# The cost, (B,), of one step's log-probabilities, (B, N), given its gold positions, (B,).
+Criterion = Callable[[Tensor, Tensor], Tensor]
+
+
+def negative_log_likelihood(log_p: Tensor, target: Tensor) -> Tensor:
+    return -log_p.gather(1, target[:, None])[:, 0]
+
 
 class Pointers(ABC):
     odds: Tensor | None = None  # (B,) the log-odds of an answer, if the model can abstain
 
     @abstractmethod
-    def loss(self, gold: Gold) -> Tensor:
-        """(B,) negative log-likelihoods."""
+    def loss(self, gold: Gold, criterion: Criterion = negative_log_likelihood) -> Tensor:
+        """(B,) the sum of `criterion` over the steps that the decoder is trained on."""
 
-    def start_loss(self, gold: Gold) -> Tensor:
-        """(B,) the first step's part of the loss."""
-        return -self.steps(1)[:, 0].gather(1, gold.start[:, None])[:, 0]
+    def start_only(self) -> "Pointers":
+        """The same pointers, with the loss of the first step alone."""
+        return _StartOnly(self)
 
     @abstractmethod
     def steps(self, count: int) -> Tensor:
@@ -38,15 +45,28 @@ class Pointers(ABC):
         """The same distributions in NumPy, where they give their spans' scores."""
 
 
+class _StartOnly(Pointers):
+    def __init__(self, whole: Pointers) -> None:
+        self.whole = whole
+
+    def loss(self, gold: Gold, criterion: Criterion = negative_log_likelihood) -> Tensor:
+        return criterion(self.steps(1)[:, 0], gold.start)
+
+    def steps(self, count: int) -> Tensor:
+        return self.whole.steps(count)
+
+    def for_search(self) -> Steps:
+        return self.whole.for_search()
+
+
 class Boundary(Pointers):
     """One distribution for the start and one for the end, each (B, P) log-probabilities."""
 
     def __init__(self, start: Tensor, end: Tensor) -> None:
         self.start, self.end = start, end
 
-    def loss(self, gold: Gold) -> Tensor:
-        chosen = self.start.gather(1, gold.start[:, None]) + self.end.gather(1, gold.end[:, None])
-        return -chosen[:, 0]
+    def loss(self, gold: Gold, criterion: Criterion = negative_log_likelihood) -> Tensor:
+        return criterion(self.start, gold.start) + criterion(self.end, gold.end)
 
     def steps(self, count: int) -> Tensor:
         return torch.stack([self.start, self.end][:count], 1)
@@ -62,8 +82,9 @@ class Iterated(Boundary):
         super().__init__(last.start, last.end)
         self.rounds = rounds
 
-    def loss(self, gold: Gold) -> Tensor:
-        return torch.stack([each.loss(gold) * active for each, active in self.rounds]).sum(0)
+    def loss(self, gold: Gold, criterion: Criterion = negative_log_likelihood) -> Tensor:
+        losses = [each.loss(gold, criterion).where(active, 0) for each, active in self.rounds]
+        return torch.stack(losses).sum(0)
 
 
 class TokenSequence(Pointers):
@@ -81,7 +102,7 @@ class TokenSequence(Pointers):
         self._taken.extend(islice(self._stream, max(0, count - len(self._taken))))
         return torch.stack(self._taken[:count], 1)  # (B, count, P + 1)
 
-    def loss(self, gold: Gold) -> Tensor:
+    def loss(self, gold: Gold, criterion: Criterion = negative_log_likelihood) -> Tensor:
         """The longest answers come first, so a row is dropped as soon as it has stopped."""
         lengths = [min(length, LONGEST_SEQUENCE) for length in gold.lengths]
         counts = [sum(length >= k for length in lengths) for k in range(max(lengths) + 1)]
@@ -91,9 +112,9 @@ class TokenSequence(Pointers):
         start, terms = gold.start[order], []
         for k, log_beta in enumerate(self._walk(order, counts)):
             going, stop = counts[k], log_beta.shape[1] - 1
-            target = torch.where(k < length, start + k, stop)[:going, None]
-            terms.append(pad(log_beta.gather(1, target)[:, 0], (0, len(lengths) - going)))
-        return -torch.stack(terms).sum(0)[order.argsort()]
+            target = torch.where(k < length, start + k, stop)[:going]
+            terms.append(pad(criterion(log_beta, target), (0, len(lengths) - going)))
+        return torch.stack(terms).sum(0)[order.argsort()]
 
     def steps(self, count: int) -> Tensor:
         return self.with_stop(count)[:, :, :-1]

@@ -10,15 +10,16 @@ from typing import Any, Generic, TypeVar, get_type_hints
 import msgspec
 
 from qa_lightning.errors import QAError
-from qa_lightning.model.contracts import Decoder, Embedding, Encoder
+from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Loss
 
-Part = TypeVar("Part", Embedding, Encoder, Decoder)
+Part = TypeVar("Part", Embedding, Encoder, Decoder, Loss)
 
 
 class Registry(Generic[Part]):
-    def __init__(self, group: str, contract: type[Part], sizes: int) -> None:
+    def __init__(self, group: str, plural: str, contract: type[Part], sizes: int) -> None:
         """A constructor's first `sizes` arguments are sizes, and the rest are its options."""
-        self.group, self.sizes, self.package = group, sizes, f"qa_lightning.model.{group}s"
+        self.group, self.sizes = group, sizes
+        self.package, self.entry_group = f"qa_lightning.model.{plural}", f"qa_lightning.{plural}"
         self.contract: type[Part] = contract
         self.classes: dict[str, type[Part]] = {}
 
@@ -43,11 +44,11 @@ class Registry(Generic[Part]):
 
     def installed(self) -> set[str]:
         """The names that packages declare as entry points. Each is imported when it is named."""
-        return entry_points(group=f"qa_lightning.{self.group}s").names
+        return entry_points(group=self.entry_group).names
 
     def find(self, name: str) -> type[Part]:
         if name not in self.classes and name not in self.everything():
-            for plugin in entry_points(group=f"qa_lightning.{self.group}s", name=name):
+            for plugin in entry_points(group=self.entry_group, name=name):
                 plugin.load()
         if name not in self.classes:
             raise QAError(
@@ -82,10 +83,15 @@ class Registry(Generic[Part]):
                 raise QAError(f"{self.group}.{key}: {self.group}={name} needs a value for it")
         return options
 
+    def check(self, config: Mapping[str, Any]) -> None:
+        """Refuse a wrong name or option, without the cost of building the part."""
+        self.options(config)
+
     def build(self, config: Mapping[str, Any], *sizes: Any) -> Part:
         options = self.options(config)
         part = self.classes[config["name"]](*sizes, **options)
-        if self.contract is not Decoder and not isinstance(getattr(part, "output_size", None), int):
+        has_width = self.group in ("embedding", "encoder")
+        if has_width and not isinstance(getattr(part, "output_size", None), int):
             raise QAError(f"{self.group}={config['name']}: its constructor must set output_size")
         return part
 
@@ -94,10 +100,12 @@ class Registry(Generic[Part]):
             import_module(f"{self.package}.{module.name}")
 
 
-embeddings = Registry("embedding", Embedding, sizes=1)
-encoders = Registry("encoder", Encoder, sizes=3)
-decoders = Registry("decoder", Decoder, sizes=2)
-REGISTRIES: list[Registry[Any]] = [embeddings, encoders, decoders]
+embeddings = Registry("embedding", "embeddings", Embedding, sizes=1)
+encoders = Registry("encoder", "encoders", Encoder, sizes=3)
+decoders = Registry("decoder", "decoders", Decoder, sizes=2)
+losses = Registry("loss", "losses", Loss, sizes=0)
+REGISTRIES: list[Registry[Any]] = [embeddings, encoders, decoders, losses]
 register_embedding = embeddings.register
 register_encoder = encoders.register
 register_decoder = decoders.register
+register_loss = losses.register

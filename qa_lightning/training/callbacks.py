@@ -7,6 +7,7 @@ from lightning.pytorch.callbacks import DeviceStatsMonitor, EarlyStopping, Learn
 
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError, one_line
+from qa_lightning.training.monitor import TERMS
 
 STOCK: dict[str, type[Callback]] = {
     "early_stopping": EarlyStopping,
@@ -27,10 +28,12 @@ def build_callbacks(config: Config) -> list[Callback]:
         options: dict[str, Any] = dict(given)
         if name == "early_stopping":
             monitor = options["monitor"] = options.get("monitor") or f"{split}/f1"
-            if monitor not in logged:
+            is_term = str(monitor).startswith(TERMS)  # their names are known only after a step
+            if monitor not in logged and not is_term:
                 choices = ", ".join(logged)
                 raise QAError(f"callbacks.{name}.monitor={monitor}: choose from {choices}")
-            options["mode"] = options.get("mode") or ("min" if monitor.endswith("/loss") else "max")
+            is_loss = is_term or monitor.endswith("/loss")
+            options["mode"] = options.get("mode") or ("min" if is_loss else "max")
             options.setdefault("check_on_train_epoch_end", False)  # so that last.ckpt has its count
             if type(options.get("patience", 0)) is not int:
                 raise QAError(f"callbacks.{name}.patience={options['patience']}: expected int")

@@ -1,4 +1,4 @@
-"""The one LightningModule: embedding, encoder, decoder and search."""
+"""The one LightningModule: embedding, encoder, decoder, loss and search."""
 
 import math
 from dataclasses import asdict
@@ -11,7 +11,9 @@ from torch import Tensor
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
+from qa_lightning.errors import QAError
 from qa_lightning.model.network import Network
+from qa_lightning.model.objective import Objective
 from qa_lightning.storage import checkpoint
 from qa_lightning.training.averaging import Average
 from qa_lightning.training.datamodule import SquadData
@@ -24,10 +26,13 @@ class QAModule(LightningModule):
     def __init__(self, config: Config, network: Network, data: SquadData) -> None:
         super().__init__()
         self.config, self.network, self.data = config, network, data
+        self.objective = Objective(config, data.train)
         self.monitor, self.plateau = Monitor(), Plateau()
         self.average = Average(network, config.optimizer.average)
         self.position = (0, 0)  # the epoch, and how many of its batches are done
         self.loss = self.gradient_norm = torch.zeros(())  # of the latest batch and step
+        self.terms: dict[str, Tensor] = {}  # of the latest batch's loss
+        self.accumulating = False  # whether some gradients still wait for their optimizer step
         self.rate = config.optimizer.lr  # of the latest step
         self.scores: dict[str, float] = {}  # of the latest evaluation
         self._evaluation: dict[str, Any] = {}
@@ -52,7 +57,10 @@ class QAModule(LightningModule):
                 {"params": [p for p in trained if p in own], "lr": self.config.embedding.lr},
             ]
         # A fused optimizer unscales fp16 gradients itself, which is too late for clipping.
-        fused = self.trainer.precision != "16-mixed" and self.device.type in ("cpu", "cuda")
+        scaled = self.trainer.precision == "16-mixed"
+        if scaled and self.config.optimizer.options.get("fused"):
+            raise QAError("optimizer.fused: gradients cannot be clipped with it under 16-mixed")
+        fused = not scaled and self.device.type in ("cpu", "cuda")
         return build_optimizer(self.config.optimizer, groups, fused)
 
     def training_step(self, batch: Batch, batch_index: int) -> Tensor:
@@ -63,12 +71,10 @@ class QAModule(LightningModule):
             torch.default_generator.manual_seed(seed)
         else:
             torch.get_device_module(self.device).manual_seed(seed)
-        pointers = self.network(batch)
-        if self.current_epoch < self.config.start_only_epochs:
-            loss = pointers.start_loss(batch.gold).mean()
-        else:
-            loss = pointers.loss(batch.gold).mean()
-        self.position, self.loss = (self.current_epoch, batch_index + 1), loss.detach()
+        start_only = self.current_epoch < self.config.start_only_epochs
+        _, loss, terms = self.objective(self.network, batch, start_only)
+        self.loss, self.terms = loss.detach(), {name: x.detach() for name, x in terms.items()}
+        self.position, self.accumulating = (self.current_epoch, batch_index + 1), True
         return loss
 
     def configure_gradient_clipping(
@@ -77,14 +83,20 @@ class QAModule(LightningModule):
         """A Trainer's own `gradient_clip_val` comes on top of `optimizer.clip_norm`."""
         limit = self.config.optimizer.clip_norm
         self.gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), limit)
-        self.clip_gradients(optimizer, gradient_clip_val, gradient_clip_algorithm)
+        # Lightning's `clip_gradients` refuses a fused optimizer even in bf16, which has no scaling.
+        if gradient_clip_val and gradient_clip_algorithm == "value":
+            torch.nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
+        elif gradient_clip_val:
+            torch.nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val)
 
     def optimizer_step(self, *arguments: Any, **named: Any) -> None:
         self.rate = self.trainer.optimizers[0].param_groups[0]["lr"]
         super().optimizer_step(*arguments, **named)
         self.average.update(self.global_step)
+        self.accumulating = False
 
     def on_train_start(self) -> None:
+        self.objective.loss.to(self.device)
         self._set_rates()
 
     def on_train_batch_end(self, *_: Any) -> None:

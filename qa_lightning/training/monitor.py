@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from lightning import Callback, Trainer
+from torch import Tensor
 
 from qa_lightning.errors import QAError
 
 if TYPE_CHECKING:
     from qa_lightning.training.module import QAModule
 
+TERMS = "train/loss/"  # what the logged name of each of the loss's terms begins with
 DIVERGED_LOSS = 1_000_000  # saturated units can keep it finite while the weights explode
 
 
@@ -23,42 +25,70 @@ class Monitor(Callback):
     def __init__(self) -> None:
         self.train_seconds = 0.0  # in training steps, without evaluation
         self.loss: float | None = None  # the mean that was logged last
+        self._epoch_sum, self._epoch_batches = torch.zeros(()), 0
         self._reset()
 
+    @property
+    def epoch_loss(self) -> float | None:
+        """The mean over this epoch's batches so far."""
+        return float(self._epoch_sum) / self._epoch_batches if self._epoch_batches else None
+
     def _reset(self) -> None:
-        self._sums = torch.zeros(2)  # the loss and the gradient's norm
-        self._batches = self._examples = 0
+        self._sums = torch.zeros(2)  # of the batches' losses, and of the steps' gradient norms
+        self._terms: dict[str, Tensor] = {}  # the sum of each of the loss's terms
+        self._batches = self._steps = self._examples = 0
         self._began = self.train_seconds
 
     def state_dict(self) -> dict[str, Any]:
         window = [self._sums.cpu(), self._batches, self._examples, self._began]
-        return {"train_seconds": self.train_seconds, "window": window}
+        return {
+            "train_seconds": self.train_seconds,
+            "window": window,
+            "steps": self._steps,
+            "terms": {name: total.cpu() for name, total in self._terms.items()},
+            "epoch": [self._epoch_sum.cpu(), self._epoch_batches],
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.train_seconds = state["train_seconds"]
         self._sums, self._batches, self._examples, self._began = state["window"]
+        self._steps = state.get("steps", self._batches)  # earlier releases stored none of these
+        self._terms = dict(state.get("terms", {}))
+        self._epoch_sum, self._epoch_batches = state.get("epoch", (torch.zeros(()), 0))
 
     def on_train_start(self, trainer: Trainer, module: "QAModule") -> None:
-        self._clock, self._step = time.perf_counter(), trainer.global_step
+        self._clock = time.perf_counter()
         # A run resumed at an epoch's end goes straight to callbacks that monitor its scores.
         trainer.callback_metrics.update({k: torch.tensor(v) for k, v in module.scores.items()})
 
     def on_train_batch_end(
         self, trainer: Trainer, module: "QAModule", outputs: Any, batch: Any, index: int
     ) -> None:
-        values = torch.stack([module.loss, module.gradient_norm.to(module.device)]).float()
-        if trainer.world_size > 1:  # Lightning's `reduce` would wait at a barrier first
-            torch.distributed.all_reduce(values)
-        self._sums = self._sums.to(module.device) + values / trainer.world_size
-        self._batches += 1
+        if index == 0:
+            self._epoch_sum, self._epoch_batches = torch.zeros(()), 0
+        self._add_batch(module, trainer.world_size)
         self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
         self.train_seconds += self._clock - before
-        module.log("train/loss", self._sums[0] / self._batches, logger=False, prog_bar=True)
-        stepped, self._step = trainer.global_step != self._step, trainer.global_step
+        module.log("train/loss", self._sums[0] / self._batches, logger=False)
         every = trainer.log_every_n_steps  # type: ignore[attr-defined]
-        if stepped and every and trainer.global_step % every == 0:
+        if not module.accumulating and every and trainer.global_step % every == 0:
             self.log_training(trainer, module)
+
+    def _add_batch(self, module: "QAModule", ranks: int) -> None:
+        norm = torch.zeros_like(module.loss) if module.accumulating else module.gradient_norm
+        values = torch.stack([module.loss, norm, *module.terms.values()]).float()
+        if ranks > 1:  # Lightning's `reduce` would wait at a barrier first
+            torch.distributed.all_reduce(values)
+        values = values / ranks
+        self._sums = self._sums.to(module.device, non_blocking=True) + values[:2]
+        for name, value in zip(module.terms, values[2:], strict=True):
+            self._terms[name] = self._terms.get(name, 0) + value
+        self._epoch_sum = self._epoch_sum + values[0]
+        self._batches += 1
+        self._epoch_batches += 1
+        if not module.accumulating:
+            self._steps += 1
 
     def on_train_epoch_end(self, trainer: Trainer, module: "QAModule") -> None:
         if trainer.current_epoch + 1 == trainer.max_epochs:
@@ -74,13 +104,18 @@ class Monitor(Callback):
         if not self._batches:
             return
         self.check_finite(trainer)
-        self.loss, norm = (self._sums / self._batches).tolist()
+        self.loss = float(self._sums[0] / self._batches)
         values = {
             "train/loss": self.loss,
             "train/lr": module.rate,
-            "train/grad_norm": norm,
             "train/examples_per_second": self._examples / (self.train_seconds - self._began),
         }
+        if self._steps:  # an evaluation can come before the next one
+            values["train/grad_norm"] = float(self._sums[1] / self._steps)
+        if len(self._terms) > 1:
+            values |= {f"{TERMS}{k}": float(v) / self._batches for k, v in self._terms.items()}
+        # With `prog_bar=True`, Lightning would read the loss from the device after every batch.
+        trainer.progress_bar_metrics["train/loss"] = self.loss
         # The loggers get them at once. Lightning would pass them on after this batch's checkpoint,
         # so a run that stops there would lose the row.
         trainer.callback_metrics.update({k: torch.tensor(v) for k, v in values.items()})

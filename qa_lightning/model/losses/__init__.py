@@ -1,1 +1,1 @@
-"""Training objectives."""
+"""One module for each loss. The registry imports them all."""
