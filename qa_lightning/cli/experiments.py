@@ -41,12 +41,14 @@ def verify(
     config_dir: options.ConfigDir = None,
     plugins: options.Plugins = None,
 ) -> None:
-    """Check an embedding, an encoder and a decoder against their contracts."""
+    """Check an embedding, an encoder, a decoder and a loss against their contracts."""
     from qa_lightning.launch import verify
 
     files = [f"plugins=[{','.join(map(str, plugins))}]"] if plugins else []
     config, failed = verify.small_config([*files, *(overrides or [])], config_dir), []
     parts = f"{config.embedding.name} + {config.encoder['name']} + {config.decoder['name']}"
+    if config.loss["name"] != "likelihood":
+        parts += f" + {config.loss['name']}"
     print(parts)
     for name, cause in verify.verify(config):
         print(printable(f"  FAILED {name}: {cause}" if cause else f"  ok     {name}"), flush=True)

@@ -1,4 +1,4 @@
-"""What every embedding, encoder and decoder must do, checked on a few made-up questions."""
+"""What every embedding, encoder, decoder and loss must do, checked on a few made-up questions."""
 
 import tempfile
 import traceback
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qa_lightning.batch import Batch, Tokens
+from qa_lightning.batch import Batch, Gold, Tokens
 from qa_lightning.config import Config, Search, SearchName
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
@@ -20,9 +20,11 @@ from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import one_line
 from qa_lightning.model.build import build_network
 from qa_lightning.model.network import Network
+from qa_lightning.model.objective import Objective, Outcome
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.storage import checkpoint, hub
+from qa_lightning.training.extreme_padding import extreme_padding
 
 TEXTS = [
     ("a b c d e f g h i j k", "where is d ?", "d e"),
@@ -32,6 +34,7 @@ TEXTS = [
     ("f e a a g h", "which", "a g h"),
 ]
 ONE_TOKEN, WIDTH, LONGEST_SPAN, STEPS, TRIES = 3, 10, 15, 400, 4
+STEPS_BETWEEN_SEARCHES = 5
 
 
 class Broken(Exception):
@@ -56,9 +59,13 @@ class Specimen:
         self.network = build_network(config, table, self.vocabulary.architecture).eval()
         lookup = self.vocabulary.look_up(corpus.words, None)
         self.questions = Questions(corpus, lookup, spelling=True)
+        self.objective = Objective(config, self.questions)
 
     def batch(self, *rows: int) -> Batch:
         return self.questions[np.array(rows or range(len(TEXTS)))].map(torch.tensor)
+
+    def outcome(self, batch: Batch) -> Outcome:
+        return self.objective(self.network, batch)
 
 
 def failure(check: Callable[[Config], None], config: Config) -> str | None:
@@ -86,6 +93,8 @@ def shapes(config: Config) -> None:
         raise Broken(f"the decoder gives a {type(pointers).__name__}, not a Boundary")
     if not (pointers.steps(2).exp().sum(2) <= 1.001).all():
         raise Broken("the decoder's scores are not log-probabilities; use masked_log_softmax")
+    if shape := tuple(specimen.outcome(batch).loss.shape):
+        raise Broken(f"the loss's total has the shape {shape}, and is not one number")
 
 
 @torch.no_grad()
@@ -105,21 +114,38 @@ def alone_equals_batched(config: Config) -> None:
 def padding(config: Config) -> None:
     specimen = Specimen(config)
     network, batch = specimen.network, specimen.batch()
-    _, P, K = (scores := _spans(network(batch))).shape
-    if scores[torch.arange(P) >= batch.context.lengths[:, None]].any():
+    scores = _spans(network(batch))
+    if scores[torch.arange(scores.shape[1]) >= batch.context.lengths[:, None]].any():
         raise Broken("a span that starts in the padding has a probability; mask the decoder")
-    for side in ("context", "question"):
-        words, lengths = getattr(batch, side)
-        words = pad(words, (0, 3))
-        other = words.masked_fill(torch.arange(words.shape[1]) >= lengths[:, None], 1)
-        padded = _spans(network(batch._replace(**{side: Tokens(other, lengths)})))  # type: ignore[arg-type]
-        _check_equal(padded[:, :P, :K], scores, f"the {side}'s padding changes the scores")
+    for row in range(len(TEXTS)):
+        one = specimen.batch(row)  # alone, it has no padding but what is added here
+        expected = specimen.outcome(one)
+        for side, padded in (
+            ("context", one._replace(context=_padded(one.context, one.question))),
+            ("question", one._replace(question=_padded(one.question, one.context))),
+        ):
+            with extreme_padding(network):
+                _check_same_outcome(specimen.outcome(padded), expected, f"the {side}'s padding")
+
+
+def _padded(text: Tokens, other: Tokens) -> Tokens:
+    """With words of the other text, which a feature that matches words would notice."""
+    filling = other.words[:, [0, other.words.shape[1] // 2, -1]]
+    return Tokens(torch.cat([text.words, filling], 1), text.lengths)
+
+
+def _check_same_outcome(found: Outcome, expected: Outcome, change: str) -> None:
+    _, P, K = (scores := _spans(expected.pointers)).shape
+    hint = "mask it in every softmax, max and mean"
+    _check_equal(_spans(found.pointers)[:, :P, :K], scores, f"{change} changes the scores; {hint}")
+    for name, term in expected.terms.items():
+        _check_equal(found.terms[name], term, f"{change} changes the loss's term {name}; {hint}")
 
 
 def one_token_inputs(config: Config) -> None:
     specimen = Specimen(config)
     network, batch = specimen.network.train(), specimen.batch(ONE_TOKEN)
-    (loss := network(batch).loss(batch.gold).mean()).backward()
+    (loss := specimen.outcome(batch).loss).backward()
     gradients = (each.grad for each in network.parameters() if each.grad is not None)
     if not all(x.isfinite().all() for x in (loss, *gradients)):
         raise Broken("the loss or a gradient is not finite")
@@ -128,7 +154,7 @@ def one_token_inputs(config: Config) -> None:
 def gradients(config: Config) -> None:
     specimen = Specimen(config)
     network, batch = specimen.network.train(), specimen.batch()
-    network(batch).loss(batch.gold).mean().backward()
+    specimen.outcome(batch).loss.backward()
     if idle := [n for n, p in network.named_parameters() if p.requires_grad and p.grad is None]:
         raise Broken(f"{', '.join(idle)} gets no gradient, which stops training on several devices")
 
@@ -151,24 +177,29 @@ def save_and_load(config: Config) -> None:
 def overfits_a_batch(config: Config) -> None:
     """From any of a few starts, since a pointer can settle on a tie of the start and the end."""
     if not any(_overfits(Specimen(config, seed)) for seed in range(TRIES)):
-        raise Broken(f"it does not learn {len(TEXTS)} questions by heart in {STEPS} steps")
+        raise Broken(f"it does not learn the answers to {len(TEXTS)} questions in {STEPS} steps")
 
 
 def _overfits(specimen: Specimen) -> bool:
     network, batch = _without_dropout(specimen.network), specimen.batch()
     optimizer = torch.optim.Adam(network.parameters(), 0.005, (0.9, 0.9))
-    for _ in range(STEPS):
-        pointers = network(batch)
-        if (loss := pointers.loss(batch.gold).mean()) < 0.1:
-            found = (
-                find_spans(Search(name), [pointers.for_search()]) for name in get_args(SearchName)
-            )
-            gold = [batch.gold.start[:, None], batch.gold.end[:, None]]
-            return all(np.array_equal(spans[:2], gold) for spans in found)
+    for step in range(1, STEPS + 1):
+        pointers, loss, _ = specimen.outcome(batch)
+        if step % STEPS_BETWEEN_SEARCHES == 0 and _answers_all(pointers, batch.gold):
+            return True
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
     return False
+
+
+def _answers_all(pointers: Pointers, gold: Gold) -> bool:
+    """With every search. The loss cannot tell, since a smoothed one never comes near zero."""
+    if pointers.odds is not None and (pointers.odds <= 0).any():
+        return False
+    steps, spans = [pointers.for_search()], [gold.start[:, None], gold.end[:, None]]
+    found = (find_spans(Search(name), steps) for name in get_args(SearchName))
+    return all(np.array_equal(each[:2], spans) for each in found)
 
 
 def _without_dropout(network: Network) -> Network:
