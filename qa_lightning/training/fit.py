@@ -86,14 +86,16 @@ def fit(
             profiler.dirpath, profiler.filename = folder.path, "profile"
         device = hardware(trainer.strategy.root_device)
         device = device if trainer.world_size == 1 else f"{trainer.world_size} × {device}"
+        parameters = sum(p.numel() for p in module.parameters() if p.requires_grad)
         if trainer.is_global_zero:
+            print(f"  {parameters:,} trained parameters")
             _introduce_device(trainer, device, config)
         _run(trainer, module, folder if last else None)
     if last and began_at == trainer.global_step and trainer.is_global_zero:
         limits = (f"trainer.{key}={config.trainer[key]}" for key in BUDGET if config.trainer[key])
         print(f"Nothing was left to train within {' and '.join(limits)}.")
     return {
-        "parameters": sum(p.numel() for p in module.parameters() if p.requires_grad),
+        "parameters": parameters,
         "train_questions": module.data.train_questions,
         "train_seconds": round(module.monitor.train_seconds, 2),
         "steps": trainer.global_step,

@@ -1,5 +1,6 @@
 """A progress bar on a terminal, and plain lines anywhere else."""
 
+import math
 import sys
 import time
 from typing import Any
@@ -19,29 +20,23 @@ class Progress(Callback):
         self._timer = timer
         self._bar: Any = None
         self._first: tuple[float, int] | None = None  # a time and a step, to measure speed from
-        self._shown = time.monotonic()
+        self._shown = -math.inf
 
     @rank_zero_only
     def on_train_batch_end(
         self, trainer: Trainer, module: QAModule, outputs: Any, batch: Any, index: int
     ) -> None:
-        done, loss = index + 1, module.monitor.loss
-        now, step, total = time.monotonic(), trainer.global_step, int(trainer.num_training_batches)
-        self._first = self._first or (now, step)
-        terminal = sys.stdout.isatty()
-        if step == self._first[1] or now - self._shown < SECONDS_BETWEEN_UPDATES[terminal]:
+        now, terminal = time.monotonic(), sys.stdout.isatty()
+        if now - self._shown < SECONDS_BETWEEN_UPDATES[terminal]:
             return
         self._shown = now
-        batches = ((trainer.max_epochs or 0) - trainer.current_epoch) * total - done
-        steps = batches / trainer.accumulate_grad_batches
-        if trainer.max_steps > 0:
-            steps = min(steps, trainer.max_steps - step)
-        left = steps * (now - self._first[0]) / (step - self._first[1])
-        if self._timer:
-            left = min(left, max(0, self._timer.time_remaining() or 0))
+        done, total = index + 1, int(trainer.num_training_batches)
         epoch = f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}"
-        status = "" if loss is None else f"loss {loss:.3f}, "
-        status += f"{tqdm.format_interval(left)} left"
+        # Reading a batch's loss waits for the device, so it is done only until a mean is logged.
+        logged = module.monitor.loss
+        status = f"loss {float(module.loss) if logged is None else logged:.3f}"
+        if (left := self._seconds_left(trainer, done, now)) is not None:
+            status += f", {tqdm.format_interval(left)} left"
         if not terminal:
             print(f"{epoch}, step {done}/{total}, {status}", flush=True)
             return
@@ -51,6 +46,17 @@ class Progress(Callback):
         self._bar.n, self._bar.desc = done, epoch
         self._bar.set_postfix_str(status)
 
+    def _seconds_left(self, trainer: Trainer, done: int, now: float) -> float | None:
+        began, first_step = self._first = self._first or (now, trainer.global_step)
+        if trainer.global_step == first_step:
+            return None
+        epochs = (trainer.max_epochs or 0) - trainer.current_epoch
+        steps = (epochs * trainer.num_training_batches - done) / trainer.accumulate_grad_batches
+        if trainer.max_steps > 0:
+            steps = min(steps, trainer.max_steps - trainer.global_step)
+        left = steps * (now - began) / (trainer.global_step - first_step)
+        return min(left, max(0, self._timer.time_remaining() or 0)) if self._timer else left
+
     def on_validation_start(self, trainer: Trainer, module: QAModule) -> None:
         if self._bar is not None:
             self._bar.set_postfix_str("evaluating")
@@ -58,11 +64,11 @@ class Progress(Callback):
     @rank_zero_only
     def on_validation_end(self, trainer: Trainer, module: QAModule) -> None:
         self.close()
-        split, scores, loss = module.data.selection_name, module.scores, module.monitor.loss
+        split, scores, loss = module.data.selection_name, module.scores, module.monitor.epoch_loss
         em, f1 = scores[f"{split}/exact_match"], scores[f"{split}/f1"]
         line = f"epoch {module.epochs:.3g}: {split} EM {em:.2f}, F1 {f1:.2f}; "
         line += f"training sample F1 {scores['train_sample/f1']:.2f}"
-        print(line if loss is None else f"{line}, training loss {loss:.3f}", flush=True)
+        print(line if loss is None else f"{line}, mean training loss {loss:.3f}", flush=True)
 
     def close(self) -> None:
         if self._bar is not None:
