@@ -1,11 +1,11 @@
 """Saves the best and the last checkpoint, and stops cleanly on Ctrl-C or SIGTERM.
 
 `last.ckpt` is always taken at the end of a batch, the one place where Lightning resumes exactly.
-A resumed run skips any evaluation that was due there, so a checkpoint taken just before one is
+It holds no gradients, so that batch must have ended in an optimizer step, and every stop waits for
+one. A resumed run skips any evaluation that was due there, so a checkpoint taken just before one is
 held back, and written once that evaluation is done.
 """
 
-import copy
 import math
 import signal
 import sys
@@ -18,6 +18,7 @@ import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
+from lightning_utilities import apply_to_collection
 
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
@@ -42,7 +43,10 @@ class AtomicIO(TorchCheckpointIO):
         self, contents: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
         if storage_options == HOLD:
-            self.held = copy.deepcopy(contents)
+            # A copy, as the evaluation swaps in the averaged weights. A GPU may lack room for it.
+            self.held = apply_to_collection(
+                contents, torch.Tensor, lambda x: x.to("cpu", copy=True)
+            )
         else:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             checkpoint.write(Path(path), contents)
@@ -64,6 +68,7 @@ class Checkpointing(Checkpoint):
         self.folder, self.io, self.others = folder, io, others
         self._begin: Callable[[], None] | None = after_first_batch
         self._signal = self._interrupts = 0
+        self._stop_postponed = False
         self._best_f1 = -math.inf
 
     def on_load_checkpoint(
@@ -114,20 +119,37 @@ class Checkpointing(Checkpoint):
         last_epoch = trainer.current_epoch + 1 == trainer.max_epochs
         if trainer.global_step == trainer.max_steps or (last_epoch and trainer.is_last_batch):
             trainer.should_stop = True  # which makes Lightning evaluate, wherever the run ends
+        self._stop_only_at_a_step(trainer, module)
         done = index + 1
         if trainer.check_val_every_n_epoch is None:
             done += trainer.current_epoch * int(trainer.num_training_batches)
         if trainer.should_stop or done % trainer.val_check_batch == 0:  # type: ignore[operator]
             module.monitor.log_training(trainer, module)
-            self._save(trainer, module, HOLD)
-        elif trainer.world_size == 1 or trainer.global_step % STEPS_BETWEEN_POLLS == 0:
-            minutes = (time.monotonic() - self._saved) / 60
-            due, stop = self._agree(trainer, minutes >= module.config.checkpoint_minutes)
-            if due or stop:
-                self._save(trainer, module)
-                self._note_saved(trainer)
-            if stop:
-                raise Interrupted(stop)
+            if module.accumulating:
+                self._check_finite(trainer, module)
+                self._saved = -math.inf  # this evaluation's checkpoint is due at the next step
+            else:
+                self._save(trainer, module, HOLD)
+        elif not module.accumulating:
+            self._poll(trainer, module)
+
+    def _stop_only_at_a_step(self, trainer: Trainer, module: QAModule) -> None:
+        """The time limit and early stopping set `should_stop` wherever they happen to be."""
+        stop = trainer.should_stop or self._stop_postponed
+        trainer.should_stop = stop and not module.accumulating
+        self._stop_postponed = stop and module.accumulating
+
+    def _poll(self, trainer: Trainer, module: QAModule) -> None:
+        """Save if it is time to, and stop if a signal has come."""
+        if trainer.world_size > 1 and trainer.global_step % STEPS_BETWEEN_POLLS:
+            return
+        minutes = (time.monotonic() - self._saved) / 60
+        due, stop = self._agree(trainer, minutes >= module.config.checkpoint_minutes)
+        if due or stop:
+            self._save(trainer, module)
+            self._note_saved(trainer)
+        if stop:
+            raise Interrupted(stop)
 
     def on_validation_end(self, trainer: Trainer, module: QAModule) -> None:
         f1 = module.scores[f"{module.data.selection_name}/f1"]
@@ -141,7 +163,8 @@ class Checkpointing(Checkpoint):
             checkpoint.write(self.folder.last, held)
             self.io.held = None
             self._note_saved(trainer)
-        if stop := self._agree(trainer, False)[1]:
+        self._stop_only_at_a_step(trainer, module)
+        if not module.accumulating and (stop := self._agree(trainer, False)[1]):
             raise Interrupted(stop)
 
     def _agree(self, trainer: Trainer, due: bool) -> list[int]:
@@ -152,10 +175,13 @@ class Checkpointing(Checkpoint):
         torch.distributed.all_reduce(votes, torch.distributed.ReduceOp.MAX)
         return votes.tolist()
 
-    def _save(self, trainer: Trainer, module: QAModule, options: str | None = None) -> None:
+    def _check_finite(self, trainer: Trainer, module: QAModule) -> None:
         module.monitor.check_finite(trainer)
         if not all(weights.isfinite().all() for weights in module.parameters()):
             raise diverged(trainer, "weights are not finite")
+
+    def _save(self, trainer: Trainer, module: QAModule, options: str | None = None) -> None:
+        self._check_finite(trainer, module)
         trainer.save_checkpoint(self.folder.last, weights_only=False, storage_options=options)
         self._saved = time.monotonic()
 
