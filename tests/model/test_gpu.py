@@ -54,7 +54,7 @@ def test_a_step_does_not_synchronise(overrides):
 @needs_gpu
 def test_cuda_graphs_equal_the_plain_loop():
     graphed = MatchLayer(6, 8, cuda_graphs=True).cuda()
-    for P in (20, 50, 25):  # the third replays the first's graph
+    for P in (20, 50, 25, 60, 40, 30):  # two graphs, replayed in any order from their one pool
         H_p = Sequences(torch.randn(3, P, 6).cuda(), torch.tensor([P, 3, 9]).cuda())
         H_q = Sequences(torch.randn(3, 5, 6).cuda(), torch.tensor([5, 1, 2]).cuda())
         results = []
@@ -78,6 +78,22 @@ def test_trainer_gpu_trains(overrides, sample):
     assert result["hardware"] == torch.cuda.get_device_name() and result["f1"] > 25
 
 
+def test_the_graphs_of_all_buckets_share_one_pool(monkeypatch):
+    pools = []
+
+    def capture(function, sample, pool=None):
+        pools.append(pool)
+        return function
+
+    monkeypatch.setattr("torch.cuda.make_graphed_callables", capture)
+    monkeypatch.setattr("torch.cuda.graph_pool_handle", object)
+    layer, graphed = MatchLayer(4, 3), GraphedMatch()
+    question = Sequences(torch.randn(1, 2, 4), torch.tensor([2]))
+    for P in (5, 40, 6):
+        graphed(hoist(layer, Sequences(torch.randn(1, P, 4), torch.tensor([P])), question))
+    assert len(pools) == 2 and pools[0] is pools[1] is not None
+
+
 def test_graphed_gradients_accumulate_though_the_graph_reuses_its_buffers(monkeypatch):
     buffers = {}
 
@@ -94,7 +110,8 @@ def test_graphed_gradients_accumulate_though_the_graph_reuses_its_buffers(monkey
     def graphed(*terms):
         return in_torch(*map(OneBuffer.apply, terms[:5], range(5)), *terms[5:])
 
-    monkeypatch.setattr("torch.cuda.make_graphed_callables", lambda *_: graphed)
+    monkeypatch.setattr("torch.cuda.make_graphed_callables", lambda *_, pool: graphed)
+    monkeypatch.setattr("torch.cuda.graph_pool_handle", object)
     shapes = [(2, 5, 15), (2, 4, 3), (2, 4, 12), (15, 3), (3,)]
     values, sums = [torch.randn(shape) for shape in shapes], []
     for recur in (GraphedMatch(), lambda terms: in_torch(*terms)):

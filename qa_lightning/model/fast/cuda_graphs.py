@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 
 from qa_lightning.model.fast.match import Terms, in_torch
 
-# Rounding up to these gives SQuAD a few dozen shapes. Each graph keeps its own activations.
+# Rounding up to these gives SQuAD a few dozen shapes.
 ROWS, CONTEXT_TOKENS, QUESTION_TOKENS = 16, 32, 32
 
 
@@ -33,10 +33,15 @@ def to_bucket(terms: Terms) -> Terms:
 
 
 class GraphedMatch:
-    """A graph reuses its buffers, so each call's backward pass must come before the next call."""
+    """The graphs share one pool of memory for their activations, and each reuses its buffers.
+
+    So each call's backward pass must come before the next call. The order of the buckets is free,
+    since a graph reads nothing from the pool that it has not written in the same call.
+    """
 
     def __init__(self) -> None:
         self.graphs: dict[tuple[object, ...], Callable[..., Any]] = {}
+        self.pool: Any = None
 
     def __call__(self, terms: Terms) -> tuple[Tensor, Tensor]:
         (B, P, _), Q = terms.context.shape, terms.keys.shape[1]
@@ -50,6 +55,9 @@ class GraphedMatch:
         with torch.autocast("cuda", enabled=False):
             if key not in self.graphs:
                 sample = tuple(x.detach().clone().requires_grad_(x.requires_grad) for x in padded)
-                self.graphs[key] = torch.cuda.make_graphed_callables(in_torch, sample)
+                self.pool = self.pool or torch.cuda.graph_pool_handle()
+                self.graphs[key] = torch.cuda.make_graphed_callables(
+                    in_torch, sample, pool=self.pool
+                )
             H, alpha = self.graphs[key](*padded)
         return H[:B, :P], alpha[:B, :P, :, :Q]
