@@ -11,6 +11,7 @@ from qa_lightning.data.configured_files import is_stock, names_of
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.reporting.analysis import Analysis
+from qa_lightning.reporting.kept_answers import evaluated_answers, write_run_spans
 from qa_lightning.reporting.wandb_panels import log_analysis, log_model
 from qa_lightning.scoring.metrics import describe, score
 from qa_lightning.scoring.unanswerable import choose
@@ -45,6 +46,7 @@ def score_best(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[s
     if best["split"] == "dev" and len(examples) == len(data.selection):
         examples = data.selection.corpus.examples  # with those left out, which the scores count
     answers = {best["split"]: (examples, predictions)}
+    placed = {best["split"]: evaluated_answers(data.selection, best)}  # with their offsets
     unanswerable = choose(can_abstain=config.no_answer)
     tests = _test_splits(data.files.get("test", []))
     unscored = dict(tests)
@@ -56,6 +58,7 @@ def score_best(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[s
         for split, path in unscored.items():
             found = evaluate(engine, path, config.data.columns, unanswerable)
             answers[split] = found.corpus.examples, found.predictions
+            placed[split] = found.answers
     scores = {split: score(*each, unanswerable) for split, each in answers.items()}
 
     split = "dev" if "dev" in answers else "holdout"
@@ -63,9 +66,11 @@ def score_best(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[s
     for test in tests:
         folder.test_predictions(test).parent.mkdir(parents=True, exist_ok=True)
         write_json(folder.test_predictions(test), answers[test][1])
+    write_run_spans(folder, *((answers[each][0], placed[each]) for each in (split, *tests)))
     if run is not None:
         public = is_stock(config, "dev" if split == "dev" else "train")
-        analysis = Analysis(*answers[split], unanswerable)
+        spans = {name: (answer.start, answer.end) for name, answer in placed[split].items()}
+        analysis = Analysis(*answers[split], unanswerable, spans)
         with_text = public or config.logger.log_text
         log_analysis(run, analysis, scores, best["split"], with_text=with_text)
         if config.logger.log_model:

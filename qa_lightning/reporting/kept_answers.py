@@ -26,7 +26,7 @@ from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import check_format_version
 from qa_lightning.storage.run_folder import RunFolder, read_values
 
-FILE, FORMAT_VERSION = "spans.json", 1
+FORMAT_VERSION = 1  # of `spans.json`
 CACHE_VERSION = 1
 
 Spans = dict[str, tuple[int, int, float]]  # by a question's key: start, end and probability
@@ -62,10 +62,10 @@ def evaluated_answers(questions: Questions, evaluation: Mapping[str, Any]) -> di
     return answers
 
 
-def write_run_spans(folder: RunFolder, scored: Answered, tests: Iterable[Answered]) -> None:
+def write_run_spans(folder: RunFolder, scored: Answered, *tests: Answered) -> None:
     of_tests = {key: span for test in tests for key, span in _spans(*test).items()}
     kept = RunSpans(FORMAT_VERSION, _spans(*scored), of_tests)
-    write_text(folder.path / FILE, msgspec.json.encode(kept).decode() + "\n")
+    write_text(folder.spans, msgspec.json.encode(kept).decode() + "\n")
 
 
 def _spans(examples: Sequence[Example], answers: Mapping[str, Answer]) -> Spans:
@@ -75,7 +75,7 @@ def _spans(examples: Sequence[Example], answers: Mapping[str, Answer]) -> Spans:
 
 def read_run_spans(folder: RunFolder) -> RunSpans | None:
     """None if it is not a finished run, or if it was finished by a release that kept none."""
-    if not (folder.finished and (path := folder.path / FILE).exists()):
+    if not (folder.finished and (path := folder.spans).exists()):
         return None
     values = read_values(path)
     check_format_version(path, values, FORMAT_VERSION)

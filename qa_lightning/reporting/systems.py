@@ -89,7 +89,8 @@ class Model:
         predictions = verified_predictions(self.folder, questions.examples)
         if any(example.id not in predictions for example in questions.scored(unanswerable)):
             return None
-        return System(str(self.path), questions, predictions, model=self)
+        note = f"{self.path}: cannot answer here as it did, so its predictions.json is scored"
+        return System(str(self.path), questions, predictions, model=self, notes=[note])
 
 
 def _from_predictions(path: Path, questions: QuestionSet, columns: ColumnNames) -> System:

@@ -23,7 +23,7 @@ from qa_lightning.storage.migrations import upgrade_run_info
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (
     *("run.json", "config.yaml", "checkpoints", "metrics.csv", "result.json"),
-    *("predictions.json", "test_predictions.json", "test_predictions", "plugins"),
+    *("predictions.json", "test_predictions.json", "test_predictions", "spans.json", "plugins"),
 )
 
 
@@ -85,6 +85,10 @@ class RunFolder:
     @property
     def predictions(self) -> Path:
         return self.path / "predictions.json"
+
+    @property
+    def spans(self) -> Path:
+        return self.path / "spans.json"
 
     def test_predictions(self, split: str) -> Path:
         """`split` is `test` or, where there are several test files, `test/NAME`."""

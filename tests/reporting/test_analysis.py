@@ -45,6 +45,15 @@ def test_a_prediction_is_found_despite_its_spacing_and_nearest_to_the_gold_answe
     assert locate(example("flooded"), "towns")[0] == TEXT.rindex("towns")
 
 
+def test_the_class_follows_the_systems_offsets_and_every_gold_answers_place():
+    first, last = ((at, at + 5) for at in (TEXT.index("towns"), TEXT.rindex("towns")))
+    classes = [classify(example("flooded"), "towns", "skip", span) for span in (first, last)]
+    assert classes == ["wrong sentence", "other"]
+    twice = Example("a", "", TEXT, "?", ["towns"] * 2, first, starts=[first[0], last[0]])
+    assert classify(example("towns"), "river", "skip") == "wrong sentence"
+    assert classify(twice, "river", "skip") == "other"
+
+
 def test_wang_and_jiangs_predictions_give_their_figures(shared):
     examples = read_examples(shared / "data/dev-v1.1.json")[0]
     analysis = Analysis(
