@@ -120,6 +120,8 @@ def padding(config: Config) -> None:
     for row in range(len(TEXTS)):
         one = specimen.batch(row)  # alone, it has no padding but what is added here
         expected = specimen.outcome(one)
+        if not expected.loss.isfinite():  # not the padding's fault, and another check names it
+            continue
         for side, padded in (
             ("context", one._replace(context=_padded(one.context, one.question))),
             ("question", one._replace(question=_padded(one.question, one.context))),

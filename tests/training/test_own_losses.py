@@ -35,6 +35,7 @@ from tests.support import (
     weights,
     write_parts,
 )
+from tests.transformers_made_here import settings as on_transformer
 
 pytestmark = pytest.mark.usefixtures("own_parts")
 OWN = "plugins=[small_states.py,focal.py]", "encoder=small_states", "loss=focal"
@@ -127,6 +128,14 @@ def test_verify_checks_the_loss_and_the_terms(capsys, monkeypatch, file, old, ne
     assert old in Path(file).read_text()
     Path(file).write_text(Path(file).read_text().replace(old, new))
     assert failed in refusal(capsys, qa, "verify", *OWN, "decoder=affine")
+
+
+def test_a_transformer_passes_verify_with_a_smoothed_loss(transformer, capsys):
+    parts = "encoder=none", "decoder=affine", "loss=label_smoothing", "no_answer=true"
+    qa("verify", *on_transformer(transformer), *parts)
+    heading, *lines = capsys.readouterr().out.splitlines()
+    assert heading == "transformer + none + affine + label_smoothing"
+    assert [line.split()[0] for line in lines] == ["ok"] * len(CHECKS)
 
 
 @pytest.mark.parametrize("through_an_lstm", [False, True])
