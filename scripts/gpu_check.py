@@ -1,19 +1,24 @@
 """`make gpu-check`: what only a GPU can show, as one block to paste into a bug report."""
 
 import contextlib
+import gc
 import io
+import json
 import platform
+import runpy
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from statistics import fmean
 
 import torch
 
 import qa_lightning as qa
+from qa_lightning.data.demo import demo_file
 from qa_lightning.errors import QAError, one_line, one_line_errors
 from qa_lightning.machine import unusable_gpu
 from qa_lightning.storage.run_folder import RunFolder
@@ -23,7 +28,12 @@ PROJECT = Path(__file__).parents[1]
 STEPS = 30
 # Without dropout, since a GPU draws other masks than the CPU.
 SETTINGS = ("experiment=demo", "dropout=0", "logger=csv", "trainer.log_every_n_steps=1")
+ON_CPU = ("trainer.accelerator=cpu", "trainer.precision=32-true")
 TOLERANCES = {"32-true": 0.02, "bf16-mixed": 0.1}  # of a step's loss; cuDNN's float32 is TF32
+# Questions, and the tokens of each context. The default limits on a batch let SQuAD reach the
+# first with its longest context, and none is fuller than the second.
+LARGEST_BATCHES = ((15, 812), (32, 400))
+LONGEST_QUESTION = 60
 
 Check = Callable[[], tuple[bool, str]]
 
@@ -32,10 +42,27 @@ class Trials:
     """Short runs on the demo data."""
 
     def __init__(self, root: Path, accelerator: str) -> None:
-        self.root, self.device = root, f"trainer.accelerator={accelerator}"
-        self.done: dict[tuple[str, ...], list[float]] = {}
+        self.root, self.accelerator = root, accelerator
+        self.device = f"trainer.accelerator={accelerator}"
+        self.done: dict[tuple[str, ...], Path] = {}
 
-    def losses(self, *overrides: str, stop_at: int = STEPS) -> list[float]:
+    @cached_property
+    def transformer(self) -> tuple[str, ...]:
+        """The tests' tiny BERT, which needs no download."""
+        tiny = runpy.run_path(str(PROJECT / "tests/transformers_made_here.py"))["tiny"]
+        model = f"embedding.model={tiny(self.root / 'bert')}"
+        return (
+            "embedding=transformer",
+            model,
+            "embedding.dropout=0",
+            "encoder=none",
+            "decoder=affine",
+        )
+
+    def model(self, name: str) -> tuple[str, ...]:
+        return self.transformer if name == "transformer" else (f"encoder={name}",)
+
+    def run(self, *overrides: str, stop_at: int = STEPS) -> Path:
         key = (*overrides, str(stop_at))
         if key not in self.done:
             folder = Path(tempfile.mkdtemp(dir=self.root))
@@ -43,15 +70,51 @@ class Trials:
                 qa.train(*SETTINGS, *overrides, f"run_dir={folder}", f"trainer.max_steps={stop_at}")
                 if stop_at < STEPS:
                     qa.train(f"resume={folder}", f"trainer.max_steps={STEPS}")
-            self.done[key] = [float(row["train/loss"]) for row in RunFolder(folder).logged()]
+            self.done[key] = folder
         return self.done[key]
 
-    def against_cpu(self, encoder: str, precision: str, *more: str) -> tuple[bool, str]:
-        cpu = self.losses(f"encoder={encoder}", "trainer.accelerator=cpu")
-        ours = self.losses(
-            f"encoder={encoder}", self.device, f"trainer.precision={precision}", *more
-        )
+    def losses(self, *overrides: str, stop_at: int = STEPS) -> list[float]:
+        rows = RunFolder(self.run(*overrides, stop_at=stop_at)).logged()
+        return [float(row["train/loss"]) for row in rows]
+
+    def against_cpu(self, name: str, precision: str, *more: str) -> tuple[bool, str]:
+        cpu = self.losses(*self.model(name), *ON_CPU)
+        ours = self.losses(*self.model(name), self.device, f"trainer.precision={precision}", *more)
         return _compare(ours, cpu, TOLERANCES[precision])
+
+    def learns_in_fp16(self, name: str) -> tuple[bool, str]:
+        """It may skip steps while it looks for a scale, so its curve can lag behind the CPU's."""
+        settings = *self.model(name), self.device, "trainer.precision=16-mixed"
+        return _falls(self.losses(*settings, "optimizer.lr=0.01", "embedding.lr=0.01"))
+
+    def answers_alike(self, name: str) -> tuple[bool, str]:
+        """By score, since a barely trained model's best spans are nearly tied."""
+        run = self.run(*self.model(name), *ON_CPU)
+        ours, cpu = (
+            qa.Reader.load(run, device=device).predict(demo_file("dev"))
+            for device in (self.accelerator, "cpu")
+        )
+        pairs = list(zip(ours, cpu, strict=True))
+        gap = max(abs(a.score / b.score - 1) for a, b in pairs)
+        same = sum(a.text == b.text for a, b in pairs)
+        detail = f"{same} of {len(pairs)} answers are the CPU's; largest gap in score {gap:.1%}"
+        return gap <= TOLERANCES["32-true"] and same >= 0.9 * len(pairs), detail
+
+    def peak_memory(self, *overrides: str) -> tuple[bool, str]:
+        """At the default sizes. Running out of memory raises, which fails the check."""
+        data = _write_largest_batches(self.root / "largest.jsonl")
+        files = (
+            f"data.train={data}",
+            f"data.dev={data}",
+            f"run_dir={tempfile.mkdtemp(dir=self.root)}",
+        )
+        settings = "embedding=random", "logger=csv", "trainer.max_epochs=2", self.device
+        gc.collect()  # the earlier runs' models
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        with contextlib.redirect_stdout(io.StringIO()):
+            qa.train(*settings, *files, *overrides)
+        return True, f"it fits, with a peak of {torch.cuda.max_memory_reserved() / 1e9:.2f} GB"
 
     def resumes(self) -> tuple[bool, str]:
         settings = "encoder=coattention", self.device, "trainer.precision=32-true"
@@ -59,9 +122,24 @@ class Trials:
         return _compare(resumed, self.losses(*settings), TOLERANCES["32-true"])
 
     def on_two_devices(self) -> tuple[bool, str]:
-        losses = self.losses(self.device, "trainer.devices=2")
-        first, last = losses[0], losses[-1]
-        return last < 0.9 * first, f"the loss went from {first:.3f} to {last:.3f}"
+        return _falls(self.losses(self.device, "trainer.devices=2"))
+
+
+def _write_largest_batches(path: Path) -> Path:
+    with path.open("w") as file:
+        for questions, tokens in LARGEST_BATCHES:
+            for n in range(questions):
+                context = " ".join(f"w{n + k}" for k in range(tokens))
+                question = " ".join(["which"] * LONGEST_QUESTION)
+                record = {"context": context, "question": question, "answer": f"w{n}"}
+                print(json.dumps(record | {"id": f"{tokens}-{n}", "answer_start": 0}), file=file)
+    return path
+
+
+def _falls(losses: list[float]) -> tuple[bool, str]:
+    """By means of five steps, since a batch's loss depends on its length."""
+    first, last = fmean(losses[:5]), fmean(losses[-5:])
+    return last < 0.9 * first, f"the loss went from {first:.3f} to {last:.3f}"
 
 
 def _compare(ours: list[float], expected: list[float], tolerance: float) -> tuple[bool, str]:
@@ -73,7 +151,11 @@ def _compare(ours: list[float], expected: list[float], tolerance: float) -> tupl
 
 
 def _gpu_tests() -> tuple[bool, str]:
-    files = "tests/model/test_gpu.py", "tests/model/test_equations.py"
+    files = (
+        "tests/model/test_gpu.py",
+        "tests/model/test_equations.py",
+        "tests/training/test_device.py",
+    )
     command = [sys.executable, "-m", "pytest", "--quiet", "--tb=no", "-rf", *files]
     ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=360)
     lines = (ended.stdout or ended.stderr).splitlines()
@@ -84,13 +166,21 @@ def _gpu_tests() -> tuple[bool, str]:
 
 def checks(trials: Trials, bf16: bool, devices: int) -> Iterator[tuple[str, Check | str]]:
     """Each name, with its check or with why it is skipped."""
-    for encoder in ("coattention", "match_lstm"):
+    for name in ("coattention", "match_lstm", "transformer"):
         for precision in TOLERANCES:
-            check = partial(trials.against_cpu, encoder, precision)
-            yield f"{encoder}, {precision}", check if bf16 or precision == "32-true" else "no bf16"
+            check = partial(trials.against_cpu, name, precision)
+            yield f"{name}, {precision}", check if bf16 or precision == "32-true" else "no bf16"
+        yield f"{name}, 16-mixed", partial(trials.learns_in_fp16, name)
+        yield f"{name}, Reader.load", partial(trials.answers_alike, name)
     graphs = "encoder.cuda_graphs=true"
     yield "match_lstm, CUDA graphs", partial(trials.against_cpu, "match_lstm", "32-true", graphs)
     yield "resume", trials.resumes
+    for settings in (
+        ["encoder=coattention"],
+        ["encoder=match_lstm"],
+        ["encoder=match_lstm", graphs],
+    ):
+        yield f"largest batches, {' '.join(settings)}", partial(trials.peak_memory, *settings)
     yield "DDP", trials.on_two_devices if devices > 1 else "one card"
 
 
