@@ -18,6 +18,7 @@ from filelock import FileLock
 from qa_lightning.atomic import write_json
 from qa_lightning.cache import cache_dir, digest_of
 from qa_lightning.errors import QAError
+from qa_lightning.reporting.run_list import find_runs
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.wandb_setup import STEP, logs_in, start_run
 
@@ -29,7 +30,7 @@ POLL_SECONDS = 3
 class LocalDashboard:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        if not any(self.folder.rglob("run.json")):
+        if not find_runs(self.folder):
             raise QAError(f"{folder}: holds no run: there is no run.json in it or below it")
         self._home = cache_dir().resolve() / "dashboards" / digest_of(self.folder)[:12]
         self.path = self._home / "wandb"
@@ -59,8 +60,7 @@ class LocalDashboard:
         logs: dict[Path, Path] = {}
         failures = []
         with FileLock(self._home / ".lock"):
-            for file in sorted(self.folder.rglob("run.json")):
-                run = RunFolder(file.parent)
+            for run in find_runs(self.folder):
                 try:
                     found = logs_in(run.path) or self._copied_logs(run, copy_unfinished)
                 except QAError as error:

@@ -9,7 +9,7 @@ import numpy as np
 from qa_lightning.data import splits
 from qa_lightning.reporting.analysis import Analysis, Group
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.training.wandb_setup import wandb_key
+from qa_lightning.training.wandb_setup import without_folders
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -39,11 +39,9 @@ def log_analysis(
     _log_table(run, "by_answer_length", analysis.by_answer_length())
     _log_table(run, "error_classes", analysis.class_counts().items())
     summary = {f"best/{key}": scores[selected_on][key] for key in ("exact_match", "f1")}
-    summary |= {
-        wandb_key(f"final/{split}_{key}"): scores[split][key]
-        for split in scores
-        for key in ("exact_match", "f1")
-    }
+    for split, found in scores.items():
+        name = without_folders(split).replace(".", "_")  # a test split may be named after its file
+        summary |= {f"final/{name}_{key}": found[key] for key in ("exact_match", "f1")}
     summary |= {f"f1_by_question_type/{g.name}": g.f1 for g in analysis.by_question_type()}
     summary |= {f"f1_by_answer_length/{g.name}": g.f1 for g in analysis.by_answer_length()}
     run.summary.update(summary)

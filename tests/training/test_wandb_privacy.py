@@ -61,14 +61,15 @@ def written(*folders):
     return b"".join(p.read_bytes() for folder in folders for p in folder.rglob("*") if p.is_file())
 
 
-def test_an_online_run_sends_no_text_and_no_path(private, sample, run):
+def test_an_online_run_sends_no_text_and_no_path(private, run):
     base = shutil.copytree(run, private / "base")
-    given = *settings(private)[:3], f"init_from={base}", f"run_dir={private}/run"
+    tests = f"data.test=[{private}/test.json,{private}/other/train.json]"
+    given = *settings(private)[:2], tests, f"init_from={base}", f"run_dir={private}/run"
     given += f"plugins=[{private}/parts.py]", "logger.log_model=true", "trainer.max_epochs=1"
     with logged_in() as server:
         finish(start(ROOT / "train.py", *given))
     (sent,) = server.runs.values()
-    assert sent.config["data/train"] == "train.json" and "best/f1" in sent.summary
+    assert sent.config["data/train"] == "train.json" and "final/test/test_json_f1" in sent.summary
     with zipfile.ZipFile(io.BytesIO(server.artifact_files["best.ckpt"])) as model:
         everything = server.received + b"".join(map(model.read, model.namelist()))
     assert paths_in(everything) == set()
