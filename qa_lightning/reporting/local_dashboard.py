@@ -101,7 +101,7 @@ class LocalDashboard:
 
 def _write_log(run: RunFolder, rows: list[dict[str, str]], run_id: str, stored_in: Path) -> None:
     options = {"id": run_id, "mode": "offline", "notes": "Copied from metrics.csv."}
-    with start_run(run.config(), run, stored_in, **options) as log:
+    with start_run(run.config(), run, stored_in, system_metrics=False, **options) as log:
         for row in rows:
             values = {key: float(cell) for key, cell in row.items() if cell and key != "step"}
             log.log(values | {STEP: int(row["step"])})

@@ -16,7 +16,7 @@ ABSOLUTE_PATH = re.compile(r"~|(\w+:)?[/\\]")  # the prefix is a drive, a scheme
 LOCATION = ("run_dir", "resume")
 
 
-def _settings(commit: str | None) -> "Settings":
+def _settings(commit: str | None, system_metrics: bool) -> "Settings":
     """By default W&B collects much that may hold a path or the user's text."""
     import wandb
 
@@ -29,11 +29,19 @@ def _settings(commit: str | None) -> "Settings":
         save_code=False,  # an account's own settings can ask for the script or notebook
         disable_git=True,  # the remote may be a path
         git_commit=commit,
+        x_disable_stats=not system_metrics,
         x_transaction_log_flush_interval=3,  # seconds until `qa dashboard` sees a new point
     )
 
 
-def start_run(config: Config, folder: RunFolder, stored_in: Path, **options: Any) -> "Run":
+def start_run(
+    config: Config,
+    folder: RunFolder,
+    stored_in: Path,
+    *,
+    system_metrics: bool = True,
+    **options: Any,
+) -> "Run":
     """`options` are arguments of `wandb.init`. The run's files go to `stored_in`/wandb."""
     import wandb
 
@@ -47,7 +55,7 @@ def start_run(config: Config, folder: RunFolder, stored_in: Path, **options: Any
         name=_name(folder, info.varied if info else {}),
         config={wandb_key(key): without_folders(value) for key, value in values.items()},
         dir=stored_in.resolve(),
-        settings=_settings(commit),
+        settings=_settings(commit, system_metrics),
         **options,
     )
     run.define_metric(STEP)

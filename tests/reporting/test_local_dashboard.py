@@ -64,6 +64,7 @@ def test_a_run_without_a_wandb_log_is_drawn_from_its_metrics(sample, capsys):
 def check_curve(run, folder):
     rows = [row for row in RunFolder(folder).logged() if row["dev/f1"]]
     records = leet("inspect", "--json", run["file"])
+    assert not any("stats" in record for record in records)  # they would not be the training's
     logged = [record["history"]["item"] for record in records if "history" in record]
     drawn = [(row[STEP], row["dev/f1"]) for row in logged if "dev/f1" in row]
     assert drawn == [(int(row["step"]), float(row["dev/f1"])) for row in rows] != []
