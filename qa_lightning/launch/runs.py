@@ -25,10 +25,10 @@ from qa_lightning.model.registry import REGISTRIES
 from qa_lightning.storage import plugin_copies
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import HUB
+from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
 from qa_lightning.training.ranks import rank
 from qa_lightning.training.trainer import count_ranks
-from qa_lightning.training.wandb_setup import without_folders
 
 
 def single(composed: DictConfig, callbacks: Sequence[Callback] = ()) -> RunFolder:

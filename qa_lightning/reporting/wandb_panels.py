@@ -8,8 +8,8 @@ import numpy as np
 
 from qa_lightning.data import splits
 from qa_lightning.reporting.analysis import Analysis, Group
+from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.training.wandb_setup import without_folders
 
 if TYPE_CHECKING:
     from wandb import Run

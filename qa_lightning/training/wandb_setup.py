@@ -1,18 +1,17 @@
 """Starts a W&B run, and decides what it is told about the config and the machine."""
 
-import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.cache import digest_of
 from qa_lightning.config import Config, flatten
+from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:
     from wandb import Run, Settings
 
 STEP = "trainer/global_step"  # as Lightning's WandbLogger names it
-ABSOLUTE_PATH = re.compile(r"~|(\w+:)?[/\\]")  # the prefix is a drive, a scheme or `hf:`
 LOCATION = ("run_dir", "resume")
 
 
@@ -71,20 +70,6 @@ def logs_in(folder: Path) -> list[Path]:
 def wandb_key(key: str) -> str:
     """`optimizer.lr` is `optimizer/lr` in W&B, whose panels read a dot as nesting."""
     return key.replace(".", "/")
-
-
-def without_folders(value: Any) -> Any:
-    """A config's value, with each absolute path in it cut down to its last part."""
-    if isinstance(value, list):
-        return [without_folders(item) for item in value]
-    if isinstance(value, dict):
-        return {without_folders(key): without_folders(item) for key, item in value.items()}
-    if not isinstance(value, str):
-        return value
-    if ABSOLUTE_PATH.match(value):
-        value = PureWindowsPath(value).name  # which splits at both kinds of slash
-    # A file's name may hold bytes that are not UTF-8, which W&B cannot send.
-    return value.encode(errors="backslashreplace").decode()
 
 
 def _name(folder: RunFolder, varied: dict[str, Any]) -> str:

@@ -13,8 +13,9 @@ import pytest
 from qa_lightning.cache import digest
 from qa_lightning.data import demo, public_sets
 from qa_lightning.data.files.examples import read_examples
+from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.training.wandb_setup import logs_in, without_folders
+from qa_lightning.training.wandb_setup import logs_in
 from tests.support import ROOT, finish, qa_train, start, train, write_json
 from tests.wandb_support import dashboard_folder, leet, logged_in, wandb_command
 
@@ -132,6 +133,7 @@ def test_a_stock_dev_set_is_logged_as_text_beside_private_training_data(
         ("hf:/home/me/bert", "bert"),
         (["/a/b.json", {"/c/d.json": 2}], ["b.json", {"d.json": 2}]),
         ("hf:google/bert@main", "hf:google/bert@main"),
+        ("/", "/"),
         ("00:00:30:00", "00:00:30:00"),
         ("/data/caf\udce9", r"caf\udce9"),
     ],
