@@ -88,7 +88,7 @@ def test_every_repair_and_omission_is_counted():
         (f"{LINES[0]}\n{LINES[1][:40]}".encode(), r"line 2, column \d+: not valid JSON"),
         (b"[" * 5000, "nested too deeply"),
         (b" \n", "the file is empty"),
-        (DOCUMENT.encode("utf-16"), "not UTF-8"),
+        (DOCUMENT.encode("utf-16-le"), "UTF-16 without a byte order mark"),
     ],
 )
 def test_a_bad_file_is_named_with_the_place_and_cause(contents, message):

@@ -1,5 +1,6 @@
 """From a file to its records: JSON, JSON Lines, CSV, TSV or Parquet, plain or gzipped."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -30,6 +31,11 @@ NOT_RECORDS = NOT_TEXT | {
     (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "an HTML or XML page",
     (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed, but not by gzip",
 }
+MARKED = {  # by their byte order marks; one of UTF-32's starts as one of UTF-16's does
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "UTF-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "UTF-16",
+}
+AS_UTF_8 = "save it as UTF-8 (in Excel, CSV UTF-8)"
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_A_HEADER = 20
 LIKE_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # we write an apostrophe before such a cell
@@ -39,9 +45,14 @@ OUR_COLUMN = re.compile(r"(new_)*prediction(_\d+)?(_start|_end|_score)?")  # of 
 def decode(data: bytes, source: object) -> str:
     """Line ends are kept as they are, so that offsets count the file's own characters."""
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(_encoding(data))
     except UnicodeDecodeError as error:
-        raise QAError(f"{source}: byte {error.start} is not UTF-8; save it as UTF-8") from error
+        cause = f"byte {error.start} is not {_encoding(data).removesuffix('-SIG')}"
+        raise QAError(f"{source}: {cause}; save it as UTF-8") from error
+
+
+def _encoding(head: bytes) -> str:
+    return next((name for marks, name in MARKED.items() if head.startswith(marks)), "UTF-8-SIG")
 
 
 def read_text(path: Path) -> str:
@@ -57,10 +68,13 @@ def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
         head = file.read(4096)
         file.seek(0)
         _check_kind(path, head, NOT_RECORDS, "JSON, CSV or Parquet")
-        text, suffixes = io.TextIOWrapper(file, "utf-8-sig", newline=""), suffixes_of(path)
-        looks_like_json = head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[", b"")
+        text, suffixes = io.TextIOWrapper(file, _encoding(head), newline=""), suffixes_of(path)
+        start = head.decode(text.encoding, "replace")
+        looks_like_json = start.lstrip()[:1] in ("{", "[", "")
         if head.startswith(b"PAR1"):
             records = _parquet(path, file)
+        elif "\0" in start[:2]:
+            raise QAError(f"{path}: is binary, or UTF-16 without a byte order mark; {AS_UTF_8}")
         elif not suffixes & {".csv", ".tsv"} and (looks_like_json or suffixes):
             records = _json(path, text)
         else:
@@ -70,7 +84,8 @@ def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
             if next(records, None):
                 raise RECORDS.exceeded(path)
         except UnicodeDecodeError as error:
-            raise QAError(f"{path}: not UTF-8; save it as UTF-8 (in Excel, CSV UTF-8)") from error
+            encoding = text.encoding.removesuffix("-SIG")
+            raise QAError(f"{path}: not {encoding}; {AS_UTF_8}") from error
 
 
 def suffixes_of(path: Path) -> set[str]:
