@@ -23,15 +23,23 @@ FILE = "documents.json"
 Figures = dict[str, float]
 
 
-def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figures:
-    """Each question is asked in the three ways in turn, so that drift meets them all alike."""
-    engine = Engine([run])
-    examples = [e for e in Corpus.read(data or dev_file(engine)).examples if e.answers]
+def questions_in_articles(
+    data: Path, every: int
+) -> tuple[list[Example], dict[str, dict[str, None]]]:
+    """Every nth question that has an answer, and each article's paragraphs in order."""
+    examples = [e for e in Corpus.read(data).examples if e.answers]
     articles: dict[str, dict[str, None]] = defaultdict(dict)
     for example in examples:
         articles[example.article][example.context] = None
     if not (examples := [e for e in examples[::every] if len(articles[e.article]) > 1]):
-        raise QAError(f"{data or run}: no article of its questions has two paragraphs")
+        raise QAError(f"{data}: no article of its questions has two paragraphs")
+    return examples, articles
+
+
+def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figures:
+    """Each question is asked in the three ways in turn, so that drift meets them all alike."""
+    engine = Engine([run])
+    examples, articles = questions_in_articles(data or dev_file(engine), every)
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder, f"{n}.txt") for n, name in enumerate(articles)}
         for name, file in files.items():

@@ -53,7 +53,7 @@ def ask(
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
             answers = engine.ask(
-                asked, read, top=top, distinct=distinct, passages=passages, remark=remark
+                asked, read, top=top, distinct=distinct, passages=passages
             )
         except QAError as error:
             if question is not None:

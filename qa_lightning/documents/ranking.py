@@ -21,6 +21,7 @@ from qa_lightning.data.text.tokenizer import respelt
 from qa_lightning.documents.files import Document
 from qa_lightning.documents.passages import passages
 from qa_lightning.errors import missing_extra
+from qa_lightning.limits import DOCUMENT_MB
 
 CACHE_VERSION = 2  # of the passages, the terms and the index
 _TERM = regex.compile(rf"(?V1){WITHOUT_SPACES}|[\w\xad--{WITHOUT_SPACES}]+")
@@ -92,6 +93,8 @@ class Ranking:
 
 @functools.lru_cache(maxsize=4)  # a long context is usually asked several questions in a row
 def ranking_of(text: str) -> Ranking:
+    if len(text) > DOCUMENT_MB.value * 10**6:
+        raise DOCUMENT_MB.exceeded("the context")
     return Ranking.of([Document("", text, None)])
 
 

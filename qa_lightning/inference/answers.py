@@ -39,10 +39,12 @@ def compete(
     priors: Sequence[float],
     min_score: float | None,
     bias: float,
+    rank_empty: bool = False,
 ) -> list[Answer]:
     """One of the passages holds the answer, or none does. `priors` are their log-probabilities.
 
-    The empty answer comes alone, where the model abstains or no answer reaches `min_score`.
+    The empty answer comes alone, where the model abstains or no answer reaches `min_score`. With
+    `rank_empty`, it stands in front of the first answer that the model would rather not give.
     """
     if not any(each.answers for each in readings):  # nothing could be read
         return [NO_ANSWER]
@@ -54,9 +56,11 @@ def compete(
     ]
     found.sort(key=lambda answer: -answer.score)
     empty = replace(NO_ANSWER, score=none)
-    if abstains(found[0].score, none, bias):
-        return [empty]
-    return [answer for answer in found if answer.score >= (min_score or 0)] or [empty]
+    kept = [answer for answer in found if answer.score >= (min_score or 0)]
+    given = sum(not abstains(answer.score, none, bias) for answer in kept)
+    if rank_empty and given < len(kept):
+        return [*kept[:given], empty, *kept[given:]]
+    return kept if given else [empty]
 
 
 def without_repeats(answers: Sequence[Answer], top: int, distinct: bool) -> list[Answer]:

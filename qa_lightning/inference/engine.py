@@ -4,7 +4,8 @@ import math
 import sys
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -19,8 +20,9 @@ from qa_lightning.data.files.columns import ColumnNames
 from qa_lightning.data.files.examples import Example, Source, unlabelled_examples
 from qa_lightning.data.files.layouts import Row
 from qa_lightning.data.notes import Notes
-from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, tokenize
+from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, tokenize
 from qa_lightning.documents.collection import Documents
+from qa_lightning.documents.long_texts import PASSAGES, Parts, is_long
 from qa_lightning.documents.ranking import Passage, Ranking, ranking_of
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.inference.answers import (
@@ -39,9 +41,6 @@ from qa_lightning.scoring.steps import IMPOSSIBLE
 
 BATCH_SIZE, BATCH_TOKENS = 32, 6400
 SECONDS_BEFORE_PROGRESS = 1
-PASSAGES = 5  # that are read for a question
-LONG = 5000  # characters; a model trained on wrong paragraphs reads a longer context in passages
-RELEVANCE = 0.5  # what a point of BM25 adds to a passage's log-odds
 
 
 class Engine:
@@ -77,7 +76,7 @@ class Engine:
         )
         biases = [m.saved.config.answer_bias for m in self.members if m.saved.config.no_answer]
         self.abstains, self._bias = bool(biases), float(np.mean(biases or 0))
-        self._rules_out = all(member.saved.config.data.distractors for member in self.members)
+        self.window = min(member.saved.config.window for member in self.members)
         if offered and not any(member.vector_file == offered for member in self.members):
             cause = "not the vector file that the model was trained with"
             raise QAError(f"{offered}: {cause if offered.is_file() else 'no such file'}")
@@ -117,22 +116,20 @@ class Engine:
         search: Search | None = None,
         min_score: float | None = None,
         abstain: bool = True,
+        rank_empty: bool = False,
     ) -> list[list[Answer]]:
-        """Each question's best answers, at most `top`. `distinct` ones do not overlap."""
+        """Each question's best answers, at most `top`. `distinct` ones do not overlap.
+
+        With `rank_empty`, the empty answer takes its place among the others.
+        """
         check_count("top", top)
-        threshold, search = self._threshold(min_score), search or self.search
-        bias = self._bias if abstain else math.inf
-        long = np.array([self._is_long(e.context) for e in corpus.examples], bool) & corpus.usable
-        readings = iter(self._read(corpus, top, distinct, search, np.flatnonzero(~long)))
-        answers = []
-        for example, in_passages in zip(corpus.examples, long, strict=True):
-            if in_passages:
-                ranking = ranking_of(example.context)
-                found = self._read_best(ranking, example.question, PASSAGES, top, distinct, search)
-            else:
-                found = [next(readings)], [0.0]
-            answers.append(without_repeats(compete(*found, threshold, bias), top, distinct))
-        return answers
+        threshold, bias = self._threshold(min_score), self._bias if abstain else math.inf
+        rows = np.arange(len(corpus.examples))
+        parts = Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords)
+        return [
+            without_repeats(compete(*found, threshold, bias, rank_empty), top, distinct)
+            for found in self._read_parts(parts, top, distinct, search or self.search)
+        ]
 
     def ask(
         self,
@@ -143,71 +140,74 @@ class Engine:
         distinct: bool = False,
         min_score: float | None = None,
         passages: int | None = None,
-        remark: Callable[[list[str]], None] | None = None,
     ) -> list[Answer]:
-        """`remark` gets the `fallbacks` of a context that is read whole."""
+        """Documents and a long text are read in `passages`. So is any text, if that is given."""
         check_count("top", top)
         check_count("passages", PASSAGES if passages is None else passages)
-        if isinstance(context, Documents):
-            ranking = context.ranking
-        elif isinstance(context, str) and (passages or self._is_long(context)) and context.strip():
-            ranking = ranking_of(context)
-        else:
+        threshold = self._threshold(min_score)
+        if (ranking := self._ranking(context, bool(passages))) is None:
+            assert isinstance(context, str)
             corpus = self.pairs([(question, context)])
-            if remark:
-                remark(self.fallbacks(corpus))
             return self.answer(corpus, top=top, distinct=distinct, min_score=min_score)[0]
-        self._check_question(question)
-        found = self._read_best(ranking, question, passages or PASSAGES, top, distinct, self.search)
-        answers = compete(*found, self._threshold(min_score), self._bias)
-        return without_repeats(answers, top, distinct)
+        parts = self._best_passages(ranking, question, passages or PASSAGES)
+        (found,) = self._read_parts(parts, top, distinct, self.search)
+        return without_repeats(compete(*found, threshold, self._bias), top, distinct)
 
     def inspect(self, question: str, context: str) -> Inspection:
+        """Of a long text, it shows the passage in which the model finds its best answer."""
         if len(self.members) > 1:
             raise QAError("an ensemble cannot be inspected; name one of its models")
         self._check_question(question)
         _check_text("context", context)
-        return inspect(self.members[0], question, context)
+        if (ranking := self._ranking(context)) is None:
+            return inspect(self.members[0], question, context)
+        parts = self._best_passages(ranking, question, PASSAGES)
+        ((readings, priors),) = self._read_parts(parts, 1, False, self.search)
+        best = compete(readings, priors, None, math.inf)[0]
+        chosen = max(range(len(readings)), key=lambda n: _holds(readings[n], best))
+        passage = parts.passages[0][chosen]
+        found = inspect(self.members[0], question, passage.text)
+        return replace(found, offsets=found.offsets + passage.start)
 
     def _check_question(self, question: str) -> None:
         _check_text("question", question)
         tokenize(question, "the question", LONGEST_QUESTION, self.tokenizer, self.subwords)
 
-    def _is_long(self, context: str) -> bool:
-        return self._rules_out and len(context) > LONG
+    def _ranking(self, context: str | Documents, always: bool = False) -> Ranking | None:
+        """None for a text that is read whole."""
+        if isinstance(context, Documents):
+            return context.ranking
+        _check_text("context", context)
+        if is_long(context, self.window) or (always and has_tokens(context)):
+            return ranking_of(context)
+        return None
 
-    def _read_best(
-        self, ranking: Ranking, question: str, count: int, top: int, distinct: bool, search: Search
-    ) -> tuple[list[Reading], list[float]]:
-        """The best passages' readings, and their log-probabilities by BM25 alone."""
-        best = ranking.best(question, count)
-        corpus = self.pairs([(question, passage.text) for passage in best], Counter())
-        read = zip(best, self._read(corpus, top, distinct, search), strict=True)
-        readings = [
-            Reading([_placed(answer, passage) for answer in answers if answer.text], odds)
-            for passage, (answers, odds) in read
-        ]
-        priors = RELEVANCE * np.array([passage.relevance for passage in best])
-        return readings, (priors - np.logaddexp.reduce(priors)).tolist()
+    def _best_passages(self, ranking: Ranking, question: str, count: int) -> Parts:
+        self._check_question(question)
+        asked, best = Example("", "", "", question, [], None), ranking.best(question, count)
+        return Parts.of_passages([asked], [best], self.tokenizer, self.subwords)
+
+    def _read_parts(
+        self, parts: Parts, top: int, distinct: bool, search: Search
+    ) -> Iterator[tuple[list[Reading], list[float]]]:
+        """Each question's readings, and their log-probabilities before they were read."""
+        readings = self._read(parts.corpus, top, distinct, search)
+        for places, passages, priors in parts:
+            found = readings[places]
+            yield (list(map(_placed, found, passages)) if passages else found), priors
 
     def _threshold(self, min_score: float | None) -> float | None:
         check_min_score(min_score)
         return self.min_score if min_score is None else min_score
 
-    def _read(
-        self,
-        corpus: Corpus,
-        top: int,
-        distinct: bool,
-        search: Search,
-        among: np.ndarray | None = None,
-    ) -> list[Reading]:
+    def _read(self, corpus: Corpus, top: int, distinct: bool, search: Search) -> list[Reading]:
         if top > 1 and search.name == "greedy":  # which has no second best
             search = msgspec.structs.replace(search, name="global")
-        views = [member.questions(corpus, among) for member in self.members]
+        views = [member.questions(corpus) for member in self.members]
         largest = next((view for view in views if view.lookup.subwords), views[0])
         readings = [Reading([], None)] * len(largest)
-        for positions in _with_progress(evaluation_batches(largest, BATCH_SIZE, BATCH_TOKENS)):
+        size = 1 if any(member.backend.reads_alone for member in self.members) else BATCH_SIZE
+        for positions in _with_progress(evaluation_batches(largest, size, BATCH_TOKENS)):
             pointed = [
                 m.backend.point(v[positions]) for m, v in zip(self.members, views, strict=True)
             ]
@@ -217,8 +217,8 @@ class Engine:
                 readings[n] = Reading([], odds[row])
                 for first, last, score in zip(*found, strict=True):
                     if score > IMPOSSIBLE / 2:
-                        start, end = corpus.characters(i := largest.indices[n], first, last)
-                        text = corpus.examples[i].context[start:end]
+                        start, end = corpus.characters(n, first, last)
+                        text = corpus.examples[n].context[start:end]
                         readings[n].answers.append(Answer(text, start, end, math.exp(score)))
         return readings
 
@@ -241,7 +241,11 @@ class Engine:
 
 
 def _changed(search: Search, **asked: str | int | None) -> Search:
-    given = {key: value for key, value in asked.items() if value is not None}
+    given = {
+        key: value.item() if isinstance(value, np.generic) else value
+        for key, value in asked.items()
+        if value is not None
+    }
     try:
         search = msgspec.convert(msgspec.structs.asdict(search) | given, Search)
     except msgspec.ValidationError as error:
@@ -258,12 +262,19 @@ def _check_text(name: str, text: object) -> None:
         raise QAError(f"the {name} must be text, not {type(text).__name__}")
 
 
-def _placed(answer: Answer, passage: Passage) -> Answer:
-    """With its offsets in the whole document, and that document's name and page."""
-    document = passage.document
-    start, end = passage.start + answer.start, passage.start + answer.end
-    page = bisect_right(document.pages, start) if document.pages else None
-    return Answer(answer.text, start, end, answer.score, document.source or None, page)
+def _placed(reading: Reading, passage: Passage) -> Reading:
+    """With its answers' offsets in the whole document, and that document's name and page."""
+    document, answers = passage.document, []
+    for answer in reading.answers:
+        start, end = passage.start + answer.start, passage.start + answer.end
+        page = bisect_right(document.pages, start) if document.pages else None
+        if answer.text:
+            answers.append(Answer(answer.text, start, end, answer.score, document.source or None, page))
+    return Reading(answers, reading.odds)
+
+
+def _holds(reading: Reading, answer: Answer) -> bool:
+    return any((each.start, each.end) == (answer.start, answer.end) for each in reading.answers)
 
 
 def _with_progress(batches: Sequence[np.ndarray]) -> Iterator[np.ndarray]:

@@ -18,6 +18,8 @@ from qa_lightning.windows import windows
 
 
 class InTorch:
+    reads_alone = False
+
     def __init__(self, run: str | Path, device: str) -> None:
         self.saved = SavedModel.load(run)
         self.reads_spelling = self.saved.network.embedding.reads_spelling

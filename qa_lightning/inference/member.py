@@ -22,6 +22,7 @@ from qa_lightning.storage.migrations import is_same_vector_file
 
 class Backend(Protocol):
     reads_spelling: bool
+    reads_alone: bool  # whether it must be given one example at a time
 
     @property
     def saved(self) -> StoredModel: ...
@@ -54,9 +55,9 @@ class Member:
         self.lacks_vector_file = bool(self.saved.header["vectors_sha256"] and not found)
         self.vectors = found or self.backend.common_vectors()
 
-    def questions(self, corpus: Corpus, among: np.ndarray | None = None) -> Questions:
+    def questions(self, corpus: Corpus) -> Questions:
         lookup = self.saved.vocabulary.look_up(corpus.words, self.vectors)
-        return Questions(corpus, lookup, among, spelling=self.backend.reads_spelling)
+        return Questions(corpus, lookup, spelling=self.backend.reads_spelling)
 
     def _find_vectors(self, offered: Path | None) -> Vectors | None:
         """The file that the model was trained with, known by its hash. It is never downloaded."""

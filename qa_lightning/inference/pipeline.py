@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from qa_lightning.errors import QAError
+from qa_lightning.inference.answers import check_count
 from qa_lightning.inference.engine import Engine
 
 # Windows and batches are the reader's own, and answers are whole words.
@@ -20,32 +21,33 @@ def call(
     *inputs: Any,
     question: Any = None,
     context: Any = None,
-    top_k: int = 1,
+    top_k: int | None = None,
     max_answer_len: int | None = None,
     handle_impossible_answer: bool = False,
     **others: Any,
 ) -> Any:
-    """A dict for each answer, in a list if `top_k` is above 1, and a list for several questions."""
+    """A dict for each answer, in a list if there are several, and a list for several questions."""
     if "inputs" in others:
         inputs += (others.pop("inputs"),)
     if unknown := others.keys() - IGNORED:
         raise QAError(f"{min(unknown)}: there is no such argument")
+    top_k = 1 if top_k is None else top_k
+    check_count("top_k", top_k)
     search = engine.search
     if max_answer_len is not None:
-        if type(max_answer_len) is not int or max_answer_len < 1:
-            raise QAError(f"max_answer_len={max_answer_len!r}: expected a whole number, at least 1")
+        check_count("max_answer_len", max_answer_len)
         name = "global" if search.name == "greedy" else search.name
-        search = msgspec.structs.replace(search, name=name, max_tokens=max_answer_len)
+        search = msgspec.structs.replace(search, name=name, max_tokens=int(max_answer_len))
     pairs = _pairs(inputs, question, context)
     if not all(isinstance(text, str) for pair in pairs for text in pair):
         raise QAError("each question and each context must be text")
     found = [
         [{"score": a.score, "start": a.start, "end": a.end, "answer": a.text} for a in answers]
         for answers in engine.answer(
-            engine.pairs(pairs), top=top_k, search=search, abstain=handle_impossible_answer
+            engine.pairs(pairs), top=top_k, search=search, abstain=handle_impossible_answer, rank_empty=True
         )
     ]
-    results = [answers[0] if top_k == 1 else answers for answers in found]
+    results = [answers[0] if len(answers) == 1 else answers for answers in found]
     return results[0] if len(results) == 1 else results
 
 

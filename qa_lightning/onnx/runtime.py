@@ -20,6 +20,9 @@ class InOnnx:
         self._session, self.saved = model_file.open_model(path, data, _provider(device), _threads())
         self._inputs = [each.name for each in self._session.get_inputs()]
         self.reads_spelling = "traits" in self._inputs
+        # These operators of an int8 model round their whole input by one scale, so that in a batch
+        # each answer would depend on the others.
+        self.reads_alone = b"DynamicQuantize" in data
 
     def common_vectors(self) -> None:
         """They are part of its vocabulary."""

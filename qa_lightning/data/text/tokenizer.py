@@ -14,7 +14,7 @@ from qa_lightning.errors import QAError
 
 # Checkpoints record the version. A change to a pattern or to `words` needs a new one.
 VERSION = 2
-LONGEST_CONTEXT = 600_000
+LONGEST_CONTEXT = 5_000_000
 LONGEST_QUESTION = 1_000
 
 # Unlike that of `re`, this \w keeps a decomposed accent in its word.
