@@ -39,18 +39,23 @@ def export(
     if as_onnx:  # these import torch, which the engine has found to be there
         from qa_lightning.onnx.export import export as write_onnx
 
-        added = write_onnx(saved, member.vectors, output, words, int8)
+        counts = write_onnx(saved, member.vectors, output, words, int8)
     else:
         from qa_lightning.storage.export import export as write_model
 
-        added = write_model(saved, member.vectors, output, words)
-    if member.lacks_vector_file and not added:
+        counts = write_model(saved, member.vectors, output, words)
+    if member.lacks_vector_file and not counts.others:
         remark(
             [f"{run}: its vector file is not available, so only the training words are included"]
         )
     line = f"Wrote {output}: {output.stat().st_size / 1e6:.1f} MB"
     if not engine.subwords:
-        line += f", with {len(saved.vocabulary.words):,} training words and {added:,} others"
+        line += f", with {counts.trained:,} training words and {counts.others:,} others"
+    if counts.own:
+        line += (
+            f".\nOf its words, {counts.own:,} came from your own data alone, and anyone who has the "
+            "file can read them. A higher embedding.min_count in training leaves out the rare ones."
+        )
     print(line)
 
 

@@ -16,7 +16,7 @@ from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, missing_trainer
 from qa_lightning.scoring.steps import Steps
-from qa_lightning.storage.header import HUB, StoredModel
+from qa_lightning.storage.header import EXPORTED, HUB, StoredModel
 from qa_lightning.storage.migrations import is_same_vector_file
 
 
@@ -51,26 +51,28 @@ class Member:
         self.backend = _backend(run, device)
         self.saved = self.backend.saved
         self.vector_file: Path | None = None
-        found = self._find_vectors(offered)
-        self.lacks_vector_file = bool(self.saved.header["vectors_sha256"] and not found)
+        # An export uses only the vectors that it holds, unless the user names a file.
+        exported = bool(self.saved.header.get(EXPORTED))
+        found = self._find_vectors(offered, exported)
+        self.lacks_vector_file = bool(self.saved.header["vectors_sha256"] and not (found or exported))
         self.vectors = found or self.backend.common_vectors()
 
     def questions(self, corpus: Corpus) -> Questions:
         lookup = self.saved.vocabulary.look_up(corpus.words, self.vectors)
         return Questions(corpus, lookup, spelling=self.backend.reads_spelling)
 
-    def _find_vectors(self, offered: Path | None) -> Vectors | None:
+    def _find_vectors(self, offered: Path | None, only_there: bool) -> Vectors | None:
         """The file that the model was trained with, known by its hash. It is never downloaded."""
         if not (sha256 := self.saved.header["vectors_sha256"]):
             return None
-        for source in self._candidates(offered):
+        for source in self._candidates(offered, only_there):
             with suppress(QAError):  # whatever lies there now need not be a vector file
                 if is_same_vector_file(source, sha256):
                     self.vector_file = source.path
                     return Vectors.read(*source)
-        return Vectors.from_cache(sha256)
+        return None if only_there else Vectors.from_cache(sha256)
 
-    def _candidates(self, offered: Path | None) -> Iterator[VectorFile]:
+    def _candidates(self, offered: Path | None, only_there: bool) -> Iterator[VectorFile]:
         embedding = self.saved.config.embedding
         usual, member = [Path(embedding.path)] if embedding.path else [], embedding.member
         if embedding.name in public_sets.GLOVE:
@@ -80,4 +82,5 @@ class Member:
             yield VectorFile(offered, member)
             if offered.suffix == ".zip":
                 yield from (VectorFile(offered, name) for name in VectorFile(offered).members())
-        yield from (VectorFile(path, member) for path in usual if path.is_file())
+        if not only_there:
+            yield from (VectorFile(path, member) for path in usual if path.is_file())

@@ -18,10 +18,10 @@ from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.onnx import model_file
 from qa_lightning.onnx.graph import MATCH, OPSET, OUTPUTS, Graph
 from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.storage.export import common_words
-from qa_lightning.storage.header import KEY, describe
+from qa_lightning.storage.header import EXPORTED, KEY, describe
 
 FIXED_WIDTH = ("outside", "traits", "ends", "earlier_states", "earlier_questions")
+LARGEST = 2 * 10**9  # bytes of weights; protobuf allows 2 GiB, with the graph and the words
 NOT_INT8 = 4096  # weights; a smaller product gains nothing
 
 
@@ -33,14 +33,16 @@ def check_installed() -> None:
         raise QAError(f"{cause}; for a torch that has it, run: pip install -e '.[onnx]'")
 
 
-def with_common_words(
-    saved: SavedModel, vectors: Vectors | None, count: int
-) -> tuple[Vocabulary, torch.Tensor]:
-    """The vocabulary and its table, with the commonest other words added."""
-    old, table = saved.vocabulary, saved.network.embedding.table.data
-    words, rows = common_words(old, vectors, count)
-    vocabulary = Vocabulary(old.words + words, old.pruned, old.width, old.tokenizer, old.subwords)
-    return vocabulary, torch.cat([table, rows])
+def check_size(saved: SavedModel, vectors: Vectors | None, others: int) -> None:
+    """An int8 model is made from the full one, so it has the same limit."""
+    weights = sum(each.numel() for each in saved.network.state_dict().values())
+    added = min(others, len(vectors.table)) * saved.vocabulary.width if vectors else 0
+    if (size := 4 * (weights + added)) > LARGEST:
+        fewer = ", or lower --words" if 4 * weights <= LARGEST else ""
+        raise QAError(
+            f"{saved.path}: would take {size / 1e9:.1f} GB in ONNX, where one file holds "
+            f"{LARGEST / 1e9:.1f}; export it as a .pt file{fewer}"
+        )
 
 
 def traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
@@ -68,6 +70,7 @@ def traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
         model.functions.append(onnx.parser.parse_function(MATCH))
         model = onnx.inliner.inline_local_functions(model)
     del model.graph.value_info[:]
+    onnx.helper.strip_doc_string(model)  # where torch may put the paths of the traced code
     return onnx.load_from_string(_simplified(model))
 
 
@@ -111,7 +114,7 @@ def quantised(model: Any) -> Any:
 
 def with_header(model: Any, saved: SavedModel, vocabulary: Vocabulary, **facts: Any) -> bytes:
     header = describe(saved.config, vocabulary, saved.header["vectors_sha256"]) | facts
-    header |= {"format_version": model_file.FORMAT_VERSION, "width": vocabulary.width}
+    header |= {"format_version": model_file.FORMAT_VERSION, "width": vocabulary.width, EXPORTED: True}
     del model.metadata_props[:]
     model.metadata_props.add(key=KEY, value=json.dumps(header))
     return model_file.sealed(model.SerializeToString())

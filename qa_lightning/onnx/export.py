@@ -12,12 +12,14 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.onnx import conversion
 from qa_lightning.onnx.graph import Graph
 from qa_lightning.onnx.runtime import InOnnx, feeds
 from qa_lightning.scoring.steps import LONGEST_SEQUENCE
 from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.storage.export import WordCounts, portable
 
 TEXT = (
     "Ines Okafor founded the bakery in 1987, near the old bridge. It sells rye bread, employs 40 "
@@ -30,10 +32,12 @@ TOLERANCE, TOLERANCE_OF_INT8 = 1e-3, 0.25
 
 def export(
     saved: SavedModel, vectors: Vectors | None, output: Path, common_words: int, int8: bool
-) -> int:
-    """Returns how many words were added to the training ones."""
+) -> WordCounts:
     conversion.check_installed()
-    vocabulary, table = conversion.with_common_words(saved, vectors, common_words)
+    conversion.check_size(saved, vectors, common_words)
+    saved, common, rows, counts = portable(saved, vectors, common_words)
+    old, table = saved.vocabulary, torch.cat([saved.network.embedding.table.data, rows])
+    vocabulary = Vocabulary(old.words + common, [], old.width, old.tokenizer, old.subwords)
     network, example = saved.network, _batch(saved, vectors, [TEXT[:60], TEXT[:130]])
     try:
         with torch.no_grad():
@@ -54,7 +58,7 @@ def export(
             raise QAError(f"--int8: does not suit {saved.path}: {error}") from error
     with atomic_write(output) as file:
         file.write(data)
-    return len(vocabulary.words) - len(saved.vocabulary.words)
+    return counts
 
 
 def _batch(saved: SavedModel, vectors: Vectors | None, contexts: Sequence[str]) -> Batch:

@@ -14,6 +14,7 @@ from qa_lightning.errors import QAError
 
 FORMAT_VERSION = 2
 KEY = "qa_lightning"
+EXPORTED = "exported"  # the key that marks a model that looks for no vector file
 HUB = "hf:"  # the prefix of a Hugging Face model's name or folder
 
 
@@ -25,6 +26,7 @@ def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None)
         "tokenizer": tokenizer.settings(vocabulary.tokenizer),
         "words": "\n".join(vocabulary.words),
         "pruned": "\n".join(sorted(vocabulary.pruned)),
+        "first_own": vocabulary.first_own,
         "vectors_sha256": vectors_sha256,
         "pieces": vocabulary.subwords and asdict(vocabulary.subwords),
     }
@@ -56,7 +58,11 @@ def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
     if bool(subwords) != is_transformer or (subwords and not subwords.fit):
         raise ValueError("its subwords do not suit its embedding")
     words, pruned = split_words(header["words"]), split_words(header["pruned"])
-    return config, Vocabulary(words, pruned, width, header["tokenizer"]["version"], subwords)
+    # Where it was not recorded, any word may be the user's.
+    unrecorded = 0 if config.data.train or config.init_from else None
+    first_own = msgspec.convert(header.get("first_own", unrecorded), int | None)
+    version = header["tokenizer"]["version"]
+    return config, Vocabulary(words, pruned, width, version, subwords, first_own)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
-from qa_lightning.data.configured_files import data_files, fingerprint, names_of, read_vectors
+from qa_lightning.data.configured_files import data_files, fingerprint, is_stock, names_of, read_vectors
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
@@ -84,7 +84,7 @@ class SquadData(LightningDataModule):
         width = vectors.table.shape[1] if vectors else config.embedding.size
         counts = zip(corpus.words, corpus.count_words(train).tolist(), strict=True)
         self.vocabulary, self.new_rows = (base or Vocabulary([], [], width)).grow(
-            {word: n for word, n in counts if n}, vectors, config.embedding.min_count, config.seed
+            {word: n for word, n in counts if n}, vectors, config.embedding.min_count, config.seed, own=not is_stock(config, "train")
         )
         lookup = self.vocabulary.look_up(corpus.words, vectors)
         questions = partial(Questions, spelling=spelling)

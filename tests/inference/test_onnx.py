@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 import torch
 
-from qa_lightning import QAError, Reader
+from qa_lightning import QAError, Reader, windows
 from qa_lightning.data.text.tokenizer import tokenize
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model import Encoding, register_encoder
 from qa_lightning.model.build import build_network
 from qa_lightning.model.encoders.none import PassThrough
-from qa_lightning.onnx import model_file, runtime
+from qa_lightning.onnx import model_file
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
@@ -70,7 +70,7 @@ def untrained(*overrides, encoder=None):
 
 def answers_alike(source, monkeypatch):
     qa("export", source, "--output", "model.onnx")
-    monkeypatch.setattr(runtime, "TOKENS_AT_ONCE", 100)  # so that long ones take several runs
+    monkeypatch.setattr(windows, "TOKENS_AT_ONCE", 100)  # so that long ones take several runs
     for search in options("search"):
         ours, theirs = (Reader.load(m, search=search).predict(ROWS) for m in (source, "model.onnx"))
         assert [a.score for a in theirs] == pytest.approx([a.score for a in ours], rel=1e-3)
@@ -97,16 +97,15 @@ def test_a_released_run_exports(shared):
     assert (theirs.text, theirs.score) == (ours.text, pytest.approx(ours.score, abs=1e-4))
 
 
-def test_it_holds_its_words_and_keeps_its_score(run, sample, capsys, monkeypatch):
+def test_it_holds_its_words_and_keeps_its_score(run, sample, capsys):
     expected = Reader.load(run).answer("Who hid the zebra?", "The yak hid the zebra.")
     f1 = printed_json(capsys, "evaluate", run)["f1"]
     qa("export", run, "--output", "model.onnx")
     qa("export", run, "--output", "small.onnx", "--int8")
-    monkeypatch.setattr("qa_lightning.inference.member.Member._find_vectors", lambda *_: None)
     found = Reader.load("model.onnx").answer("Who hid the zebra?", "The yak hid the zebra.")
     assert found.score == pytest.approx(expected.score, abs=1e-4)
-    assert printed_json(capsys, "evaluate", "model.onnx")["f1"] == pytest.approx(f1)
-    assert printed_json(capsys, "evaluate", "small.onnx")["f1"] == pytest.approx(f1, abs=5)
+    assert printed_json(capsys, "evaluate", "model.onnx", "--data", sample.dev)["f1"] == pytest.approx(f1)
+    assert printed_json(capsys, "evaluate", "small.onnx", "--data", sample.dev)["f1"] == pytest.approx(f1, abs=5)
     assert Path("small.onnx").stat().st_size < 0.8 * Path("model.onnx").stat().st_size
     assert Reader.load("model.onnx", run).answer(QUESTION, CONTEXT).text
     qa("report", "model.onnx", "--data", sample.dev)
@@ -160,7 +159,7 @@ def test_a_forked_child_answers():
     code = f"""
 import os, sys, qa_lightning as qa
 reader = qa.Reader.load("model.onnx")
-ask = lambda: reader.answer({QUESTION!r}, {CONTEXT!r} * 300)
+ask = lambda: reader.answer({QUESTION!r}, {CONTEXT!r} * 68)
 first = ask()
 if os.fork():
     sys.exit(os.wait()[1] > 0)
@@ -195,7 +194,7 @@ def test_the_documented_install_has_no_torch_and_answers(run, sample, transforme
     assert lean("ask", "model.onnx", *asked).stdout.startswith(expected)
     assert json.loads(lean("ask", "bert.onnx", *asked, "--json").stdout)["score"] > 0
     assert lean("predict", "model.onnx", sample.dev, "--output", "out.csv").returncode == 0
-    assert "F1" in lean("evaluate", "model.onnx").stdout
+    assert "F1" in lean("evaluate", "model.onnx", "--data", sample.dev).stdout
     for arguments in (("ask", run, *asked), ("report", run)):
         (line,) = lean(*arguments).stderr.splitlines()
         assert line.startswith("error: ") and "pip install" in line

@@ -68,10 +68,10 @@ def test_a_missing_text_is_refused(run, question, context):
         Reader.load(run).answer(question, context)
 
 
-def test_a_long_document_has_one_distribution(run):
-    document = "The owl watched. " * 700 + CONTEXT
+def test_a_text_of_several_windows_has_one_distribution(run):
+    document = "I am. " * 700 + CONTEXT
     answers = Reader.load(run, max_tokens=3).answers(QUESTION, document, top=99_999)
-    assert len(answers) == 3 * (4 * 700 + 17) - 3 and sum(a.score for a in answers) <= 1
+    assert len(answers) == 3 * (3 * 700 + 17) - 3 and sum(a.score for a in answers) <= 1
     assert all(is_span_of(document, a) for a in answers)
 
 

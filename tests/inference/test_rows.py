@@ -6,12 +6,14 @@ from itertools import pairwise
 from pathlib import Path
 
 import datasets
+import numpy as np
 import pandas as pd
 import pytest
 
 from qa_lightning import Answer, QAError, Reader
 from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference import engine
+from qa_lightning.inference.answers import Reading, compete
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
@@ -87,6 +89,26 @@ def test_the_call_is_that_of_transformers_pipeline(reader):
     for wrong in ({"question": " "}, {"context": None}, {"context": [CONTEXT] * 2}, {"tpo_k": 2}):
         with pytest.raises(QAError):
             reader(**one | wrong)
+
+
+def test_the_call_takes_none_and_numpy_integers_and_gives_a_lone_answer_as_a_dict(reader, run):
+    one = {"question": QUESTION, "context": CONTEXT}
+    assert reader(**one, top_k=None, max_answer_len=None) == reader(**one)
+    given = reader(**one, top_k=np.int64(3), max_answer_len=np.int32(2))
+    assert given == reader(**one, top_k=3, max_answer_len=2) and len(given) == 3
+    assert Reader.load(run, max_tokens=np.int64(2))(**one) == given[0]
+    assert reader(QUESTION, "fox", top_k=3)["answer"] == "fox"
+    found = reader(question=[QUESTION] * 2, context=["fox", CONTEXT], top_k=3)
+    assert list(map(type, found)) == [dict, list]
+    for wrong in (0, 1.5, True):
+        with pytest.raises(QAError, match=r"^top_k="):
+            reader(**one, top_k=wrong)
+
+
+@pytest.mark.parametrize("odds, expected", [(-3, ["", "a", "b"]), (1, ["a", "", "b"]), (5, ["a", "b"])])
+def test_for_the_call_the_empty_answer_is_ranked_among_the_others(odds, expected):
+    reading = Reading([Answer("a", 0, 1, 0.8), Answer("b", 2, 3, 0.1)], odds)
+    assert [a.text for a in compete([reading], [0.0], None, 0, rank_empty=True)] == expected
 
 
 def test_a_sheet_that_was_answered_before_is_scored_by_its_newest_answers(reader, run, capsys):

@@ -28,6 +28,7 @@ class Vocabulary:
     """`words[i]` has row i + 1 of the model's table. `pruned` words never get a vector.
 
     `tokenizer` is the version that found and spelt them. A transformer has `subwords` and no words.
+    `first_own` is the index at which the words from a user's own data begin, if it has any.
     """
 
     def __init__(
@@ -37,8 +38,9 @@ class Vocabulary:
         width: int,
         tokenizer: int = VERSION,
         subwords: Subwords | None = None,
+        first_own: int | None = None,
     ) -> None:
-        self.tokenizer, self.subwords = tokenizer, subwords
+        self.tokenizer, self.subwords, self.first_own = tokenizer, subwords, first_own
         self.words, self.pruned, self.width = list(words), frozenset(pruned), width
         self.rows = {word: row for row, word in enumerate(self.words, 1)}
 
@@ -46,12 +48,22 @@ class Vocabulary:
     def architecture(self) -> str:
         return self.subwords.architecture if self.subwords else ""
 
+    @property
+    def own_words(self) -> list[str]:
+        return [] if self.first_own is None else self.words[self.first_own :]
+
     def grow(
-        self, counts: Mapping[str, int], vectors: Vectors | None, min_count: int, seed: int
+        self,
+        counts: Mapping[str, int],
+        vectors: Vectors | None,
+        min_count: int,
+        seed: int,
+        own: bool = False,
     ) -> tuple["Vocabulary", np.ndarray]:
         """This vocabulary with the training words added, and the table's new rows.
 
-        Without `vectors`, words are lower-cased and their rows are random.
+        Without `vectors`, words are lower-cased and their rows are random. `own` says that they
+        come from a user's data, and not from a public set.
         """
         if self.subwords:
             return self, np.zeros((0, self.width), np.float32)
@@ -67,7 +79,9 @@ class Vocabulary:
         else:
             rows = 0.5 * np.random.default_rng(seed).standard_normal((len(kept), self.width), "f")
         pruned = self.pruned | (totals.keys() - set(kept))
-        return Vocabulary(self.words + kept, pruned, self.width, self.tokenizer), rows
+        first_own = len(self.words) if own and self.first_own is None else self.first_own
+        grown = Vocabulary(self.words + kept, pruned, self.width, self.tokenizer, None, first_own)
+        return grown, rows
 
     def look_up(self, words: Sequence[str], vectors: Vectors | None) -> Lookup:
         """Each word as written, then in lower case; in the vocabulary, then in `vectors`."""
