@@ -41,11 +41,11 @@ def files(sample, run, other_run, transformer, own_parts, monkeypatch):
         sample.dev: ["dev-v1.1.json", "dev.json", "held.json", "questions.json"],
         sample.vectors: ["glove.6B.50d.txt", "vectors.txt"],
         run / "predictions.json": ["predictions.json"],
-        run / "checkpoints/best.ckpt": ["model.pt"],
     }
     for source, names in copies.items():
         for name in names:
             shutil.copy(source, name)
+    qa("export", run, "--output", "model.pt")
     monkeypatch.setenv("QA_DATA_DIR", str(Path.cwd()))
     for name, source in {
         "RUN": run,

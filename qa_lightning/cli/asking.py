@@ -17,6 +17,7 @@ from typer import Argument, Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark
+from qa_lightning.cli.outputs import Force, check_output
 from qa_lightning.errors import QAError, SkippedFileWarning, complain
 
 if TYPE_CHECKING:
@@ -52,9 +53,7 @@ def ask(
     engine = load()
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
-            answers = engine.ask(
-                asked, read, top=top, distinct=distinct, passages=passages
-            )
+            answers = engine.ask(asked, read, top=top, distinct=distinct, passages=passages)
         except QAError as error:
             if question is not None:
                 raise
@@ -79,20 +78,20 @@ def inspect(
     output: Annotated[Path, Option(help="The .pdf, .svg or .png file to write.")] = Path(
         "maps.pdf"
     ),
+    force: Force = False,
     vectors: options.VectorFile = None,
     plugins: options.Plugins = None,
 ) -> None:
     """Draw where a model points and what it attends to, for one question."""
     from qa_lightning.atomic import atomic_write
     from qa_lightning.inference.engine import Engine
-    from qa_lightning.reporting.inspection_figure import draw
+    from qa_lightning.reporting.inspection_figure import draw, is_drawn_here
 
-    if (suffix := output.suffix.lower()) not in (".pdf", ".svg", ".png"):
-        raise QAError(f"{output}: the name must end in .pdf, .svg or .png")
-    options.check_output(output, [run, context_file])
+    kinds = dict.fromkeys((".pdf", ".svg", ".png"), is_drawn_here)
+    ending = check_output(output, kinds, force, [run, context_file])
     text = _one_text(context, context_file)
     options.load_plugins(plugins)
-    picture = draw(Engine([run], vectors=vectors).inspect(question, text), suffix[1:])
+    picture = draw(Engine([run], vectors=vectors).inspect(question, text), ending[1:])
     with atomic_write(output) as file:
         file.write(picture)
     print(f"Wrote {output}")

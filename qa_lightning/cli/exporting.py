@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import check_output, remark
+from qa_lightning.cli.outputs import Force, check_not_an_input, check_output
 from qa_lightning.errors import QAError
 
 
@@ -19,13 +19,16 @@ def export(
         int, Option(min=0, help="Also include vectors for this many common words.")
     ] = 30_000,
     int8: Annotated[bool, Option("--int8", help="Quantise an ONNX model to 8 bits.")] = False,
+    force: Force = False,
     vectors: options.VectorFile = None,
     plugins: options.Plugins = None,
 ) -> None:
     """Write a model as one file that works on another machine."""
     from qa_lightning.inference.engine import Engine
+    from qa_lightning.onnx.model_file import is_sealed
 
-    as_onnx = output.suffix.lower() == ".onnx"
+    kinds = {".pt": _is_export, ".onnx": is_sealed}
+    as_onnx = check_output(output, kinds, force, [run, vectors, *(plugins or [])]) == ".onnx"
     if int8 and not as_onnx:
         raise QAError("--int8: goes with an ONNX model, as in --output model.onnx")
     if run.suffix.lower() == ".onnx":
@@ -33,7 +36,7 @@ def export(
     options.load_plugins(plugins)
     engine = Engine([run], vectors=vectors)
     (member,) = engine.members
-    check_output(output, engine.files)
+    check_not_an_input(output, engine.files)
 
     saved: Any = member.saved
     if as_onnx:  # these import torch, which the engine has found to be there
@@ -44,19 +47,23 @@ def export(
         from qa_lightning.storage.export import export as write_model
 
         counts = write_model(saved, member.vectors, output, words)
-    if member.lacks_vector_file and not counts.others:
-        remark(
-            [f"{run}: its vector file is not available, so only the training words are included"]
-        )
-    line = f"Wrote {output}: {output.stat().st_size / 1e6:.1f} MB"
+    line = f"Wrote {output}"
+    if output.is_file():
+        line += f": {output.stat().st_size / 1e6:.1f} MB"
     if not engine.subwords:
         line += f", with {counts.trained:,} training words and {counts.others:,} others"
     if counts.own:
         line += (
-            f".\nOf its words, {counts.own:,} came from your own data alone, and anyone who has the "
-            "file can read them. A higher embedding.min_count in training leaves out the rare ones."
+            f".\nOf its words, {counts.own:,} came from your own data alone, and anyone who has "
+            "the file can read them. A higher embedding.min_count in training drops the rare ones."
         )
     print(line)
+
+
+def _is_export(path: Path) -> bool:
+    from qa_lightning.storage.export import is_export  # which imports torch
+
+    return is_export(path)
 
 
 COMMANDS = [export]

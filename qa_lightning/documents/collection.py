@@ -19,7 +19,6 @@ class Documents:
     def __init__(self, *paths: str | PathLike[str]) -> None:
         if not paths or not all(isinstance(path, str | PathLike) for path in paths):
             raise QAError("Documents: expected files or folders, one an argument")
-        ranking.library()  # a missing extra is named before any file is read
         self.skipped: list[str] = []
         self._documents: dict[str, Document] = {}
         room, named = DOCUMENTS_MB.value * 10**6, ", ".join(map(str, paths))

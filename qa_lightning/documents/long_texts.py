@@ -28,8 +28,7 @@ def is_long(context: str, window: int) -> bool:
 class Parts:
     """What is read for some questions: a row for a whole context, or one for each passage."""
 
-    corpus: Corpus
-    rows: np.ndarray  # of `corpus`, in the order of the questions
+    corpus: Corpus  # the questions' own if no context is long, and otherwise one of those rows
     passages: Sequence[Sequence[Passage]]  # of each question; none if its context is read whole
 
     @classmethod
@@ -43,7 +42,7 @@ class Parts:
                 asking[examples[n].context].append(n)
         passages: list[Sequence[Passage]] = [()] * len(rows)
         if not asking:
-            return cls(corpus, rows, passages)
+            return cls(corpus, passages)
         for context, questions in asking.items():
             ranking = ranking_of(context)
             for n in questions:
@@ -61,15 +60,15 @@ class Parts:
         read: list[Example] = []
         for example, best in zip(examples, passages, strict=True):
             read += [_asked_of(passage, example) for passage in best] or [example]
-        return cls(Corpus.of(read, Counter(), version, subwords), np.arange(len(read)), passages)
+        return cls(Corpus.of(read, Counter(), version, subwords), passages)
 
-    def __iter__(self) -> Iterator[tuple[slice, Sequence[Passage], list[float]]]:
-        """Each question's places in `rows`, its passages, and their log-probabilities by BM25."""
+    def __iter__(self) -> Iterator[tuple[range, Sequence[Passage], list[float]]]:
+        """Each question's rows, its passages, and their log-probabilities by BM25."""
         first = 0
         for best in self.passages:
             scores = RELEVANCE * np.array([passage.relevance for passage in best] or [0.0])
             priors = scores - np.logaddexp.reduce(scores)
-            yield slice(first, first + len(priors)), best, priors.tolist()
+            yield range(first, first + len(priors)), best, priors.tolist()
             first += len(priors)
 
 

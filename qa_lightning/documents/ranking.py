@@ -20,7 +20,6 @@ from qa_lightning.data.text.stems import stem
 from qa_lightning.data.text.tokenizer import respelt
 from qa_lightning.documents.files import Document
 from qa_lightning.documents.passages import passages
-from qa_lightning.errors import missing_extra
 from qa_lightning.limits import DOCUMENT_MB
 
 CACHE_VERSION = 2  # of the passages, the terms and the index
@@ -52,7 +51,7 @@ class Ranking:
             [0, *(numbers.setdefault(t, len(numbers)) for t in _terms(documents[n].text[a:b]))]
             for n, a, b in places
         ]
-        index = library().BM25(k1=0.9, b=0.4)
+        index = _library().BM25(k1=0.9, b=0.4)
         index.index((terms, numbers), show_progress=False)
         return cls(documents, np.array(places), index)
 
@@ -60,12 +59,12 @@ class Ranking:
     def cached(cls, documents: Sequence[Document]) -> "Ranking":
         """By the texts alone, so that moved files keep their index."""
         texts = [sha256(d.text.encode(errors="surrogatepass")).digest() for d in documents]
-        key = digest_of(CACHE_VERSION, library().__version__, texts)
+        key = digest_of(CACHE_VERSION, _library().__version__, texts)
         files = [Path(document.source) for document in documents]
         stored = derived(f"documents/{key}.zip", lambda file: cls.of(documents)._write(file), files)
         with stored, tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(stored) as archive:
             archive.extractall(folder)
-            index = library().BM25.load(folder, show_progress=False)
+            index = _library().BM25.load(folder, show_progress=False)
             return cls(documents, np.load(Path(folder, "places.npy")), index)
 
     def best(self, question: str, count: int) -> list[Passage]:
@@ -107,10 +106,8 @@ def _term(word: str) -> str:
     return stem(respelt(normal_form(word)))
 
 
-def library() -> Any:
-    try:
-        import bm25s
-    except ImportError:
-        raise missing_extra("answering from documents", "documents") from None
+def _library() -> Any:
+    import bm25s
+
     logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets itself to DEBUG
     return bm25s

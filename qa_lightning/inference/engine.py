@@ -2,6 +2,7 @@
 
 import math
 import sys
+import warnings
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,7 @@ from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, token
 from qa_lightning.documents.collection import Documents
 from qa_lightning.documents.long_texts import PASSAGES, Parts, is_long
 from qa_lightning.documents.ranking import Passage, Ranking, ranking_of
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import MissingVectorsWarning, QAError, one_line
 from qa_lightning.inference.answers import (
     Answer,
     Reading,
@@ -71,8 +72,10 @@ class Engine:
             raise QAError(one_line(error)) from error
         # Members point at the same tokens. A newer one differs only on rare characters.
         self.tokenizer = min(member.saved.vocabulary.tokenizer for member in self.members)
-        self.subwords = next(
-            filter(None, (m.saved.vocabulary.subwords for m in self.members)), None
+        self.subwords = min(
+            filter(None, (member.saved.vocabulary.subwords for member in self.members)),
+            key=lambda each: each.longest_question,
+            default=None,
         )
         biases = [m.saved.config.answer_bias for m in self.members if m.saved.config.no_answer]
         self.abstains, self._bias = bool(biases), float(np.mean(biases or 0))
@@ -84,6 +87,15 @@ class Engine:
             raise QAError("search=greedy: an ensemble scores whole spans; use global or beam")
         trained = self.members[0].saved.config.search if len(runs) == 1 else Search()
         self.search = _changed(trained, name=search, max_tokens=max_tokens, width=width)
+        for member in self.members:
+            if member.lacks_vector_file:
+                warnings.warn(
+                    f"{member.saved.path}: its vector file is not available, so words that it was "
+                    "not trained on may have no vector, and answers may differ; name the file "
+                    "with --vectors, or vectors= in Python",
+                    MissingVectorsWarning,
+                    stacklevel=3,
+                )
 
     @property
     def files(self) -> list[Path]:
@@ -172,6 +184,8 @@ class Engine:
     def _check_question(self, question: str) -> None:
         _check_text("question", question)
         tokenize(question, "the question", LONGEST_QUESTION, self.tokenizer, self.subwords)
+        if self.subwords:
+            self.subwords.check_question(question)
 
     def _ranking(self, context: str | Documents, always: bool = False) -> Ranking | None:
         """None for a text that is read whole."""
@@ -192,8 +206,8 @@ class Engine:
     ) -> Iterator[tuple[list[Reading], list[float]]]:
         """Each question's readings, and their log-probabilities before they were read."""
         readings = self._read(parts.corpus, top, distinct, search)
-        for places, passages, priors in parts:
-            found = readings[places]
+        for rows, passages, priors in parts:
+            found = [readings[row] for row in rows]
             yield (list(map(_placed, found, passages)) if passages else found), priors
 
     def _threshold(self, min_score: float | None) -> float | None:
@@ -227,18 +241,6 @@ class Engine:
         answers = zip(corpus.examples, self.answer(corpus), strict=True)
         return {example.id: best for example, (best,) in answers}
 
-    def fallbacks(self, corpus: Corpus) -> list[str]:
-        """A line for each member that could have had more vectors."""
-        counts = [
-            (m, *m.questions(corpus).unknown_tokens()) for m in self.members if m.lacks_vector_file
-        ]
-        return [
-            f"{member.saved.path}: its vector file is not available, and {unknown:,} of {tokens:,} "
-            "tokens fell back to the null"
-            for member, unknown, tokens in counts
-            if unknown
-        ]
-
 
 def _changed(search: Search, **asked: str | int | None) -> Search:
     given = {
@@ -269,7 +271,9 @@ def _placed(reading: Reading, passage: Passage) -> Reading:
         start, end = passage.start + answer.start, passage.start + answer.end
         page = bisect_right(document.pages, start) if document.pages else None
         if answer.text:
-            answers.append(Answer(answer.text, start, end, answer.score, document.source or None, page))
+            answers.append(
+                Answer(answer.text, start, end, answer.score, document.source or None, page)
+            )
     return Reading(answers, reading.odds)
 
 

@@ -54,7 +54,9 @@ class Member:
         # An export uses only the vectors that it holds, unless the user names a file.
         exported = bool(self.saved.header.get(EXPORTED))
         found = self._find_vectors(offered, exported)
-        self.lacks_vector_file = bool(self.saved.header["vectors_sha256"] and not (found or exported))
+        self.lacks_vector_file = bool(
+            self.saved.header["vectors_sha256"] and not (found or exported)
+        )
         self.vectors = found or self.backend.common_vectors()
 
     def questions(self, corpus: Corpus) -> Questions:

@@ -44,7 +44,11 @@ def call(
     found = [
         [{"score": a.score, "start": a.start, "end": a.end, "answer": a.text} for a in answers]
         for answers in engine.answer(
-            engine.pairs(pairs), top=top_k, search=search, abstain=handle_impossible_answer, rank_empty=True
+            engine.pairs(pairs),
+            top=top_k,
+            search=search,
+            abstain=handle_impossible_answer,
+            rank_empty=True,
         )
     ]
     results = [answers[0] if len(answers) == 1 else answers for answers in found]

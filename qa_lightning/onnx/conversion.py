@@ -114,7 +114,11 @@ def quantised(model: Any) -> Any:
 
 def with_header(model: Any, saved: SavedModel, vocabulary: Vocabulary, **facts: Any) -> bytes:
     header = describe(saved.config, vocabulary, saved.header["vectors_sha256"]) | facts
-    header |= {"format_version": model_file.FORMAT_VERSION, "width": vocabulary.width, EXPORTED: True}
+    header |= {
+        "format_version": model_file.FORMAT_VERSION,
+        "width": vocabulary.width,
+        EXPORTED: True,
+    }
     del model.metadata_props[:]
     model.metadata_props.add(key=KEY, value=json.dumps(header))
     return model_file.sealed(model.SerializeToString())

@@ -37,12 +37,18 @@ def sealed(model: bytes) -> bytes:
     return model + _CHECKSUM + b"%08x" % zlib.crc32(model)
 
 
+def is_sealed(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(_CHECKSUM) - 8))
+        return file.read(len(_CHECKSUM)) == _CHECKSUM
+
+
 def contents(path: Path) -> bytes:
     if not path.is_file():
         raise QAError(f"{path}: no such model file")
-    data, size = path.read_bytes(), len(_CHECKSUM) + 8
-    if data[-size:-8] != _CHECKSUM:
+    if not is_sealed(path):
         raise QAError(f"{path}: not a qa-lightning model: cut short, or another program saved it")
+    data, size = path.read_bytes(), len(_CHECKSUM) + 8
     if data[-8:] != b"%08x" % zlib.crc32(memoryview(data)[:-size]):
         raise QAError(f"{path}: the file is damaged: its checksum does not match its contents")
     return data

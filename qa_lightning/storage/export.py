@@ -47,6 +47,11 @@ def export(saved: SavedModel, vectors: Vectors | None, output: Path, others: int
     return counts
 
 
+def is_export(path: Path) -> bool:
+    """And not a checkpoint, which also says how it was trained or what it scored."""
+    return not checkpoint.read(path)[checkpoint.KEY].keys() & {"training", "evaluation"}
+
+
 def common_vectors(saved: SavedModel) -> Vectors | None:
     """Those that `export` added."""
     if not (common := saved.header.get("common")):

@@ -93,7 +93,8 @@ class Checkpointing(Checkpoint):
     def _save_initial_model(self, module: QAModule) -> None:
         """A model that is being fine-tuned is the best, until an evaluation beats it."""
         data = module.data
-        start = evaluate_alone(module.network, data.selection, module.config, module.device)
+        selection = data.evaluated[data.selection_name]
+        start = evaluate_alone(module.network, selection, module.config, module.device)
         header = module.header()
         header["evaluation"] = {"split": data.selection_name, "step": 0} | start.stored()
         contents = {checkpoint.KEY: header, "state_dict": module.state_dict()}

@@ -14,7 +14,13 @@ from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
-from qa_lightning.data.configured_files import data_files, fingerprint, is_stock, names_of, read_vectors
+from qa_lightning.data.configured_files import (
+    data_files,
+    fingerprint,
+    is_stock,
+    names_of,
+    read_vectors,
+)
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
@@ -25,6 +31,7 @@ from qa_lightning.data.text import tokenizer
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
+from qa_lightning.training.evaluation import AsRead
 
 OWN_DATA_HOLDOUT = 0.1
 
@@ -84,7 +91,11 @@ class SquadData(LightningDataModule):
         width = vectors.table.shape[1] if vectors else config.embedding.size
         counts = zip(corpus.words, corpus.count_words(train).tolist(), strict=True)
         self.vocabulary, self.new_rows = (base or Vocabulary([], [], width)).grow(
-            {word: n for word, n in counts if n}, vectors, config.embedding.min_count, config.seed, own=not is_stock(config, "train")
+            {word: n for word, n in counts if n},
+            vectors,
+            config.embedding.min_count,
+            config.seed,
+            own=not is_stock(config, "train"),
         )
         lookup = self.vocabulary.look_up(corpus.words, vectors)
         questions = partial(Questions, spelling=spelling)
@@ -105,6 +116,10 @@ class SquadData(LightningDataModule):
             selection = self._scored(corpus)
             lookup = self.vocabulary.look_up(corpus.words, vectors)
         self.selection = questions(corpus, lookup, selection)
+        self._as_read = {
+            each: AsRead.of(each, config.window, self.vocabulary, vectors)
+            for each in (self.selection, self.train_sample)
+        }
         if not self.vocabulary.subwords:
             self.notes += coverage_warning(*self.train.unknown_tokens())
 
@@ -150,7 +165,8 @@ class SquadData(LightningDataModule):
     def val_dataloader(self) -> list[Loader]:
         layout = self.config.data.batch_size, self.config.data.max_tokens, *self._shard
         loaders = []
-        for questions in self.evaluated.values():
+        for read in self.evaluated.values():
+            questions = read.rows
             trained = questions is self.train
             batches = (
                 self._training_order().epoch(0)
@@ -161,10 +177,10 @@ class SquadData(LightningDataModule):
         return loaders
 
     @property
-    def evaluated(self) -> dict[str, Questions]:
+    def evaluated(self) -> dict[str, AsRead]:
         """Under Lightning's `overfit_batches`, the training sample is the batches being fitted."""
-        sample = self.train if self._overfitting else self.train_sample
-        return {self.selection_name: self.selection, "train_sample": sample}
+        sample = AsRead.whole(self.train) if self._overfitting else self._as_read[self.train_sample]
+        return {self.selection_name: self._as_read[self.selection], "train_sample": sample}
 
     def _training_order(self) -> TrainingBatches:
         data, seed = self.config.data, self.config.seed

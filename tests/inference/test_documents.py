@@ -136,9 +136,10 @@ def test_refusals(folder, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(QAError, match=limit):
             patch.setenv(limit, "1")
             Documents("large.txt")
-    monkeypatch.setitem(sys.modules, "bm25s", None)
+    monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    write_pdf("new.pdf", FILLER)
     with pytest.raises(QAError, match=r"\[documents\]"):
-        Documents("manuals")
+        Documents("new.pdf")
 
 
 @given(

@@ -104,8 +104,12 @@ def test_it_holds_its_words_and_keeps_its_score(run, sample, capsys):
     qa("export", run, "--output", "small.onnx", "--int8")
     found = Reader.load("model.onnx").answer("Who hid the zebra?", "The yak hid the zebra.")
     assert found.score == pytest.approx(expected.score, abs=1e-4)
-    assert printed_json(capsys, "evaluate", "model.onnx", "--data", sample.dev)["f1"] == pytest.approx(f1)
-    assert printed_json(capsys, "evaluate", "small.onnx", "--data", sample.dev)["f1"] == pytest.approx(f1, abs=5)
+    assert printed_json(capsys, "evaluate", "model.onnx", "--data", sample.dev)[
+        "f1"
+    ] == pytest.approx(f1)
+    assert printed_json(capsys, "evaluate", "small.onnx", "--data", sample.dev)[
+        "f1"
+    ] == pytest.approx(f1, abs=5)
     assert Path("small.onnx").stat().st_size < 0.8 * Path("model.onnx").stat().st_size
     assert Reader.load("model.onnx", run).answer(QUESTION, CONTEXT).text
     qa("report", "model.onnx", "--data", sample.dev)

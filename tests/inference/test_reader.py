@@ -6,6 +6,7 @@ import torch
 
 from qa_lightning import QAError, Reader
 from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.errors import MissingVectorsWarning
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
@@ -98,9 +99,15 @@ def test_a_model_on_another_machine(sample, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("QA_CACHE_DIR", str(tmp_path / "empty"))
     vectors.write_text("zebra " + "1 " * 12)  # the same name, but not the same file
     assert Reader.load("model.pt").answer(QUESTION, UNSEEN) == expected
-    assert Reader.load("run").answer(QUESTION, UNSEEN) != expected
-    qa("ask", "run", "--context", UNSEEN, "--question", QUESTION)
-    assert "2 of 22 tokens fell back to the null" in capsys.readouterr().err
+    with pytest.warns(MissingVectorsWarning, match="its vector file is not available") as warned:
+        assert Reader.load("run").answer(QUESTION, UNSEEN) != expected
+    assert [each.filename for each in warned] == [__file__]
+    asked = "--context", UNSEEN, "--question", QUESTION
+    for command, *others in (("ask", *asked), ("inspect", *asked), ("evaluate",), ("export",)):
+        capsys.readouterr()
+        qa(command, "run", *others)
+        (line,) = capsys.readouterr().err.splitlines()
+        assert "best.ckpt: its vector file is not available" in line
     with pytest.raises(QAError, match="not the vector file"):
         Reader.load("run", vectors=vectors)
     assert Reader.load("run", vectors=sample.vectors).answer(QUESTION, UNSEEN) == expected

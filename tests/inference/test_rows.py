@@ -105,7 +105,9 @@ def test_the_call_takes_none_and_numpy_integers_and_gives_a_lone_answer_as_a_dic
             reader(**one, top_k=wrong)
 
 
-@pytest.mark.parametrize("odds, expected", [(-3, ["", "a", "b"]), (1, ["a", "", "b"]), (5, ["a", "b"])])
+@pytest.mark.parametrize(
+    "odds, expected", [(-3, ["", "a", "b"]), (1, ["a", "", "b"]), (5, ["a", "b"])]
+)
 def test_for_the_call_the_empty_answer_is_ranked_among_the_others(odds, expected):
     reading = Reading([Answer("a", 0, 1, 0.8), Answer("b", 2, 3, 0.1)], odds)
     assert [a.text for a in compete([reading], [0.0], None, 0, rank_empty=True)] == expected

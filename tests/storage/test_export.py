@@ -11,7 +11,17 @@ from qa_lightning.onnx import export as onnx_export
 from qa_lightning.onnx.runtime import InOnnx
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
-from tests.support import CONTEXT, QUESTION, ROOT, qa, qa_train, record, train, write_records
+from tests.support import (
+    CONTEXT,
+    QUESTION,
+    ROOT,
+    qa,
+    qa_train,
+    record,
+    refusal,
+    train,
+    write_records,
+)
 
 UNSEEN = CONTEXT.replace("fox", "zebra")  # the vector file has it, and the training set does not
 KINDS = pytest.mark.parametrize("output", ["model.pt", "model.onnx"])
@@ -69,22 +79,31 @@ def test_it_gives_away_little_of_private_data_and_says_how_much(sample, output, 
     assert "Of its words, 8 came from your own data alone" in capsys.readouterr().out
     assert header(output)["pruned"] == "" and b"73105" not in Path(output).read_bytes()
     assert header(output)["words"].split() == [".", "?", "abe", "owes", "to", "who", "yoon", "zed"]
-    ours, theirs = (Reader.load(m).answer("Who?", "Zed owes 73105 to Abe.") for m in ("run", output))
+    ours, theirs = (
+        Reader.load(m).answer("Who?", "Zed owes 73105 to Abe.") for m in ("run", output)
+    )
     assert theirs.score == pytest.approx(ours.score, rel=1e-4)
 
 
 def test_words_of_a_public_set_or_common_ones_are_not_counted_as_the_users(run, sample, capsys):
-    quick = "logger=csv", "trainer.max_steps=1", "trainer.accelerator=cpu"
-    qa_train("experiment=demo", "hidden_size=4", *quick, "run_dir=base")
+    quick = "logger=csv", "trainer.max_steps=1", "trainer.accelerator=cpu", "embedding.min_count=1"
+    qa_train(
+        "experiment=demo",
+        "hidden_size=4",
+        "data.train_sample=4",
+        *quick,
+        "run_dir=base",
+    )
     own = write_records("own.jsonl", record(context=f"{CONTEXT[:25]}. Zqx, Qzx."))
     qa_train("init_from=base", f"data.train={own}", f"data.dev={own}", *quick, "run_dir=tuned")
-    added = len(header("tuned")["words"].split()) - len(header("base")["words"].split())
-    for source, expected in (("base", 0), ("tuned", added), (run, 0)):
+    assert {"zqx", "qzx"} == {*header("tuned")["words"].split()} - {
+        *header("base")["words"].split()
+    }
+    for source, expected in (("base", 0), ("tuned", 2), (run, 0)):
         capsys.readouterr()
         qa("export", source)
         said = capsys.readouterr().out
         assert f"Of its words, {expected} came" in said if expected else "own data" not in said
-    assert 2 <= added < 9
 
 
 def test_an_export_can_be_fine_tuned_with_its_vector_file(run, sample):
@@ -93,6 +112,17 @@ def test_an_export_can_be_fine_tuned_with_its_vector_file(run, sample):
     qa_train("init_from=model.pt", *files, "logger=csv", "trainer.max_steps=1", "run_dir=tuned")
     assert header("tuned")["words"].startswith(header("model.pt")["words"])
     assert "exported" not in header("tuned")
+
+
+@KINDS
+def test_it_replaces_only_an_export(run, output, capsys):
+    before = Path(shutil.copy(run / "checkpoints/best.ckpt", output)).read_bytes()
+    assert "--force" in refusal(capsys, qa, "export", run, "--output", output)
+    assert ".pt or .onnx" in refusal(capsys, qa, "export", run, "--output", "labels.xlsx")
+    assert Path(output).read_bytes() == before and len(list(Path().iterdir())) == 1
+    qa("export", run, "--output", output, "--force")
+    qa("export", run, "--output", output)
+    assert header(output)["exported"]
 
 
 def test_an_int8_model_answers_alike_alone_and_in_a_batch(run):
