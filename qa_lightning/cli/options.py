@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from qa_lightning.data.notes import Notes, sentences
-from qa_lightning.errors import QAError
 
 if TYPE_CHECKING:
     from qa_lightning.inference.engine import Engine
@@ -90,20 +89,6 @@ def load_plugins(files: list[Path] | None) -> None:
         from qa_lightning.model import plugins
 
         plugins.load_plugins(files)
-
-
-def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Before the work is done: the file can be written, and is not one that is being read."""
-    from qa_lightning.storage.run_folder import belongs_to_a_run
-
-    if belongs_to_a_run(output):
-        raise QAError(f"{output}: is one of a run's own files; choose another name")
-    if output.is_dir():
-        raise QAError(f"{output}: is a folder; name a file")
-    if not output.parent.is_dir():
-        raise QAError(f"{output}: the folder {output.parent} does not exist")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise QAError(f"{output}: is also an input; choose another name")
 
 
 def printable(text: str) -> str:

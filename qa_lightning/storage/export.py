@@ -2,11 +2,10 @@
 
 import copy
 import json
-import re
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -17,9 +16,8 @@ from qa_lightning.model.embeddings.word_vectors import WordVectors
 from qa_lightning.model.network import Network
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.storage.header import EXPORTED, HUB, describe, split_words
-
-_ABSOLUTE = re.compile(rf"({HUB})?(~?/|[A-Za-z]:[\\/]|\\\\)[\\/]*[^\\/]")
+from qa_lightning.storage.header import EXPORTED, describe, split_words
+from qa_lightning.storage.paths import without_folders
 
 
 class WordCounts(NamedTuple):
@@ -72,7 +70,7 @@ def portable(saved: SavedModel, vectors: Vectors | None, others: int) -> Portabl
     network, words = _with_own_words_sorted(saved)
     subwords = old.subwords
     if subwords:
-        architecture = json.dumps(_without_paths(json.loads(subwords.architecture)))
+        architecture = json.dumps(without_folders(json.loads(subwords.architecture)))
         subwords = replace(subwords, architecture=architecture)
     vocabulary = Vocabulary(words, [], old.width, old.tokenizer, subwords, old.first_own)
     config = _public(saved.config)
@@ -96,18 +94,7 @@ def _with_own_words_sorted(saved: SavedModel) -> tuple[Network, list[str]]:
 
 
 def _public(config: Config) -> Config:
-    values = _without_paths(config.plain())
+    values = without_folders(config.plain())
     values |= {"run_dir": None, "resume": None, "logger": {"name": "csv"}, "callbacks": {}}
     values["data"] |= {"dev": None, "test": None}  # a bare name might be taken for another file
     return Config.parse(values)
-
-
-def _without_paths(value: Any) -> Any:
-    """Each absolute path is cut to its last name, whichever key holds it."""
-    if isinstance(value, dict):
-        return {_without_paths(key): _without_paths(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_paths, value))
-    if isinstance(value, str) and _ABSOLUTE.match(value):
-        return PureWindowsPath(value).name  # which knows both kinds of slash
-    return value

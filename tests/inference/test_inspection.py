@@ -24,7 +24,10 @@ def test_the_probabilities_are_those_of_the_answer(run):
     starts, ends = seen.offsets.T.tolist()
     found = seen.start[starts.index(answer.start)] * seen.end[ends.index(answer.end)]
     assert found == pytest.approx(answer.score, rel=1e-4)
-    assert seen.attention["context_to_question"].shape == (17, 5)
+    over_question, over_context = seen.attention.values()
+    assert list(seen.attention) == ["context_to_question", "question_to_context"]
+    assert over_question.shape == over_context.shape == (17, 5)
+    assert over_question.sum(1).max() <= 1 and over_context.sum(0).max() <= 1
 
 
 def test_a_sequence_decoder_ends_where_its_spans_do(other_run):
@@ -32,6 +35,7 @@ def test_a_sequence_decoder_ends_where_its_spans_do(other_run):
     seen, spans = reader.inspect(QUESTION, CONTEXT), reader.answers(QUESTION, CONTEXT, top=999)
     expected = [sum(a.score for a in spans if a.end == end) for _, end in seen.offsets]
     assert seen.end == pytest.approx(np.array(expected), rel=1e-3)
+    assert list(seen.attention) == ["left_to_right", "right_to_left"]
 
 
 def test_attention_is_joined_over_the_windows(own_parts):

@@ -48,6 +48,12 @@ def test_training_scores_a_long_context_as_evaluate_does(sample, kind, capsys):
     assert stored["probabilities"].tolist() == pytest.approx(expected, rel=1e-3)
 
 
+def test_an_unusable_row_beside_a_long_one_gets_an_empty_answer(run):
+    rows = [record(1, " " * 6000), record(2, article(), ""), record(3, article(), ASKED)]
+    with pytest.warns(UserWarning, match="unusable"):
+        assert [answer.text for answer in Reader.load(run).predict(rows)] == ["", "", "12"]
+
+
 def test_a_model_with_a_larger_window_reads_more_at_once(run):
     contents = checkpoint.read(run / "checkpoints/best.ckpt")
     contents[checkpoint.KEY]["config"]["window"] = 2000

@@ -21,7 +21,6 @@ from qa_lightning.reporting.thresholds import threshold_table
 from tests.support import (
     CONTEXT,
     QUESTION,
-    is_span_of,
     metrics,
     options,
     printed_json,
@@ -93,18 +92,6 @@ def test_every_decoder_trains_with_wrong_paragraphs(decoder, sample):
     assert Reader.load("run").evaluate(sample.dev)["f1"] == pytest.approx(
         read_json("run/result.json")["f1"]
     )
-
-
-def test_such_a_model_reads_a_long_context_in_passages(sample):
-    train(sample, "run", "data.distractors=1", "answer_bias=30", "trainer.max_steps=1")
-    filler = "Rain fell on a quiet valley through a night, and a river rose slowly. " * 2
-    context = "".join(f"{filler}{n}\n\n" for n in range(60)) + CONTEXT
-    reader, rows = Reader.load("run"), [record(1), record(2, context), record(3, " " * 6000)]
-    answer = reader.answer(QUESTION, context)
-    assert answer.start >= context.index(CONTEXT) and is_span_of(context, answer)
-    with pytest.warns(UserWarning, match="unusable"):
-        short, long, blank = reader.predict(rows)
-    assert (short, long, blank.text) == (reader.answer(QUESTION, CONTEXT), answer, "")
 
 
 def test_wrong_paragraphs_are_similar_and_lack_the_answer():

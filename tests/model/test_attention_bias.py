@@ -44,16 +44,19 @@ def test_both_start_with_nearly_equal_attention_on_matching_words(seed, bidirect
     )
     biased, unbiased = (encoder(*texts) for encoder in both)
 
+    def attention(encoding):
+        return sum(encoding.attention.values()) / 2
+
     def distance(a, b):
         """The fraction of a token's attention that lies elsewhere, on average."""
         return (a - b).abs().sum(2).mean() / 2
 
     def on_matches(encoding):
-        return encoding.attention[:, places, torch.arange(Q)].mean()
+        return attention(encoding)[:, places, torch.arange(Q)].mean()
 
     both[0].match.W_p.bias.zero_()  # the control: b^p dropped, with nothing in its place
     no_offset = both[0](*texts)
-    assert distance(biased.attention, unbiased.attention) < 0.05
-    assert distance(biased.attention, no_offset.attention) > 0.15
+    assert distance(attention(biased), attention(unbiased)) < 0.05
+    assert distance(attention(biased), attention(no_offset)) > 0.15
     assert (biased.context - unbiased.context).norm() < 0.2 * biased.context.norm()
     assert min(on_matches(biased), on_matches(unbiased)) > 2 / Q > on_matches(no_offset)

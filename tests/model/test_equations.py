@@ -110,7 +110,8 @@ def test_match_lstm(options, path):
     H, _, attention = module(context, question)
 
     check(H[context.mask], expected, path)
-    check(attention[context.mask], alpha.mean(1), path)
+    check(attention["left_to_right"][context.mask], alpha[:, 0], path)
+    check(attention["right_to_left"][context.mask], alpha[:, 1], path)
     check_gradients(
         H[context.mask].sin().sum(),
         [context.states, question.states, *module.parameters()],

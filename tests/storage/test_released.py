@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -43,7 +42,8 @@ def test_models_answer_as_they_did(released):
         reader = Reader.load(Path("old", model))
         for question, expected in answers.items():
             found = reader.answer(question, released["context"])
-            assert asdict(found) == pytest.approx(asdict(Answer(**expected)), rel=1e-4)
+            score = pytest.approx(expected["score"], rel=1e-4)
+            assert found == Answer(**expected | {"score": score})
 
 
 def test_runs_and_sweeps_report_resume_and_fine_tune(released):

@@ -51,4 +51,6 @@ class Coattention(Encoder):
         # H = BiLSTM([c_t; m^C_t]), with M^C = [Q; M^Q] A^C given as its two factors.
         weights = A_C.mT[:, : read.states.shape[1]]  # (B, P, Q + 1)
         H = self.fusion(read, attended=(weights, torch.cat([Q, M_Q], 2)))  # (B, P, 2l)
-        return Encoding(self.dropout(H), H_q, weights[:, :, : H_q.shape[1]])
+        maps = {"context_to_question": A_C.mT, "question_to_context": A_Q.mT}
+        without_sentinels = {name: A[:, : H.shape[1], : H_q.shape[1]] for name, A in maps.items()}
+        return Encoding(self.dropout(H), H_q, without_sentinels)

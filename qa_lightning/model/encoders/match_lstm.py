@@ -95,7 +95,8 @@ class MatchLSTM(Encoder):
         H_p = Sequences(self.preprocess.once_each(context), context.lengths)  # (B, P, l)
         H_q = Sequences(self.preprocess(question), question.lengths)  # (B, Q, l)
         H, alpha = self.match(H_p, H_q)
-        return Encoding(self.dropout(H), H_q.states, alpha.mean(2))
+        maps = {"left_to_right": alpha[:, :, 0], "right_to_left": alpha[:, :, 1]}
+        return Encoding(self.dropout(H), H_q.states, maps)
 
     @torch.no_grad()
     def _remove_attention_bias(self) -> None:
