@@ -65,6 +65,7 @@ def model_page(run, sample, tmp_path_factory):
         record("late", twice, example.question, answer, twice.rindex(answer)),
         record("wide", "and so on , " * 100 + example.context, example.question, answer),
         record("shell", f"{SHELL}\n{CONTEXT * 40}", SHELL),
+        record("long", CONTEXT * 300),
     ]
     data = write_records(folder / "dev.jsonl", *records)
     qa("report", run, "--data", data, "--output", folder / "report.html")
@@ -188,6 +189,16 @@ def test_a_card_without_heat_maps_shows_a_safe_command(model_page, run, open_pag
     assert not Path("ran").exists()
     qa(*words)
     assert Path("maps.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_long_context_is_given_to_the_command_in_a_file(model_page, open_page):
+    page = open_page(model_page)
+    card = find(page, "long")
+    card.locator("summary").click()
+    assert "--context-file context.txt" in card.locator(".command").inner_text()
+    with page.expect_download() as download:
+        card.locator("a").click()
+    assert Path(download.value.path()).read_text("utf-8") == CONTEXT * 300
 
 
 def test_the_page_links_its_files(predictions_page, open_page):
