@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from qa_lightning.config import Config
-from qa_lightning.data.configured_files import names_of
+from qa_lightning.data.configured_files import names_of, split_files
 from qa_lightning.data.files.columns import ColumnNames
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, one_line
 from qa_lightning.reporting.question_sets import OwnQuestions, QuestionSet, read_sets
 from qa_lightning.reporting.settings import Settings, label
 from qa_lightning.reporting.systems import Model
@@ -55,8 +55,9 @@ class Setting:
 
 
 class Ablation:
-    """The settings are sorted best first, after the baseline. Without `data`, each run is scored
-    on its own questions, and runs whose questions differ are scored in different sets.
+    """The settings are sorted best first on the first set, after the baseline.
+
+    Without `data`, each run is scored on its own dev and test questions, which may differ by run.
     """
 
     def __init__(
@@ -114,18 +115,36 @@ class Ablation:
         return trials
 
     def _scored(self, trials: list[Trial]) -> list[Trial]:
-        named, own_questions, scored = dict(self.sets), OwnQuestions(self.unanswerable), []
+        named, own_questions, scored = list(self.sets.values()), OwnQuestions(self.unanswerable), []
         for trial in trials:
+            model = Model(trial.folder.path)
             with self._left_out_if_it_fails(trial.folder, "it cannot be scored"):
-                model = Model(trial.folder.path)
-                for questions in list(named.values()) or [own_questions.of(trial.folder)]:
-                    system = model.answer(questions, self.unanswerable, own=not named)
-                    self.notes += [note for note in system.notes if note not in self.notes]
-                    asked = questions.scored(self.unanswerable)
-                    name = questions.name if named else self._add_set(questions)
-                    trial.scores[name] = score_each(asked, system.predictions, self.unanswerable)
+                if named:
+                    trial.scores = {each.name: self._scores(model, each) for each in named}
+                else:
+                    self._score_on_its_own(trial, model, own_questions)
                 scored.append(trial)
         return scored
+
+    def _score_on_its_own(self, trial: Trial, model: Model, own_questions: OwnQuestions) -> None:
+        """A test file that has gone costs the run that column, and not its row."""
+        questions = own_questions.of(trial.folder)
+        trial.scores[self._add_set(questions)] = self._scores(model, questions, own=True)
+        for file in split_files(trial.config, "test"):
+            try:
+                questions = own_questions.read([file], trial.config.data.columns)
+                trial.scores[self._add_set(questions)] = self._scores(model, questions)
+            except (QAError, OSError) as error:
+                self._note(f"A test file is left out: {one_line(error)}")
+
+    def _scores(self, model: Model, questions: QuestionSet, own: bool = False) -> np.ndarray:
+        system = model.answer(questions, self.unanswerable, own=own)
+        self._note(*system.notes)
+        asked = questions.scored(self.unanswerable)
+        return score_each(asked, system.predictions, self.unanswerable)
+
+    def _note(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
 
     def _add_set(self, questions: QuestionSet) -> str:
         """Its name, which is that of an earlier set with the same content."""

@@ -10,7 +10,6 @@ import numpy as np
 
 from qa_lightning.data.files.examples import Example
 from qa_lightning.errors import QAError
-from qa_lightning.inference.inspection import inspect
 from qa_lightning.reporting.analysis import Analysis, answer_length, question_type
 from qa_lightning.reporting.errors import gold_places, locate, occurrences
 from qa_lightning.reporting.systems import System
@@ -66,7 +65,7 @@ def _heat_maps(system: System, example: Example) -> dict[str, Any] | None:
     if not system.model:
         return None
     try:
-        found = inspect(system.model.engine.members[0], example.question, example.context)
+        found = system.model.engine.inspect(example.question, example.context)
     except QAError:  # the question is unusable
         return None
 

@@ -53,6 +53,8 @@ def question_keys(examples: Iterable[Example]) -> list[str]:
 
 def evaluated_answers(questions: Questions, evaluation: Mapping[str, Any]) -> dict[str, Answer]:
     """By id, from the evaluation on `questions` that a checkpoint holds."""
+    if "probabilities" not in evaluation:  # as in format 1; a report then asks the model again
+        return {}
     corpus, answers = questions.corpus, {}
     columns = questions.indices, evaluation["spans"], evaluation["probabilities"]
     for i, (first, last), probability in zip(*(each.tolist() for each in columns), strict=True):
@@ -65,7 +67,8 @@ def evaluated_answers(questions: Questions, evaluation: Mapping[str, Any]) -> di
 def write_run_spans(folder: RunFolder, scored: Answered, *tests: Answered) -> None:
     of_tests = {key: span for test in tests for key, span in _spans(*test).items()}
     kept = RunSpans(FORMAT_VERSION, _spans(*scored), of_tests)
-    write_text(folder.spans, msgspec.json.encode(kept).decode() + "\n")
+    if kept.scored:
+        write_text(folder.spans, msgspec.json.encode(kept).decode() + "\n")
 
 
 def _spans(examples: Sequence[Example], answers: Mapping[str, Answer]) -> Spans:
@@ -102,7 +105,8 @@ def cached_spans(engine: Engine, examples: Mapping[str, Example]) -> Spans:
 def _identity(engine: Engine) -> str:
     """Changes with anything that could change an answer: the model, its vectors or its code."""
     (member,) = engine.members
-    saved, code, weights = member.saved, set(), hashlib.sha256()
+    saved, weights = member.saved, hashlib.sha256()
+    code: set[str] = set()
     if isinstance(saved, SavedModel):
         modules = {inspect.getmodule(type(part)) for part in saved.network.modules()}
         code = {digest(Path(file)) for m in modules if (file := getattr(m, "__file__", None))}

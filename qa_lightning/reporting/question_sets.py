@@ -67,14 +67,16 @@ class OwnQuestions:
         self.unanswerable: Unanswerable = unanswerable
         self._files: dict[str, QuestionSet] = {}
 
+    def read(self, files: Sequence[Path], columns: ColumnNames) -> QuestionSet:
+        if (how := repr((files, columns))) not in self._files:
+            self._files[how] = read_configured(files, columns, self.unanswerable)
+        return self._files[how]
+
     def of(self, folder: RunFolder) -> QuestionSet:
         """Its dev file as it is now, or what its training files still have of its holdout."""
         config = folder.config()
         dev = split_files(config, "dev")
-        source = dev or split_files(config, "train"), config.data.columns
-        if (how := repr(source)) not in self._files:
-            self._files[how] = read_configured(*source, self.unanswerable)
-        whole = self._files[how]
+        whole = self.read(dev or split_files(config, "train"), config.data.columns)
         if dev:
             return whole
         if spans := read_run_spans(folder):

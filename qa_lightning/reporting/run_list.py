@@ -44,7 +44,8 @@ def find_runs(folder: Path) -> list[RunFolder]:
 def list_runs(folder: Path) -> list[Listed]:
     if not folder.is_dir():
         raise QAError(f"{folder}: no such folder")
-    listed, readable, configs, swept = [], [], [], []
+    listed, readable, configs = [], [], []
+    swept: list[str] = []
     for run in find_runs(folder):
         try:
             entry, config, varied = _entry(run), run.config(), run.info().varied

@@ -22,7 +22,16 @@ from qa_lightning.scoring.comparison import compare
 from qa_lightning.scoring.metrics import score_each
 from qa_lightning.storage.run_folder import RunFolder
 from tests.reporting.sheets import read_csv
-from tests.support import configure, printed_json, qa, qa_train, read_json, refusal, write_json
+from tests.support import (
+    configure,
+    printed_json,
+    qa,
+    qa_train,
+    read_json,
+    refusal,
+    train,
+    write_json,
+)
 
 MINE = """
 from qa_lightning.model import register_encoder
@@ -64,6 +73,22 @@ def test_a_column_for_each_file_is_answered_once(sweep, sample, answered):
     seed = read_csv("report.seeds.csv")[2]
     assert (seed["seed"], float(seed["dev.json f1"])) == ("0", pytest.approx(result["f1"]))
     assert "cannot cover seeds" not in Path("report.html").read_text("utf-8")
+
+
+def test_the_runs_test_files_get_columns_without_being_named(sample, answered, capsys):
+    tests = [write_json(f"{name}.json", demo.sample(name, 2)) for name in ("c", "d")]
+    result = train(sample, "sweep/run", "data.test=[c.json,d.json]", "optimizer.lr=0.02")
+    answered.clear()
+    qa("report", "sweep")
+    (row,) = read_csv("sweep/report.seeds.csv")
+    found = [float(row[f"{name}.json f1"]) for name in ("dev", "c", "d")]
+    assert found == pytest.approx([each["f1"] for each in result["scores"].values()])
+    assert answered == [] and any(found)
+    tests[0].unlink()
+    qa("report", "sweep")
+    assert "A test file is left out" in capsys.readouterr().out
+    (row,) = read_csv("sweep/report.seeds.csv")
+    assert "c.json f1" not in row and float(row["d.json f1"]) == found[2]
 
 
 def test_with_one_seed_the_interval_says_that_it_cannot_cover_seeds(sweep, open_page, capsys):
