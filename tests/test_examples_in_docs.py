@@ -13,6 +13,7 @@ from qa_lightning.data.files.examples import read_examples
 from tests.support import CONTEXT, QUESTION, ROOT, qa, qa_train, write_parts
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES.remove(ROOT / "docs/tutorial.md")  # test_tutorial.py runs it
 # What needs an account, a cluster or an install, and what tests of its own start.
 ELSEWHERE = (
     "make ",

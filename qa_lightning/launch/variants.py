@@ -63,8 +63,10 @@ class Loader(ConfigLoaderImpl):
             absent = set().union(*self.variants.lacking.values())
         kept = [each for each in overrides if key_of(each) not in absent]
         config = super().load_configuration(config_name, kept, run_mode, *a, **k)
-        with read_write(config):  # the sweeper and the job read the overrides from here
-            config.hydra.overrides.task.extend([each for each in overrides if each not in kept])
+        if absent:  # the sweeper and the job read their overrides from the config
+            hydras_own = list(config.hydra.overrides.hydra)
+            with read_write(config):
+                config.hydra.overrides.task = [o for o in overrides if o not in hydras_own]
         return config
 
     def _keys_of(self, group: str, option: str) -> set[str]:
