@@ -62,7 +62,8 @@ def _multirun(opened: Composer, config: DictConfig) -> None:
             found = read_values(sweep / "optimization_results.yaml")
             best = " ".join(f"{key}={value}" for key, value in found["best_params"].items())
             print(f"Best: F1 {found['best_value']:.2f} with {best}")
-        print(f"Sweep folder: {sweep}\nNext: qa report {shlex.quote(str(sweep))}")
+        plugins = [part for file in config.plugins for part in ("--plugin", file)]
+        print(f"Sweep folder: {sweep}\nNext: {shlex.join(['qa', 'report', str(sweep), *plugins])}")
 
 
 def _sweep_folder(overrides: Sequence[str], config: DictConfig) -> Path:

@@ -88,7 +88,10 @@ def build_trainer(config: Config, *plugins: Any, **parts: Any) -> Trainer:
         options["devices"] = int(os.environ["LOCAL_WORLD_SIZE"])
         options["num_nodes"] = int(os.environ["WORLD_SIZE"]) // options["devices"]
     if launched_externally():
-        options["strategy"] = DDPStrategy(gradient_as_bucket_view=True)
+        unused = config.start_only_epochs > 0  # the weights that point at the end get no gradient
+        options["strategy"] = DDPStrategy(
+            gradient_as_bucket_view=True, find_unused_parameters=unused
+        )
     elif options["num_nodes"] > 1:
         raise QAError(f"trainer.num_nodes={options['num_nodes']}: launch with torchrun or srun")
     # Lightning reads SLURM's even in an interactive shell.

@@ -86,6 +86,12 @@ def test_ranks_stop_together_on_sigterm_and_resume_exactly(sample, capsys):
     assert_scored_as_one_process_would("run", capsys)
 
 
+def test_ranks_train_on_the_start_alone(sample):
+    start_only = "decoder=ans_ptr_sequence", "start_only_epochs=1", "trainer.max_steps=3"
+    finish(start(ROOT / "train.py", *sample.arguments(*DDP, *start_only, "run_dir=run")))
+    assert read_json("run/result.json")["steps"] == 3
+
+
 def test_multirun_with_ddp_inside_joblib_and_fewer_batches_than_ranks(sample, capsys):
     launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"
     arguments = sample.arguments(*DDP, "seed=0,1", "data.batch_size=999", "run_dir=sweep")
