@@ -106,7 +106,9 @@ def inputs(config: Any, ids: Tensor, types: Tensor, mask: Tensor) -> dict[str, T
     if reads_token_types(config):
         given["token_type_ids"] = types
     if getattr(config, "qa_global_question", False):
-        before_separator = (ids == config.sep_token_id).long().cumsum(1) == 0
+        if torch.jit.is_tracing():
+            raise QAError("ONNX cannot hold Longformer's global attention; export a .pt file")
+        before_separator = (ids == config.sep_token_id).cumsum(1) == 0
         given["global_attention_mask"] = before_separator.long()
     return given
 

@@ -4,15 +4,19 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from fastapi.testclient import TestClient
 
 from qa_lightning import QAError, Reader
 from qa_lightning.batch import SubwordRows
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
+from qa_lightning.inference.engine import Engine
 from qa_lightning.model.embeddings import transformer as embedding
+from qa_lightning.serving.app import build_app
 from qa_lightning.storage.checkpoint import SavedModel
-from tests.support import CONTEXT, QUESTION
+from tests.support import CONTEXT, QUESTION, qa, read_json, record, refusal, train, write_records
+from tests.transformers_made_here import settings
 
 LIMIT = 45  # three quarters of the tiny BERT's 64 positions, less its three special subwords
 TOO_LONG = f"the question has more than {LIMIT} subwords"
@@ -34,6 +38,31 @@ def test_the_longest_question_is_read_to_its_end(transformer):
     assert fox.score != pytest.approx(owl.score, rel=1e-4)
     with pytest.raises(QAError, match=TOO_LONG):
         reader.answer(question_of(LIMIT + 1), CONTEXT)
+
+
+def test_every_command_names_the_limit(transformer, sample, capsys):
+    asked = {"short": QUESTION, "middle": question_of(30), "long": question_of(LIMIT + 1)}
+    file = write_records("own.jsonl", *(record(key, question=text) for key, text in asked.items()))
+    own = f"data.train={file}", f"data.dev={file}", "encoder=none", "decoder=affine"
+    train(sample, "run", *settings(transformer), *own, "embedding.max_pieces=32")
+    assert "the question has more than 21 subwords" in "".join(capsys.readouterr())
+    assert [key for key, text in read_json("run/predictions.json").items() if text] == ["short"]
+
+    hub, long = f"hf:{transformer}", asked["long"]
+    qa("export", hub, "--output", "model.onnx")
+    for model in (hub, "model.onnx"):
+        capsys.readouterr()
+        qa("evaluate", model, "--data", file, "--predictions", "found.json")
+        assert TOO_LONG in "".join(capsys.readouterr())
+        assert [key for key, text in read_json("found.json").items() if text] == ["short", "middle"]
+        ask = "ask", model, "--context", CONTEXT, "--question", long
+        assert TOO_LONG in refusal(capsys, qa, *ask)
+        assert TOO_LONG in refusal(capsys, qa, *ask, "--passages", 2)
+    client = TestClient(build_app(Engine(["model.onnx"]), None, None))
+    reply = client.post("/answer", json={"question": long, "context": CONTEXT})
+    assert reply.status_code == 422 and TOO_LONG in reply.json()["detail"]
+    with pytest.raises(QAError, match="more than 21 subwords"):  # the stricter member's limit
+        Reader.load(hub, "run").answer(asked["middle"], CONTEXT)
 
 
 def test_no_batch_holds_part_of_a_question(transformer):

@@ -14,7 +14,17 @@ from qa_lightning import QAError, Reader
 from qa_lightning.data import demo
 from qa_lightning.model import pretrained
 from qa_lightning.storage import checkpoint, fetching, hub
-from tests.support import CONTEXT, QUESTION, is_span_of, qa, read_json, train, weights, write_json
+from tests.support import (
+    CONTEXT,
+    QUESTION,
+    is_span_of,
+    qa,
+    read_json,
+    refusal,
+    train,
+    weights,
+    write_json,
+)
 from tests.transformers_made_here import of_kind, settings, tiny
 
 USUAL = "encoder=none", "decoder=affine", "trainer.max_steps=2"
@@ -83,6 +93,13 @@ def test_a_reader_whose_logits_differ_from_its_heads_is_refused():
     folder = of_kind(Path("odd"), "BigBird", sep_token_id=2)
     with pytest.raises(QAError, match="hf:odd: this big_bird reader is not supported: its logits"):
         Reader.load(f"hf:{folder}")
+
+
+def test_modernbert_exports_to_onnx_and_longformer_says_why_not(capsys):
+    modern, long = (of_kind(Path(k), k, **KINDS[k]) for k in ("ModernBert", "Longformer"))
+    qa("export", f"hf:{modern}", "--output", "modern.onnx")
+    assert gap_to_transformers(Reader.load("modern.onnx"), modern) < 1e-3
+    assert "export a .pt" in refusal(capsys, qa, "export", f"hf:{long}", "--output", "long.onnx")
 
 
 def test_a_longformer_stored_without_global_attention_gets_none():
