@@ -17,7 +17,7 @@ from qa_lightning.errors import QAError
 def predict(
     load: options.Load,
     questions: Annotated[Path, Argument(help="A file of questions. It needs no answers.")],
-    output: Annotated[Path, Option(help="The .json, .csv or .tsv file to write.")] = Path(
+    output: Annotated[Path, Option(help="The .json, .csv, .tsv or .xlsx file to write.")] = Path(
         "predictions.json"
     ),
     details: Annotated[bool, Option("--details", help="Add offsets and probabilities.")] = False,
@@ -27,14 +27,20 @@ def predict(
     force: Force = False,
 ) -> None:
     """Answer a file of questions, in SQuAD's official form or as a sheet."""
-    from qa_lightning.atomic import write_json, write_text
+    from qa_lightning.atomic import atomic_write, write_json, write_text
     from qa_lightning.data.files.columns import TEXTS, Columns, check_columns
     from qa_lightning.data.files.examples import read_rows
     from qa_lightning.data.files.predictions import is_our_json
+    from qa_lightning.data.files.workbooks import is_untouched
     from qa_lightning.data.notes import Kind, of_kinds
-    from qa_lightning.reporting.answer_sheet import answer_sheet, can_be_replaced
+    from qa_lightning.reporting.answer_sheet import (
+        answer_sheet,
+        answer_workbook,
+        can_be_replaced,
+        check_for_a_workbook,
+    )
 
-    as_sheet = output.suffix.lower() in (".csv", ".tsv")
+    as_sheet = output.suffix.lower() in (".csv", ".tsv", ".xlsx")
     rows = read_rows(questions, Columns(columns), labelled=False) if as_sheet else []
     if as_sheet and not rows:
         raise QAError(f"{questions}: it holds no questions")
@@ -42,14 +48,23 @@ def predict(
     def is_our_sheet(path: Path) -> bool:
         return can_be_replaced(path, rows, columns)
 
-    kinds = {".json": is_our_json, ".csv": is_our_sheet, ".tsv": is_our_sheet}
-    ending = check_output(output, kinds, force, [questions])
+    def is_our_workbook(path: Path) -> bool:
+        return is_untouched(path) and is_our_sheet(path)
+
+    sheets = {".csv": is_our_sheet, ".tsv": is_our_sheet, ".xlsx": is_our_workbook}
+    ending = check_output(output, {".json": is_our_json, **sheets}, force, [questions])
+    if ending == ".xlsx":
+        check_for_a_workbook(output, rows)
     engine = load()
     check_not_an_input(output, engine.files)
     if as_sheet:
         corpus = engine.one_for_each(rows)
         answers = engine.answer(corpus, top=top, distinct=distinct)
-        write_text(output, answer_sheet(rows, answers, tabs=ending == ".tsv"))
+        if ending == ".xlsx":
+            with atomic_write(output) as file:
+                file.write(answer_workbook(rows, answers))
+        else:
+            write_text(output, answer_sheet(rows, answers, tabs=ending == ".tsv"))
     else:
         corpus = engine.read(questions, columns)
         check_columns(columns, {questions: corpus.fields}, (*TEXTS, "id"))

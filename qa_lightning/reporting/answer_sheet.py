@@ -5,44 +5,70 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from qa_lightning.data.files import workbooks
 from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.examples import read_rows
 from qa_lightning.data.files.identity import comparable, content_id
 from qa_lightning.data.files.layouts import Row, as_offset
-from qa_lightning.data.files.records import OUR_COLUMN, SheetRow
+from qa_lightning.data.files.sheets import OUR_COLUMN, SheetRow
+from qa_lightning.data.files.workbooks import Typed
 from qa_lightning.errors import QAError
 from qa_lightning.inference.answers import Answer
 from qa_lightning.reporting.tables import Table
 
 OURS = ("", "_start", "_end", "_score")
+Answers = Sequence[Sequence[Answer]]  # for each row
 
 
-def answer_sheet(rows: Sequence[Row], answers: Sequence[Sequence[Answer]], tabs: bool) -> str:
+def answer_sheet(rows: Sequence[Row], answers: Answers, tabs: bool) -> str:
     """With the delimiter of the sheet that the rows came from, unless `tabs` are asked for."""
-    theirs = list(dict.fromkeys(name for row in rows for name in row.cells))
     delimiter = rows[0].cells.delimiter if isinstance(rows[0].cells, SheetRow) else ","
     delimiter = "\t" if tabs else delimiter.replace("\t", ",")
     point = "," if delimiter == ";" else "."  # where semicolons part cells, commas are decimal
-    top, stem = max(map(len, answers)), "prediction"
-    while any(str(name).startswith(stem) for name in theirs):
-        stem = f"new_{stem}"
-    ranks = ["", *(f"_{n}" for n in range(2, top + 1))]
-    ours = [f"{stem}{rank}{ending}" for rank in ranks for ending in OURS]
-    lines = []
-    for row, found in zip(rows, answers, strict=True):
+    header, *lines = _beside(rows, answers, point)
+    return Table(header, lines).csv(delimiter, numbers=True)
+
+
+def answer_workbook(rows: Sequence[Row], answers: Answers) -> bytes:
+    return workbooks.workbook_of(_beside(rows, answers))
+
+
+def check_for_a_workbook(output: Path, rows: Sequence[Row]) -> None:
+    """Before they are answered. An answer is no longer than its context."""
+    workbooks.check_installed(output)
+    places = ["the header", *(row.place for row in rows)]
+    for place, line in zip(places, _theirs(rows), strict=True):
+        if not all(map(workbooks.fits_a_cell, line)):
+            raise QAError(
+                f"{output}: {place} of the questions has a text that is too long for Excel, whose "
+                f"cells hold {workbooks.LONGEST_CELL:,} characters; write a .csv file"
+            )
+
+
+def _theirs(rows: Sequence[Row]) -> Iterator[list[str]]:
+    """The header, and then each row."""
+    names = list(dict.fromkeys(name for row in rows for name in row.cells))
+    yield list(map(str, names))
+    for row in rows:
         try:
-            line = [_cell(row.cells.get(name)) for name in theirs]
+            yield [_cell(row.cells.get(name)) for name in names]
         except RecursionError:
             raise QAError(f"{row.place} of the questions: nested too deeply") from None
+
+
+def _beside(rows: Sequence[Row], answers: Answers, point: str = ".") -> Iterator[list[str]]:
+    theirs, *lines = _theirs(rows)
+    top, stem = max(map(len, answers)), "prediction"
+    while any(name.startswith(stem) for name in theirs):
+        stem = f"new_{stem}"
+    ranks = ["", *(f"_{n}" for n in range(2, top + 1))]
+    header = [*theirs, *(f"{stem}{rank}{ending}" for rank in ranks for ending in OURS)]
+    yield header
+    for line, found in zip(lines, answers, strict=True):
         for each in found:
-            line += [
-                each.text,
-                str(each.start),
-                str(each.end),
-                f"{each.score:.4f}".replace(".", point),
-            ]
-        lines.append(line + [""] * (len(theirs) + len(ours) - len(line)))
-    return Table([*map(str, theirs), *ours], lines).csv(delimiter, numbers=True)
+            score = Typed(f"{each.score:.4f}".replace(".", point), round(each.score, 4), "0.0000")
+            line += [each.text, _cell(each.start), _cell(each.end), score]
+        yield line + [""] * (len(header) - len(line))
 
 
 def can_be_replaced(sheet: Path, rows: Sequence[Row], names: ColumnNames) -> bool:
@@ -79,4 +105,8 @@ def _labels(rows: Sequence[Row], columns: Columns) -> Iterator[tuple[str, str, s
 def _cell(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
+    if type(value) in (int, float) and abs(value) < 1e15 and f"{value:.15g}" == str(value):
+        return Typed(str(value), value)  # Excel keeps all its digits
+    if isinstance(value, str):
+        return value
     return "" if value is None else str(value)

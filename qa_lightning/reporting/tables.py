@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qa_lightning.data.files.records import LIKE_A_FORMULA
+from qa_lightning.data.files.sheets import LIKE_A_FORMULA
 
 
 class Best(str):

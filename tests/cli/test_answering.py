@@ -91,12 +91,13 @@ def test_predict_answers_unlabelled_questions(run, capsys):
 
 def test_no_command_writes_over_an_input_or_a_runs_own_files(run, other_run, sample, capsys):
     data = write_records("new.jsonl", record())
+    qa("export", run, "--output", "model.pt")
     for arguments in (
         ("predict", run, data, "--output", data),
         ("predict", run, data, "--output", sample.dev, "--force"),
         ("predict", run, data, "--output", other_run / "predictions.json"),
         ("evaluate", run, "--data", data, "--predictions", run / "result.json"),
-        ("export", run, "--output", sample.train),
+        ("export", "model.pt", "--output", "model.pt"),
         ("export", run / "checkpoints/best.ckpt", "--output", run / "checkpoints/last.ckpt"),
     ):
         assert "choose another name" in refusal(capsys, qa, *arguments)

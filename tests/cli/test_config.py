@@ -58,8 +58,10 @@ def test_each_published_row_has_its_preset():
         68.92: ("coattention", "ans_ptr", "global", 1e-4),
     }
     for row in published_rows():  # a preset's first lines repeat its row, for the reader
-        header = (ROOT / f"conf/experiment/{row.preset}.yaml").read_text().splitlines()[1]
-        scores = [float(x) for x in re.findall(r"([\d.]+) (?:EM|F1)", header)] or [None] * 2
+        text = (ROOT / f"conf/experiment/{row.preset}.yaml").read_text().replace("\n# ", " ")
+        header = text.partition("This is the row")[2].splitlines()[0]
+        found = re.search(r"report ([\d.]+) EM and ([\d.]+) F1", header)
+        scores = list(map(float, found.groups())) if found else [None, None]
         assert scores == [row.exact_match, row.f1] and f'"{row.row}"' in header
     first = configure("experiment=coatt_affine")
     assert (first.dropout, first.embedding.trainable_null) == (0, False)

@@ -54,7 +54,7 @@ def test_json_replaces_only_its_own_kind_unless_forced(commands, name, sample, c
     assert read_json("out.json") == written
 
 
-@pytest.mark.parametrize("output", ["out.xlsx", "out.jsonl", "out.json.gz", "out"])
+@pytest.mark.parametrize("output", ["out.xls", "out.jsonl", "out.json.gz", "out"])
 def test_an_ending_that_we_do_not_write_is_refused_before_any_work(capsys, output):
     for command in (
         ("predict", "no-run", "no.csv", "--output"),

@@ -225,7 +225,7 @@ def test_an_unusable_row_is_reported_and_stays_in_the_denominator(sample, capsys
     "name, contents, message",
     [
         ("a.json", b"%PDF-1.7\n\xe2\xe3", "is a PDF document"),
-        ("a.xlsx", b"PK\x03\x04\x14", "an Excel or Word file; save its content as JSON, CSV or"),
+        ("a.xlsx", b"PK\x03\x04\x14", "or a damaged workbook; save its content as JSON, CSV, "),
         ("a.json", b"<!DOCTYPE html><p>Sign in", "is an HTML"),
         ("a.parquet", parquet(HUB)[:-9], "broken Parquet file"),
         ("a.csv", sheet(CELLS, encoding="cp1252"), r"not UTF-8; save it as UTF-8 \(in Excel"),

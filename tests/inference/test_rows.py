@@ -121,8 +121,8 @@ def test_a_sheet_that_was_answered_before_is_scored_by_its_newest_answers(reader
     scores = [printed_json(capsys, "score", "old.csv", name) for name in ("old.csv", "new.csv")]
     assert [each["exact_match"] for each in scores] == [0, 100]
 
-    assert "must end in" in refusal(capsys, qa, "predict", run, "old.csv", "--output", "new.xlsx")
-    assert not Path("new.xlsx").exists()
+    assert "must end in" in refusal(capsys, qa, "predict", run, "old.csv", "--output", "new.xls")
+    assert not Path("new.xls").exists()
 
 
 @pytest.mark.parametrize("ids", [{}, {"id": ["", "b", ""]}])

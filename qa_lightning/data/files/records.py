@@ -1,22 +1,22 @@
-"""From a file to its records: JSON, JSON Lines, CSV, TSV or Parquet, plain or gzipped."""
+"""From a file to its records: JSON, JSON Lines, CSV, TSV, Excel or Parquet, plain or gzipped."""
 
 import codecs
-import csv
 import gzip
 import io
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from qa_lightning.data.files.sheets import IsHeader, Records, read_csv
+from qa_lightning.data.files.workbooks import is_workbook, read_workbook
 from qa_lightning.errors import QAError, missing_extra, one_line
 from qa_lightning.limits import RECORDS, UNPACKED_MB
 
-Records = Iterator[tuple[str, Any]]  # each with its place in the file
 NOT_TEXT = {  # by their first bytes
     b"%PDF": "a PDF document",
     b"PK\x03\x04": "a zip archive, or an Excel or Word file",
@@ -24,6 +24,8 @@ NOT_TEXT = {  # by their first bytes
     (b"\x89PNG", b"\xff\xd8\xff"): "an image",
 }
 NOT_RECORDS = NOT_TEXT | {
+    b"PK\x03\x04": "a zip archive, a Word or OpenDocument file, or a damaged workbook",
+    b"\xd0\xcf\x11\xe0": "an old Excel or Word file, or a workbook with a password",
     b"{\\rtf": "an RTF document",
     b"SQLite format": "an SQLite database",
     (b"ARROW1", b"\xff\xff\xff\xff"): "an Arrow file",
@@ -36,10 +38,6 @@ MARKED = {  # by their byte order marks; one of UTF-32's starts as one of UTF-16
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "UTF-16",
 }
 AS_UTF_8 = "save it as UTF-8 (in Excel, CSV UTF-8)"
-DELIMITERS = ",;\t|"
-ROWS_ABOVE_A_HEADER = 20
-LIKE_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # we write an apostrophe before such a cell
-OUR_COLUMN = re.compile(r"(new_)*prediction(_\d+)?(_start|_end|_score)?")  # of `qa predict`
 
 
 def decode(data: bytes, source: object) -> str:
@@ -62,23 +60,27 @@ def read_text(path: Path) -> str:
         return decode(file.read(), path)
 
 
-def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
-    """Lazily, so that a bad first record fails at once. `is_header` finds a CSV file's header."""
+def read_records(path: Path, is_header: IsHeader) -> Records:
+    """Lazily, so that a bad first record fails at once. `is_header` finds a sheet's header."""
     with _opened(path) as file:
         head = file.read(4096)
+        as_workbook = head.startswith(b"PK\x03\x04") and is_workbook(file)
         file.seek(0)
-        _check_kind(path, head, NOT_RECORDS, "JSON, CSV or Parquet")
+        if not as_workbook:
+            _check_kind(path, head, NOT_RECORDS, "JSON, CSV, .xlsx or Parquet")
         text, suffixes = io.TextIOWrapper(file, _encoding(head), newline=""), suffixes_of(path)
         start = head.decode(text.encoding, "replace")
         looks_like_json = start.lstrip()[:1] in ("{", "[", "")
-        if head.startswith(b"PAR1"):
+        if as_workbook:
+            records = read_workbook(path, file, is_header)
+        elif head.startswith(b"PAR1"):
             records = _parquet(path, file)
         elif "\0" in start[:2]:
             raise QAError(f"{path}: is binary, or UTF-16 without a byte order mark; {AS_UTF_8}")
         elif not suffixes & {".csv", ".tsv"} and (looks_like_json or suffixes):
             records = _json(path, text)
         else:
-            records = _sheet(path, text, is_header)
+            records = read_csv(path, text, is_header)
         try:
             yield from islice(records, RECORDS.value)
             if next(records, None):
@@ -91,12 +93,6 @@ def read_records(path: Path, is_header: Callable[[list[str]], bool]) -> Records:
 def suffixes_of(path: Path) -> set[str]:
     """The suffixes of its name that decide how it is read."""
     return {each.lower() for each in path.suffixes[-2:]} & {".csv", ".tsv", ".json", ".jsonl"}
-
-
-class SheetRow(dict[str, str]):
-    """A record that remembers its file's delimiter, so that answers are written alike."""
-
-    delimiter = ","
 
 
 @contextmanager
@@ -148,49 +144,6 @@ def _json(path: Path, text: IO[str]) -> Records:
         line += chunk.count("\n", counted)
     if empty:
         raise QAError(f"{path}: the file is empty")
-
-
-def _sheet(path: Path, text: IO[str], is_header: Callable[[list[str]], bool]) -> Records:
-    """The header is the first row that `is_header` accepts, and it shows the delimiter."""
-    csv.field_size_limit(2**31 - 1)  # a context may be longer than the default of 131,072
-    top = list(islice(text, ROWS_ABOVE_A_HEADER))
-    splits = [
-        (n, d, next(csv.reader([line], delimiter=d)))
-        for n, line in enumerate(top)
-        for d in DELIMITERS
-    ]
-    if not any(cell.strip() for *_, cells in splits for cell in cells):
-        raise QAError(f"{path}: the file is empty")
-    widest = max(splits[: len(DELIMITERS)], key=lambda split: len(split[2]))  # of the first row
-    above, delimiter, header = next((each for each in splits if is_header(each[2])), widest)
-    is_ours = any(map(OUR_COLUMN.fullmatch, header))
-    names: list[str] = []
-    for n, name in enumerate(_unprotected(header) if is_ours else header, 1):
-        names.append(name if name.strip() and name not in names else f"{name} column {n}".strip())
-    spaced = all(name.startswith(" ") for name in header[1:])  # as people type a sheet
-    lines = chain(top[above + 1 :], text)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
-    place = f"line {above + 2}"
-    try:
-        for cells in rows:
-            if any(cell.strip() for cell in cells[len(names) :]) and is_header(header):
-                cause = f"{len(cells)} cells under {len(names)} names"
-                raise QAError(f"{path}: {place}: {cause}; quote a cell that holds {delimiter!r}")
-            if any(map(str.strip, cells)) and cells != header:
-                padded = chain(_unprotected(cells) if is_ours else cells, [""] * len(names))
-                record = SheetRow(zip(names, padded, strict=False))
-                record.delimiter = delimiter
-                yield place, record
-            place = f"line {above + 2 + rows.line_num}"
-    except csv.Error as error:
-        cause = "a cell that starts with a quote must end with one, and double those inside"
-        raise QAError(f"{path}: {place}: not valid CSV ({error}); {cause}") from error
-    if not is_header(header):
-        yield place, dict.fromkeys(names, "")  # for the reader to say what is missing
-
-
-def _unprotected(cells: list[str]) -> list[str]:
-    return [c[1:] if c.startswith("'") and LIKE_A_FORMULA.match(c, 1) else c for c in cells]
 
 
 def _parquet(path: Path, file: IO[bytes]) -> Records:

@@ -1,0 +1,72 @@
+"""A sheet's header and rows, and CSV files of them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from qa_lightning.errors import QAError
+
+Records = Iterator[tuple[str, Any]]  # each with its place in the file
+IsHeader = Callable[[list[str]], bool]
+DELIMITERS = ",;\t|"
+ROWS_ABOVE_A_HEADER = 20
+LIKE_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # we write an apostrophe before such a cell
+OUR_COLUMN = re.compile(r"(new_)*prediction(_\d+)?(_start|_end|_score)?")  # of `qa predict`
+
+
+class SheetRow(dict[str, str]):
+    """A record that remembers its file's delimiter, so that answers are written alike."""
+
+    delimiter = ","
+
+
+def column_names(header: Iterable[str]) -> list[str]:
+    """A blank or repeated name gets its column's number."""
+    names: dict[str, None] = {}
+    for n, name in enumerate(header, 1):
+        names[name if name.strip() and name not in names else f"{name} column {n}".strip()] = None
+    return list(names)
+
+
+def read_csv(path: Path, text: IO[str], is_header: IsHeader) -> Records:
+    """The header is the first row that `is_header` accepts, and it shows the delimiter."""
+    csv.field_size_limit(2**31 - 1)  # a context may be longer than the default of 131,072
+    top = list(islice(text, ROWS_ABOVE_A_HEADER))
+    splits = [
+        (n, d, next(csv.reader([line], delimiter=d)))
+        for n, line in enumerate(top)
+        for d in DELIMITERS
+    ]
+    if not any(cell.strip() for *_, cells in splits for cell in cells):
+        raise QAError(f"{path}: the file is empty")
+    widest = max(splits[: len(DELIMITERS)], key=lambda split: len(split[2]))  # of the first row
+    above, delimiter, header = next((each for each in splits if is_header(each[2])), widest)
+    is_ours = any(map(OUR_COLUMN.fullmatch, header))
+    names = column_names(_unprotected(header) if is_ours else header)
+    spaced = all(name.startswith(" ") for name in header[1:])  # as people type a sheet
+    lines = chain(top[above + 1 :], text)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    place = f"line {above + 2}"
+    try:
+        for cells in rows:
+            if any(cell.strip() for cell in cells[len(names) :]) and is_header(header):
+                cause = f"{len(cells)} cells under {len(names)} names"
+                raise QAError(f"{path}: {place}: {cause}; quote a cell that holds {delimiter!r}")
+            if any(map(str.strip, cells)) and cells != header:
+                padded = chain(_unprotected(cells) if is_ours else cells, [""] * len(names))
+                record = SheetRow(zip(names, padded, strict=False))
+                record.delimiter = delimiter
+                yield place, record
+            place = f"line {above + 2 + rows.line_num}"
+    except csv.Error as error:
+        cause = "a cell that starts with a quote must end with one, and double those inside"
+        raise QAError(f"{path}: {place}: not valid CSV ({error}); {cause}") from error
+    if not is_header(header):
+        yield place, dict.fromkeys(names, "")  # for the reader to say what is missing
+
+
+def _unprotected(cells: list[str]) -> list[str]:
+    return [c[1:] if c.startswith("'") and LIKE_A_FORMULA.match(c, 1) else c for c in cells]
