@@ -74,6 +74,7 @@ def score(
     from qa_lightning.data.corpus import Corpus
     from qa_lightning.data.files.columns import check_columns
     from qa_lightning.data.files.predictions import check_some_match, read_predictions
+    from qa_lightning.data.files.retyping import is_retyped
     from qa_lightning.scoring import metrics
     from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 
@@ -87,6 +88,10 @@ def score(
         remark([f"{predictions}: questions without a prediction, which score 0: {missing:,}"])
     if strays := len(said.keys() - {example.id for example in corpus.examples}):
         remark([f"{predictions}: questions that are not in {data}, ignored: {strays:,}"])
+    answers = ((said.get(example.id, ""), example.context) for example in corpus.examples)
+    if retyped := [x for x, context in answers if is_retyped(x, context)]:
+        kind = f"predictions that a spreadsheet seems to have retyped, such as {retyped[0]!r}"
+        remark([f"{predictions}: {kind}: {len(retyped):,}"])
     _print_scores(metrics.score(corpus.examples, said, unanswerable), as_json)
 
 

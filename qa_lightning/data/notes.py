@@ -10,6 +10,7 @@ class Kind(Enum):
     UNLABELLED = "unlabelled questions, left out of training and scores"
     UNUSABLE = "unusable questions, which get no answer"
     NO_ID = "questions without an id, named by their question and context"
+    SHARED_ID = "questions whose id is used for another context too, named as if they had none"
     MERGED = "rows that give another answer to an earlier row's question, merged"
     BLANK = "blank answers, ignored"
     RECOUNTED = "answers whose offset counts other line ends, UTF-16 units or bytes, corrected"
@@ -18,7 +19,9 @@ class Kind(Enum):
     LOCATED = "answers without an answer_start, placed by their text"
     AMBIGUOUS = "of those, ambiguous ones that occur more than once, placed at the first"
     IN_A_WORD = "answers that occur only inside a longer word, placed there"
+    CUT = "answers given as offsets that start or end inside a word, kept as they are"
     NOT_FOUND = "answers that are not in their context, scored but not trained on"
+    RETYPED = "of those, ones that a spreadsheet seems to have retyped as a date or a number"
     TOO_LONG = "questions whose gold answer is longer than the search can give"
 
 

@@ -9,7 +9,8 @@ from qa_lightning.data.files import workbooks
 from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.examples import read_rows
 from qa_lightning.data.files.identity import comparable, content_id
-from qa_lightning.data.files.layouts import Row, as_offset
+from qa_lightning.data.files.labels import as_offset
+from qa_lightning.data.files.layouts import Row
 from qa_lightning.data.files.sheets import OUR_COLUMN, SheetRow
 from qa_lightning.data.files.workbooks import Typed
 from qa_lightning.errors import QAError

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_lightning.data.files import locating
-from qa_lightning.data.files.layouts import Label
+from qa_lightning.data.files.labels import Label
 from qa_lightning.data.files.locating import locate
 from qa_lightning.data.notes import Kind
 from qa_lightning.data.text import normal_forms

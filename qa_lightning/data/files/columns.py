@@ -3,15 +3,20 @@
 import functools
 import re
 from collections.abc import Collection, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
+from qa_lightning.data.files.dotted_names import names_in
 from qa_lightning.errors import QAError
 
 NAMES = {  # each role's usual names, with SQuAD's first
     "question": ("question", "question_text", "query"),
     "context": ("context", "passage", "paragraph", "text", "document"),
     "answer": ("answers", "answer", "answer_text", "answers_text"),
-    "answer_start": ("answer_start", "answers_answer_start", "answer_answer_start", "start"),
+    "answer_start": (
+        *("answer_start", "answers_answer_start", "answer_answer_start", "start", "start_offset"),
+    ),
+    "answer_end": ("answer_end", "end_offset"),
     "id": ("id", "qid", "question_id"),
     "title": ("title",),
     "is_impossible": ("is_impossible",),
@@ -49,7 +54,12 @@ class Columns:
             role: [key for name in names for key, stem in free.items() if stem == name]
             for role, names in NAMES.items()
         }
-        return found | {role: [key] for role, key in chosen.items()}
+        found |= {role: [key] for role, key in chosen.items()}
+        texts = [key for key, stem in free.items() if stem == "text"]
+        contexts = [key for key in found["context"] if key not in texts]
+        if texts and contexts and found["answer_start"] and not found["answer"]:
+            found |= {"context": contexts, "answer": texts}  # SQuAD's answer, flattened
+        return found
 
     def assume(self, role: str, name: str) -> None:
         if self.assumed.get(role) != name:
@@ -73,15 +83,16 @@ class Columns:
             if not _goes_before(filled[0], other, role):
                 raise QAError(
                     f"{place}: both {filled[0][0]!r} and {other[0]!r} could be the {role}; "
-                    f"name the one that is with {_option(role)}"
+                    f"name the one that is with {option_for(role)}"
                 )
         return filled[0][1] if filled else None
 
     def lacking(self, role: str, keys: Iterable[Any]) -> str:
-        shown = ", ".join(str(key)[:30] for key in list(keys)[:12])
+        names = names_in(keys) if isinstance(keys, Mapping) else map(str, keys)
+        shown = ", ".join(name[:40] for name in islice(names, 12))
         return (
             f"no {self.chosen.get(role, role)!r} among its fields ({shown}); "
-            f"name the one that holds it with {_option(role)}"
+            f"name the one that holds it with {option_for(role)}"
         )
 
 
@@ -120,7 +131,7 @@ def _is_squads(key: Any, role: str) -> bool:
     return _stem(key) == NAMES[role][0]
 
 
-def _option(role: str) -> str:
+def option_for(role: str) -> str:
     return f"--columns {role}=NAME (data.columns in training)"
 
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from qa_lightning.data.files.bare_offsets import with_texts
 from qa_lightning.data.files.columns import TEXTS, ColumnNames, Columns, check_columns
 from qa_lightning.data.files.identity import MARKERS, content_id, unmarked
-from qa_lightning.data.files.layouts import Label, Layouts, Row
+from qa_lightning.data.files.labels import Label
+from qa_lightning.data.files.layouts import Layouts, Row
 from qa_lightning.data.files.locating import DOUBTS, locate
 from qa_lightning.data.files.records import read_records
 from qa_lightning.data.notes import Kind, Note, Notes
@@ -56,7 +58,7 @@ def read_rows(source: Source, columns: Columns, labelled: bool = True) -> list[R
             raise RECORDS.exceeded(name)
     if rows and not labelled:  # labelled files may share their names, so their callers check
         check_columns(columns.chosen, {name: columns.seen}, TEXTS)
-    return rows
+    return with_texts(rows, name)
 
 
 def _records(source: Source, columns: Columns) -> Iterator[tuple[str, Any]]:
@@ -90,7 +92,7 @@ def read_examples(
     rows = read_rows(source, columns)
     own_ids = {row.id for row in rows}
     notes[Note(Kind.NO_ID)] = sum(not row.id for row in rows)
-    rows = _merged(_named(rows, own_ids), name_of(source), notes)
+    rows = list(_named(_without_shared_ids(_merged(rows, name_of(source), notes), notes), own_ids))
     if not rows:
         raise QAError(f"{name_of(source)}: it holds no questions")
     contexts = {text: unmarked(text) for text in {row.context for row in rows}}
@@ -100,14 +102,20 @@ def read_examples(
         labels[contexts[row.context]] += own or []
     places = locate(labels)
 
+    def notes_on(label: Label, context: str) -> list[Kind]:
+        return [*label.notes, *places[context][label].notes]
+
     examples = []
     for row, own in zip(rows, answers, strict=True):
         context = contexts[row.context]
         article = context if row.article == row.context else row.article
         found = [(label.text, places[context][label].span) for label in own or []]
-        repairs = [(x.text, note) for x in own or [] for note in places[context][x].notes]
+        repairs = [(x.text, note) for x in own or [] for note in notes_on(x, context)]
         notes.update(Note(kind) for _, kind in repairs)
-        doubt = next((f"{x!r} {DOUBTS[note]}" for x, note in repairs if note in DOUBTS), None)
+        doubts = {text: f"{text!r} {DOUBTS[kind]}" for text, kind in repairs if kind in DOUBTS}
+        doubt = next(
+            iter(doubts.values()), None
+        )  # the last thing said of its first doubtful answer
         texts = [context[slice(*span)] if span else text for text, span in found]
         first = next((span for _, span in found if span), None)
         starts = [span[0] if span else -1 for _, span in found] if len(found) > 1 else None
@@ -139,19 +147,27 @@ def _named(rows: Iterable[Row], taken: set[str]) -> Iterator[Row]:
 
 def _merged(rows: Iterable[Row], source: str, notes: Notes) -> list[Row]:
     """Some files have a row for each annotator. Only an id says that two rows are one question."""
-    named: dict[str, Row] = {}
-    for row in rows:
-        if (first := named.setdefault(row.id, row)) is row:
+    named: dict[object, Row] = {}
+    for number, row in enumerate(rows):
+        key = (row.id, row.context) if row.id else number
+        if (first := named.setdefault(key, row)) is row:
             continue
-        if (first.question, first.context) != (row.question, row.context):
+        if first.question != row.question:
             cause = f"the id {row.id!r} is already used at {first.place}, for another question"
             raise QAError(f"{source}: {row.place}: {cause}")
         notes[Note(Kind.MERGED)] += 1
         if first.labels is None:
-            named[row.id] = first._replace(labels=row.labels)
+            named[key] = first._replace(labels=row.labels)
         else:
             first.labels.extend(row.labels or [])
     return list(named.values())
+
+
+def _without_shared_ids(rows: list[Row], notes: Notes) -> list[Row]:
+    """A tool that asks the same questions of every document gives each question one id."""
+    shared = {name for name, uses in Counter(row.id for row in rows).items() if name and uses > 1}
+    notes[Note(Kind.SHARED_ID)] = sum(row.id in shared for row in rows)
+    return [row._replace(id="") if row.id in shared else row for row in rows]
 
 
 def _real_answers(row: Row, notes: Notes) -> list[Label] | None:

@@ -1,19 +1,15 @@
 """From records to rows: one small adapter for each way in which tools lay questions out."""
 
-import ast
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from qa_lightning.data.files.columns import TEXTS, Columns, as_plain
+from qa_lightning.data.files import annotation_tools
+from qa_lightning.data.files.columns import TEXTS, Columns
+from qa_lightning.data.files.dotted_names import reached
+from qa_lightning.data.files.labels import Label, as_offset, as_text, labels_of, written_out
 from qa_lightning.errors import QAError
 
 TRUE, FALSE = ("true", "1", "1.0", "yes"), ("false", "0", "0.0", "no")
-
-
-class Label(NamedTuple):
-    text: str
-    start: int | None
 
 
 class Row(NamedTuple):
@@ -34,6 +30,8 @@ class Layouts:
         self.columns, self.labelled, self.first = columns, labelled, True
 
     def rows(self, value: Any, place: str, title: str = "") -> Iterator[Row]:
+        if isinstance(value, Mapping):
+            value = annotation_tools.flat_argilla(reached(value, self.columns.chosen.values()))
         is_flat = isinstance(value, Mapping) and self.columns.are_among(value, "question")
         match value:
             case [*records] if not title:  # a list is a whole document, or the `data` of one
@@ -54,14 +52,15 @@ class Layouts:
                 yield from self.rows(records, place)
             case {"data": [*records]} if not is_flat:
                 yield from self.rows(records, "data")
-            case {"data": {**data}} if not is_flat:
-                yield self._label_studio(value, data, place)
+            case {"data": {**data}} if not is_flat or "annotations" in value:
+                dotted = {key: each for key, each in value.items() if "." in str(key)}
+                yield self._label_studio(value, data | dotted, place)
             case {"header": _} if len(value) == 1:  # MRQA's first line
                 pass
             case {} if not title and _is_table(value):
                 yield from self.rows(_table(value, is_flat), place)
             case {}:
-                yield self._flat(value, place)
+                yield from self._record(value, place)
             case _:
                 kind = type(value).__name__
                 raise QAError(f"{place}: expected a record with a question, not {kind}")
@@ -77,7 +76,8 @@ class Layouts:
         for role in TEXTS:  # this layout has those very names
             self.columns.assume(role, role)
         for n, asked in enumerate(questions):
-            row = self._flat(shared | dict(asked), f"{place}.qas[{n}]")
+            record = reached(shared | dict(asked), self.columns.chosen.values())
+            row = self._flat(record, f"{place}.qas[{n}]")
             detected = asked.get("detected_answers")
             yield _with_detected(row, detected) if row.labels and detected else row
 
@@ -93,17 +93,30 @@ class Layouts:
             if spans and spans[0].get("to_name") in contexts:
                 self.columns.assume("context", spans[0]["to_name"])
             row = self._flat({"id": task.get("id")} | data, place)
-            answers = [
-                {"text": row.context[s["value"]["start"] : s["value"]["end"]]} | s["value"]
-                for s in spans
-            ]
+            answers = [dict(span["value"]) for span in spans]
         except (AttributeError, LookupError, TypeError) as error:
             raise QAError(f"{place}: not as Label Studio exports a task") from error
         for answer in answers:  # it writes a line break inside a span as two characters
-            if "\\n" in str(answer["text"]) and "\\n" not in row.context:
+            if "\\n" in str(answer.get("text")) and "\\n" not in row.context:
                 answer["text"] = answer["text"].replace("\\n", "\n")
-        found = _labels(answers or typed, None, place) if self.labelled else None
+        found = labels_of(answers or typed, None, place) if self.labelled else None
         return row._replace(labels=found or row.labels)
+
+    def _record(self, record: Mapping[str, Any], place: str) -> Iterator[Row]:
+        """An annotation tool may have added spans to it."""
+        spans = annotation_tools.doccano_spans(record)
+        if spans is not None and not self.columns.are_among(record, "question"):
+            questions = annotation_tools.by_question(spans)
+            if questions is not None:  # the record's id is its text's, and no question's
+                for question, labels in questions.items():
+                    row = self._flat({"question": question, **record}, place)
+                    yield row._replace(id="", labels=labels if self.labelled else None)
+                return
+        row = self._flat(record, place)
+        if self.labelled:
+            marked = annotation_tools.marked_answers(record, self.columns, place)
+            row = row if marked is None else row._replace(labels=marked or None)
+        yield row
 
     def _flat(self, record: Mapping[str, Any], place: str) -> Row:
         """A later record may lack a text. That costs only its own question."""
@@ -114,7 +127,7 @@ class Layouts:
         self.first = False
         columns.seen.update(dict.fromkeys(record))
         name, title, context, question = (
-            _text(columns.get(record, role, place), f"{place}: {role}")
+            as_text(columns.get(record, role, place), f"{place}: {role}")
             for role in ("id", "title", "context", "question")
         )
         labels = self._answers(record, place) if self.labelled else None
@@ -129,11 +142,14 @@ class Layouts:
             return []
         answers = self.columns.get(record, "answer", place)
         starts = self.columns.get(record, "answer_start", place)
-        written = _written_out(answers)
-        context = _text(self.columns.get(record, "context", place), place)
+        if not self.columns.are_among(record, "answer"):
+            start, end = as_offset(starts), as_offset(self.columns.get(record, "answer_end", place))
+            return None if start is None or end is None else [Label("", start, end)]
+        written = written_out(answers)
+        context = as_text(self.columns.get(record, "context", place), place)
         if written is not answers and answers not in context:
             answers = written  # and not an answer such as "[1]"
-        labels = None if answers is None else _labels(answers, _written_out(starts), place)
+        labels = None if answers is None else labels_of(answers, written_out(starts), place)
         return labels if labels or flag is None else None  # possible, but nobody has answered it
 
 
@@ -161,48 +177,3 @@ def _with_detected(row: Row, detected: Any) -> Row:
     texts = {label.text for label in placed}
     others = [label for label in row.labels or [] if label.text not in texts]
     return row._replace(labels=placed + others)
-
-
-def _labels(answers: Any, starts: Any, place: str) -> list[Label]:
-    """From a text, a number, a dict with `text`, or lists of any of those."""
-    answers, starts = as_plain(answers), as_plain(starts)
-    if isinstance(answers, Mapping):
-        keys = [key for key in ("text", "answer_text", "answer") if key in answers]
-        if not keys:
-            raise QAError(f"{place}: an answer has no `text` among {', '.join(map(str, answers))}")
-        return _labels(answers[keys[0]], answers.get("answer_start", answers.get("start")), place)
-    if not isinstance(starts, list | tuple):
-        starts = [] if starts is None else [starts]
-    if not isinstance(answers, list | tuple):
-        return [Label(_text(answers, f"{place}: answer"), as_offset(starts[0]) if starts else None)]
-    if starts and answers and len(starts) != len(answers):
-        raise QAError(f"{place}: {len(answers)} answer texts but {len(starts)} answer_start values")
-    pairs = zip(answers, starts or [None] * len(answers), strict=False)
-    return [label for answer, start in pairs for label in _labels(answer, start, place)]
-
-
-def _written_out(cell: Any) -> Any:
-    """A list or dict, as pandas and `datasets` print one into a sheet's cell."""
-    if not (isinstance(cell, str) and cell.startswith(("[", "{")) and len(cell) < 100_000):
-        return cell
-    # NumPy's `array([...], dtype=object)`, and its strings without commas between them.
-    string = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)(\s+(?=['"\d]))?"""
-    pattern = rf"{string}|array(?=\()|,\s*dtype=[^)]*"
-    tidy = re.sub(pattern, lambda found: f"{found[1]}," if found[2] else found[1] or "", cell)
-    try:
-        return ast.literal_eval(tidy)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return cell
-
-
-def _text(value: Any, place: str) -> str:
-    if isinstance(value, Mapping | list | tuple | set | bytes):
-        raise QAError(f"{place}: expected text, not {type(value).__name__}")
-    return "" if value is None else str(value)
-
-
-def as_offset(value: Any) -> int | None:
-    try:
-        return int(number) if (number := float(value)).is_integer() else None
-    except (OverflowError, TypeError, ValueError):
-        return None

@@ -11,13 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qa_lightning.data.files.layouts import Label
+from qa_lightning.data.files.labels import Label
+from qa_lightning.data.files.retyping import REMEDY, is_retyped, lost_its_zeros
 from qa_lightning.data.notes import Kind
 
 DOUBTS = {  # the notes that only the user can settle
     Kind.AMBIGUOUS: "occurs more than once",
     Kind.IN_A_WORD: "occurs only inside a longer word",
     Kind.NOT_FOUND: "is not in the context",
+    Kind.RETYPED: f"looks retyped by a spreadsheet; {REMEDY}",
+    Kind.CUT: "starts or ends inside a word",
 }
 
 Span = tuple[int, int]
@@ -49,16 +52,16 @@ def locate(labels: Mapping[str, Sequence[Label]]) -> dict[str, dict[Label, Place
     # A file counts in one way, so the way that explains the most answers is tried first.
     votes: Counter[Counting] = Counter()
     for text, answers in labels.items():
-        context = _Context(text)
+        context = Context(text)
         for label in answers:
             votes.update(
-                c for c, at in context.places(label).items() if _exact(text, label.text, at)
+                c for c, at in context.places(label.start).items() if _exact(text, label.text, at)
             )
     order = sorted(COUNTINGS, key=lambda counting: -votes[counting])
-    return {text: _Context(text).locate(answers, order) for text, answers in labels.items()}
+    return {text: Context(text).locate(answers, order) for text, answers in labels.items()}
 
 
-class _Context:
+class Context:
     def __init__(self, text: str) -> None:
         self.text = text
         self._plain = text.isascii() and "\n" not in text  # every counting agrees
@@ -69,28 +72,32 @@ class _Context:
         occurrences = self._occurrences(label.text for label in lost)
         for label in lost:
             span, notes = _choose(label, occurrences[label.text])
-            if span and not self._is_whole(span):
+            if lost_its_zeros(label.text, self.text, label.start) or (
+                not span and is_retyped(label.text, self.text)
+            ):
+                span, notes = None, [Kind.NOT_FOUND, Kind.RETYPED]
+            if span and not self.is_whole(span):
                 notes.append(Kind.IN_A_WORD)
             found[label] = Placed(span, notes)
         return found
 
-    def places(self, label: Label) -> dict[Counting, int]:
-        """The character that its offset means, under each counting in which it means one."""
-        if label.start is None or not 0 <= label.start < 5 * len(self.text):
+    def places(self, offset: int | None) -> dict[Counting, int]:
+        """The character that an offset means, under each counting in which it means one."""
+        if offset is None or not 0 <= offset < 5 * len(self.text):
             return {}
         if self._plain:
-            return dict.fromkeys(COUNTINGS, label.start)
-        found = {c: int(x.searchsorted(label.start, "right")) - 1 for c, x in self._offsets.items()}
-        return {c: at for c, at in found.items() if self._offsets[c][at] == label.start}
+            return dict.fromkeys(COUNTINGS, offset)
+        found = {c: int(x.searchsorted(offset, "right")) - 1 for c, x in self._offsets.items()}
+        return {c: at for c, at in found.items() if self._offsets[c][at] == offset}
 
     def _at_its_offset(self, label: Label, order: list[Counting]) -> Placed:
         if order[0] == OURS and (span := _exact(self.text, label.text, label.start)):
             return Placed(span)
-        places = self.places(label)
+        places = self.places(label.start)
         for match, counting in product((_exact, self._alike), order):
             span = match(self.text, label.text, places[counting]) if counting in places else None
             # Under a counting that is not the file's, a short answer can fall inside a word.
-            if span and (counting in (OURS, order[0]) or self._is_whole(span)):
+            if span and (counting in (OURS, order[0]) or self.is_whole(span)):
                 if places[counting] != label.start:
                     return Placed(span, [Kind.RECOUNTED])
                 return Placed(span, [] if match is _exact else [Kind.RESPELT])
@@ -119,7 +126,7 @@ class _Context:
             span = self._span(last + 1 - len(pattern), len(pattern))
             if span and not any(map(self._is_in_a_number, span)):
                 for spelling in (self.text[slice(*span)], None):
-                    found[self._is_whole(span), pattern, spelling].append(span)
+                    found[self.is_whole(span), pattern, spelling].append(span)
         best = {}
         for answer, own in patterns.items():
             ranks = product((True, False), own, (answer.strip(), None))
@@ -134,7 +141,7 @@ class _Context:
         accented = end < len(folded) and unicodedata.combining(folded[end])
         return None if split or accented else (int(origin[at]), int(origin[end - 1]) + 1)
 
-    def _is_whole(self, span: Span) -> bool:
+    def is_whole(self, span: Span) -> bool:
         return not any(self._is_in_a_word(edge) or self._is_in_a_number(edge) for edge in span)
 
     def _is_in_a_word(self, edge: int) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.files.identity import comparable, content_id, content_id_in
-from qa_lightning.data.files.layouts import as_offset
+from qa_lightning.data.files.labels import as_offset
 from qa_lightning.data.files.records import read_records
 from qa_lightning.data.files.sheets import OUR_COLUMN, SheetRow
 from qa_lightning.errors import QAError
