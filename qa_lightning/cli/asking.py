@@ -38,8 +38,8 @@ def ask(
     context_file: Annotated[
         list[Path] | None,
         Option(
-            help="A text, Markdown or PDF file or a folder to read. It can be repeated. The "
-            "default is standard input."
+            help="A text, Markdown, PDF, Word, HTML or RTF file, or a folder. It can be repeated. "
+            "The default is standard input."
         ),
     ] = None,
     top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
@@ -73,7 +73,7 @@ def inspect(
     question: Annotated[str, Option(help="The question to ask.")],
     context: Annotated[str | None, Option(help="The text to read.")] = None,
     context_file: Annotated[
-        Path | None, Option(help="A text, Markdown or PDF file. The default is standard input.")
+        Path | None, Option(help="A document to read. The default is standard input.")
     ] = None,
     output: Annotated[Path, Option(help="The .pdf, .svg or .png file to write.")] = Path(
         "maps.pdf"
@@ -119,28 +119,33 @@ def serve(
 
 def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
     """One text file is a plain context. Anything more is documents."""
-    from qa_lightning.documents.files import is_pdf
+    from qa_lightning.documents.files import TEXT, format_of
 
     named = text is None and files != [STANDARD_INPUT]
-    if named and (len(files) > 1 or in_passages or files[0].is_dir() or is_pdf(files[0])):
+    several = named and (len(files) > 1 or files[0].is_dir())
+    if several or (named and (in_passages or format_of(files[0]) is not TEXT)):
         return _documents(files)
     return _one_text(text, files[0] if files else None)
 
 
 def _one_text(text: str | None, file: Path | None) -> str:
     """From `--context`, a file or standard input. It is refused before the model is loaded."""
-    from qa_lightning.data.files.records import decode, read_text
     from qa_lightning.data.text.tokenizer import check_not_empty
-    from qa_lightning.documents.files import is_pdf, read_document
+    from qa_lightning.documents.collection import unread_pages
+    from qa_lightning.documents.files import document_in, read_document
 
     if text is not None and file:
         raise QAError("--context and --context-file: give one of them")
-    if file and file != STANDARD_INPUT:
-        text = read_document(file).text if is_pdf(file) else read_text(file)
-    elif text is None:
-        if sys.stdin.isatty():
-            remark(["Paste the context, then press Ctrl-D."])
-        text = decode(sys.stdin.buffer.read(), "standard input")
+    if text is None:
+        if file and file != STANDARD_INPUT:
+            document = read_document(file)
+        else:
+            if sys.stdin.isatty():
+                remark(["Paste the context, then press Ctrl-D."])
+            document = document_in(sys.stdin.buffer.read(), "standard input")
+        if cause := unread_pages(document):
+            remark([f"skipped {document.source}: {cause}"])
+        text = document.text
     check_not_empty(text, f"{file}: the context" if file else "the context")
     return text
 

@@ -22,7 +22,7 @@ from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import covering_tokens, tokenize
 from qa_lightning.errors import QAError
 
-CACHE_VERSION = 7
+CACHE_VERSION = 8
 ARRAYS = ("tokens", "offsets", "context", "question", "answer")
 QUESTION = "the question"
 

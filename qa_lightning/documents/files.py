@@ -1,108 +1,118 @@
-"""The text of a user's files and folders: plain text, Markdown and PDF."""
+"""A file's text, by the adapter for its format."""
 
 import json
-import os
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from itertools import accumulate
+import re
+from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from qa_lightning.cache import derived, digest, digest_of
-from qa_lightning.data.files.records import read_text
-from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.cache import derived, digest_of
+from qa_lightning.data.files.records import decode, read_text
+from qa_lightning.documents.document import Document, Heading, check_not_binary
+from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.limits import DOCUMENT_MB
 
-SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst", ".pdf")
-CACHE_VERSION = 1
-_PDFIUM = threading.Lock()  # it is not safe in several threads
+
+class Format(NamedTuple):
+    endings: tuple[str, ...]
+    adapter: str = ""  # its module in `formats`
+    called: str = ""
+    start: bytes = rb"(?!)"  # a pattern for its first bytes
 
 
-class Document(NamedTuple):
-    source: str
-    text: str
-    pages: list[int] | None  # where each page of a PDF begins; a form feed ends it
+TEXT = Format((".txt", ".text", ".md", ".markdown", ".rst", ".log"))
+_HTML_START = rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html\b)"
+FORMATS = (
+    TEXT,
+    Format((".pdf",), "pdf", "a PDF", rb"%PDF-"),
+    Format((".docx",), "word", "a Word file"),
+    Format((".html", ".htm", ".xhtml"), "html", "a web page", _HTML_START),
+    Format((".rtf",), "rtf", "an RTF file", rb"\{\\rtf"),
+)
+UNKNOWN_ENDING = "is not text, Markdown, PDF, Word (.docx), HTML or RTF, by its name"
+CACHE_VERSION = 2  # of what the adapters give
+_ENDING = re.compile(r"\.(?!\d+$)[a-z\d]{1,10}$")  # "Minutes 3.5.2024" has none
+_ARCHIVED_TEXT = re.compile(r"(?<=\.log)\.\d+(\.gz)?$|(?:(?<=\.log)|(?<=\.txt)|(?<=\.md))\.gz$")
+_HEAD = 1024  # bytes
 
 
-def read_documents(paths: Iterable[Path], skipped: list[str]) -> Iterator[Document]:
-    """Each file once, however many links lead to it. `skipped` gets a line for each that fails."""
-    seen: set[Path] = set()
-    for path in paths:
-        if not path.exists():
-            raise QAError(f"{path}: no such file or folder")
-        for file in _walk(path, seen, skipped) if path.is_dir() else [path]:
-            try:
-                if (real := Path(os.path.realpath(file))) not in seen:
-                    seen.add(real)
-                    yield read_document(file)
-            except (QAError, OSError) as error:
-                skipped.append(one_line(error))
+def ending_of(path: Path) -> str:
+    found = _ENDING.search(_ARCHIVED_TEXT.sub("", path.name.lower()), 1)
+    return found[0] if found else ""
 
 
-def _walk(root: Path, seen: set[Path], skipped: list[str]) -> Iterator[Path]:
-    """In order of name, without hidden files and folders."""
-    walk = os.walk(root, followlinks=True, onerror=lambda error: skipped.append(one_line(error)))
-    for folder, folders, names in walk:
-        if (real := Path(folder).resolve()) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for file in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
-            if file.suffix.lower() not in (*SUFFIXES, ""):
-                skipped.append(f"{file}: is not text, Markdown or PDF, by its name")
-            elif not file.is_file():  # a pipe would be waited on for ever
-                skipped.append(f"{file}: is a broken link, or no plain file")
-            else:
-                yield file
+def format_by_name(path: Path) -> Format | None:
+    """A file without an ending counts as text."""
+    ending = ending_of(path)
+    return next((each for each in FORMATS if not ending or ending in each.endings), None)
 
 
-def is_pdf(path: Path) -> bool:
-    if not path.is_file():
-        return False
+def check_ending(path: Path) -> None:
+    if not format_by_name(path):
+        raise QAError(f"{path}: {UNKNOWN_ENDING}; save it as one, or as .txt if it is plain text")
+
+
+def format_of(path: Path) -> Format:
+    """What is named as text may have been saved in another format. A pipe is not looked into."""
+    check_ending(path)
+    named = format_by_name(path) or TEXT
+    if named is not TEXT or not path.is_file():
+        return named
     with path.open("rb") as file:
-        return path.suffix.lower() == ".pdf" or file.read(5) == b"%PDF-"
+        return _format_by_start(file.read(_HEAD))
+
+
+def _format_by_start(data: bytes) -> Format:
+    return next((each for each in FORMATS if re.match(each.start, data[:_HEAD], re.I)), TEXT)
 
 
 def read_document(path: Path) -> Document:
+    kind = format_of(path)
     if path.stat().st_size > DOCUMENT_MB.value * 10**6:
         raise DOCUMENT_MB.exceeded(path)
-    if not is_pdf(path):
-        if not (text := read_text(path)).strip():
-            raise QAError(f"{path}: is empty")
-        if "\0" in text:
-            raise QAError(f"{path}: is binary, or UTF-16; save it as UTF-8 text")
-        return Document(str(path), text, None)
-    name = f"documents/{digest_of(CACHE_VERSION, digest(path))}.json"
+    if kind is not TEXT:
+        return _checked(_cached(kind, path))
+    if not path.is_file():
+        return document_in(path.read_bytes(), str(path))
+    return _checked(Document(str(path), read_text(path)))
+
+
+def document_in(data: bytes, source: str) -> Document:
+    """Of what came through a pipe, which has no ending."""
+    if (kind := _format_by_start(data)) is TEXT:
+        return _checked(Document(source, decode(data, source)))
+    return _checked(_converted(kind, data, source))
+
+
+def _checked(document: Document) -> Document:
+    source, text = document.source, document.text
+    if len(text) > DOCUMENT_MB.value * 10**6:
+        raise DOCUMENT_MB.exceeded(source)
+    if not text.strip():
+        empty = "is empty" if document.headings is None else "holds no text"
+        advice = "; if it is a scan, run OCR on it first" if document.image_pages else ""
+        raise QAError(f"{source}: {empty}{advice}")
+    check_not_binary(text, source)
+    return document
+
+
+def _converted(kind: Format, data: bytes, source: str) -> Document:
+    try:
+        adapter = import_module(f"qa_lightning.documents.formats.{kind.adapter}")
+    except ImportError:
+        raise missing_extra(f"{source}: {kind.called}", "documents") from None
+    return adapter.read(data, source)._replace(source=source)
+
+
+def _cached(kind: Format, path: Path) -> Document:
+    data = path.read_bytes()
+    name = f"documents/{digest_of(CACHE_VERSION, kind.adapter, sha256(data).digest())}.json"
 
     def write(file: IO[bytes]) -> None:
-        file.write(json.dumps(list(_pages(path))).encode())
+        file.write(json.dumps(_converted(kind, data, str(path))[1:]).encode())
 
     with derived(name, write, [path], one_of_many=True) as stored:
-        pages = json.load(stored)
-    if not any(page.strip() for page in pages):
-        raise QAError(f"{path}: holds no text; if it is a scan, run OCR on it first")
-    starts = accumulate((len(page) + 1 for page in pages[:-1]), initial=0)
-    return Document(str(path), "\f".join(pages), list(starts))
-
-
-def _pages(path: Path) -> Iterator[str]:
-    try:
-        import pypdfium2
-    except ImportError:
-        raise missing_extra(f"{path}: a PDF", "documents") from None
-    room = DOCUMENT_MB.value * 10**6
-    try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(path.read_bytes())) as pdf:
-            for page in pdf:
-                with closing(page):
-                    text = page.get_textpage().get_text_range()
-                if (room := room - len(text)) < 0:
-                    raise DOCUMENT_MB.exceeded(path)
-                # PDFium marks a hyphen at a line's end; as a soft hyphen it leaves its word whole.
-                yield text.replace("\r\n", "\n").replace("\ufffe", "\xad")
-    except pypdfium2.PdfiumError as error:
-        locked = error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD
-        cause = "needs a password" if locked else "is a damaged PDF"
-        raise QAError(f"{path}: {cause}") from error
+        text, headings, pages, images = json.load(stored)
+    marked = tuple(Heading(*each) for each in headings)
+    return Document(str(path), text, marked, tuple(map(tuple, pages)), tuple(images))

@@ -11,7 +11,8 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import has_tokens
-from qa_lightning.documents.ranking import Passage, ranking_of
+from qa_lightning.documents.passages import Passage, is_longer
+from qa_lightning.documents.ranking import ranking_of
 
 PASSAGES = 5  # that are read for a question
 RELEVANCE = 0.5  # what a point of BM25 adds to a passage's log-odds
@@ -21,7 +22,7 @@ CHARACTERS_A_TOKEN = 5
 
 def is_long(context: str, window: int) -> bool:
     """A model that was trained with a larger `window` than the default reads more at once."""
-    return len(context) > max(LONG, CHARACTERS_A_TOKEN * window) and has_tokens(context)
+    return is_longer(context, max(LONG, CHARACTERS_A_TOKEN * window)) and has_tokens(context)
 
 
 @dataclass
@@ -74,7 +75,5 @@ class Parts:
 
 def _asked_of(passage: Passage, example: Example) -> Example:
     """It keeps the answer's place if that lies in the passage, so that it has a loss."""
-    span = None
-    if example.span and passage.start <= example.span[0] and example.span[1] <= passage.end:
-        span = example.span[0] - passage.start, example.span[1] - passage.start
+    span = passage.in_text(*example.span) if example.span else None
     return replace(example, context=passage.text, span=span)

@@ -1,6 +1,6 @@
 """Points in long work at which its caller can suspend it, or end it by raising."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -10,11 +10,16 @@ T = TypeVar("T")
 on_pause: ContextVar[Callable[[], None]] = ContextVar("on_pause", default=lambda: None)
 
 
+def pausing(items: Iterable[T]) -> Iterator[T]:
+    """Calls `on_pause` before each item."""
+    pause = on_pause.get()
+    for item in items:
+        pause()
+        yield item
+
+
 class WithPauses(list[T]):
-    """A list that calls `on_pause` before each item, also when a library goes through it."""
+    """A list that pauses before each item, also when a library goes through it."""
 
     def __iter__(self) -> Iterator[T]:
-        pause = on_pause.get()
-        for item in super().__iter__():
-            pause()
-            yield item
+        return pausing(super().__iter__())

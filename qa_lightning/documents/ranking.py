@@ -4,7 +4,7 @@ import functools
 import logging
 import tempfile
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -15,53 +15,75 @@ import regex
 
 from qa_lightning.cache import derived, digest_of
 from qa_lightning.data.text.normal_forms import normal_form
+from qa_lightning.data.text.plain import WRAP, plain
 from qa_lightning.data.text.scripts import WITHOUT_SPACES
 from qa_lightning.data.text.stems import stem
 from qa_lightning.data.text.tokenizer import respelt
-from qa_lightning.documents.files import Document
-from qa_lightning.documents.passages import passages
+from qa_lightning.documents.document import Document
+from qa_lightning.documents.headings import DEEPEST
+from qa_lightning.documents.passages import Passage, passages
+from qa_lightning.documents.pauses import WithPauses, pausing
 from qa_lightning.limits import DOCUMENT_MB
 
-CACHE_VERSION = 2  # of the passages, the terms and the index
-_TERM = regex.compile(rf"(?V1){WITHOUT_SPACES}|[\w\xad--{WITHOUT_SPACES}]+")
+CACHE_VERSION = 3  # of the passages, the terms and the index
+_TERM = regex.compile(
+    rf"(?V1){WITHOUT_SPACES}|(?:[\w--{WITHOUT_SPACES}]++|\xad(?:{WRAP})?|\u2060)++"
+)
+_HYPHEN_AT_AN_END = regex.compile(rf"-{WRAP}")  # which is far quicker to look for
+_BROKEN = regex.compile(rf"\b(\w++)(-){WRAP}(\w++)")
+_HYPHENATED = regex.compile(r"\b(\w++)([-\xad])(?=(\w++))")  # a PDF's line ends are gone
 
 
-class Passage(NamedTuple):
-    document: Document
-    start: int
-    end: int
-    relevance: float  # its BM25 score for the question
+class Terms(NamedTuple):
+    """One document's share of the index."""
 
-    @property
-    def text(self) -> str:
-        return self.document.text[self.start : self.end]
+    places: np.ndarray  # (passages, 2 + 2 * DEEPEST): its slice, then its headings' or zeros
+    distinct: list[str]
+    numbers: list[np.ndarray]  # each passage's terms, as indices into `distinct`
+
+    @classmethod
+    def of(cls, document: Document) -> "Terms":
+        distinct = {"": 0}  # every passage has this term, as the library needs at least one
+        places, numbers = [], []
+        for passage in passages(document):
+            missing = [(0, 0)] * (DEEPEST - len(passage.headings))
+            places.append([(passage.start, passage.end), *passage.headings, *missing])
+            terms = "", *_terms(passage.text), *_other_spellings(passage)
+            found = [distinct.setdefault(term, len(distinct)) for term in terms]
+            numbers.append(np.array(found, np.int32))
+        return cls(np.array(places, np.int64).reshape(-1, 2 + 2 * DEEPEST), list(distinct), numbers)
 
 
 @dataclass
 class Ranking:
     documents: Sequence[Document]
-    places: np.ndarray  # (passages, 3): a document, a start and an end
+    places: np.ndarray  # each passage's document, and then its row of `Terms.places`
     index: Any
 
     @classmethod
-    def of(cls, documents: Sequence[Document]) -> "Ranking":
-        places = [(n, *each) for n, d in enumerate(documents) for each in passages(d.text)]
-        numbers = {"": 0}  # every passage has this term, as the library needs at least one
-        terms = [
-            [0, *(numbers.setdefault(t, len(numbers)) for t in _terms(documents[n].text[a:b]))]
-            for n, a, b in places
-        ]
+    def of(cls, documents: Sequence[Document], terms: Iterable[Terms]) -> "Ranking":
+        """`terms` are those of each document."""
+        distinct: dict[str, int] = {}
+        places, numbers = [], WithPauses[list[int]]()
+        for n, each in enumerate(terms):
+            places.append(np.insert(each.places, 0, n, axis=1))
+            # As objects, so that the lists share one int for each term.
+            ours = np.array([distinct.setdefault(t, len(distinct)) for t in each.distinct], object)
+            numbers += [ours[own].tolist() for own in pausing(each.numbers)]
         index = _library().BM25(k1=0.9, b=0.4)
-        index.index((terms, numbers), show_progress=False)
-        return cls(documents, np.array(places), index)
+        index.index((numbers, distinct), show_progress=False)
+        return cls(documents, np.concatenate(places), index)
 
     @classmethod
-    def cached(cls, documents: Sequence[Document]) -> "Ranking":
-        """By the texts alone, so that moved files keep their index."""
-        texts = [sha256(d.text.encode(errors="surrogatepass")).digest() for d in documents]
-        key = digest_of(CACHE_VERSION, _library().__version__, texts)
+    def cached(cls, documents: Sequence[Document], terms: Iterable[Terms]) -> "Ranking":
+        """By the content alone, so that moved files keep their index. `terms` may go unused."""
+        contents = [
+            (sha256(each.text.encode(errors="surrogatepass")).digest(), each.headings, each.pages)
+            for each in documents
+        ]
+        name = f"documents/{digest_of(CACHE_VERSION, _library().__version__, contents)}.zip"
         files = [Path(document.source) for document in documents]
-        stored = derived(f"documents/{key}.zip", lambda file: cls.of(documents)._write(file), files)
+        stored = derived(name, lambda file: cls.of(documents, terms)._write(file), files)
         with stored, tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(stored) as archive:
             archive.extractall(folder)
             index = _library().BM25.load(folder, show_progress=False)
@@ -75,9 +97,10 @@ class Ranking:
         (good,) = np.nonzero(scores >= np.partition(scores, -most)[-most])
         found: dict[str, Passage] = {}
         for n in good[np.argsort(-scores[good], kind="stable")[:most]]:
-            document, start, end = self.places[n].tolist()
-            passage = Passage(self.documents[document], start, end, float(scores[n]))
-            found.setdefault(passage.text.strip(), passage)
+            document, start, end, *edges = self.places[n].tolist()
+            headings = tuple((a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b)
+            passage = Passage(self.documents[document], start, end, headings, float(scores[n]))
+            found.setdefault(plain(passage.text).text, passage)
             if len(found) == count:
                 break
         return list(found.values())
@@ -94,16 +117,25 @@ class Ranking:
 def ranking_of(text: str) -> Ranking:
     if len(text) > DOCUMENT_MB.value * 10**6:
         raise DOCUMENT_MB.exceeded("the context")
-    return Ranking.of([Document("", text, None)])
+    document = Document("", text)
+    return Ranking.of([document], [Terms.of(document)])
 
 
 def _terms(text: str) -> Iterator[str]:
     return filter(None, map(_term, _TERM.findall(text)))
 
 
+def _other_spellings(passage: Passage) -> Iterator[str]:
+    """A hyphen at a line's end may belong to its word or not, so the index has both forms."""
+    text, pattern = passage.text, _HYPHENATED if passage.document.pages else _BROKEN
+    if passage.document.pages or _HYPHEN_AT_AN_END.search(text):
+        for first, hyphen, rest in pattern.findall(text):
+            yield from _terms(first + rest if hyphen == "-" else f"{first} {rest}")
+
+
 @functools.lru_cache(maxsize=500_000)
 def _term(word: str) -> str:
-    return stem(respelt(normal_form(word)))
+    return stem(respelt(normal_form("".join(word.split()))))
 
 
 def _library() -> Any:

@@ -3,7 +3,6 @@
 import math
 import sys
 import warnings
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,7 +23,8 @@ from qa_lightning.data.notes import Notes
 from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, tokenize
 from qa_lightning.documents.collection import Documents
 from qa_lightning.documents.long_texts import PASSAGES, Parts, is_long
-from qa_lightning.documents.ranking import Passage, Ranking, ranking_of
+from qa_lightning.documents.passages import Passage
+from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.errors import MissingVectorsWarning, QAError, one_line
 from qa_lightning.inference.answers import (
     Answer,
@@ -179,7 +179,8 @@ class Engine:
         chosen = max(range(len(readings)), key=lambda n: _holds(readings[n], best))
         passage = parts.passages[0][chosen]
         found = inspect(self.members[0], question, passage.text)
-        return replace(found, offsets=found.offsets + passage.start)
+        offsets = [passage.in_document(start, end) for start, end in found.offsets.tolist()]
+        return replace(found, offsets=np.array(offsets))
 
     def _check_question(self, question: str) -> None:
         _check_text("question", question)
@@ -268,12 +269,10 @@ def _placed(reading: Reading, passage: Passage) -> Reading:
     """With its answers' offsets in the whole document, and that document's name and page."""
     document, answers = passage.document, []
     for answer in reading.answers:
-        start, end = passage.start + answer.start, passage.start + answer.end
-        page = bisect_right(document.pages, start) if document.pages else None
         if answer.text:
-            answers.append(
-                Answer(answer.text, start, end, answer.score, document.source or None, page)
-            )
+            start, end = passage.in_document(answer.start, answer.end)
+            where = document.source or None, document.page_at(start)
+            answers.append(Answer(document.text[start:end], start, end, answer.score, *where))
     return Reading(answers, reading.odds)
 
 

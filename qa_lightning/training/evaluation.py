@@ -19,7 +19,7 @@ from qa_lightning.data.text.tokenizer import covering_tokens
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.documents.long_texts import Parts
-from qa_lightning.documents.ranking import Passage
+from qa_lightning.documents.passages import Passage
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.scoring.abstaining import abstains, whereabouts
@@ -60,7 +60,7 @@ class AsRead:
         start, end = self.rows.corpus.characters(row, *span)
         first, length = self.questions.context[question]
         offsets = self.questions.corpus.offsets[first : first + length]
-        return covering_tokens(offsets, passage.start + start, passage.start + end)
+        return covering_tokens(offsets, *passage.in_document(start, end))
 
 
 class Found(NamedTuple):

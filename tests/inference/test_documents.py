@@ -1,20 +1,22 @@
 """Answers from files and folders."""
 
+import gzip
+import io
 import os
 import sys
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 
 import pypdf
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from qa_lightning import Documents, QAError, Reader
-from qa_lightning.documents import passages as cutting
+from qa_lightning.data.text.plain import plain
 from qa_lightning.documents import ranking
+from tests.documents_made_here import IMAGE, TOP, docx, paragraph, pdf, text
 from tests.support import CONTEXT, printed_json, qa, refusal
 
 ASKED = "How many apples did the fox hide?"
@@ -22,19 +24,19 @@ FILLER = "Rain fell on the quiet valley through the night, and the river rose sl
 
 
 def write_pdf(path, *pages):
-    with PdfPages(path) as pdf:
-        for text in pages:
-            (figure := Figure((12, 2))).text(0.02, 0.5, text)
-            pdf.savefig(figure)
+    with PdfPages(path) as file:
+        for words in pages:
+            (figure := Figure((12, 2))).text(0.02, 0.5, words)
+            file.savefig(figure)
 
 
 @pytest.fixture
 def folder():
     Path("manuals/deep").mkdir(parents=True)
     Path("manuals/a.txt").write_text(f"{FILLER}\n\n" * 30)
-    text = f"# Notes 😀\r\n\r\n{FILLER}\r\n\r\n{CONTEXT}\r\n"
-    Path("manuals/deep/b.md").write_bytes(text.encode("utf-8-sig"))
-    return text
+    notes = f"# Notes 😀\r\n\r\n{FILLER}\r\n\r\n{CONTEXT}\r\n"
+    Path("manuals/deep/b.md").write_bytes(notes.encode("utf-8-sig"))
+    return notes
 
 
 def test_an_answer_has_its_file_and_offsets_in_that(run, folder, capsys):
@@ -87,12 +89,74 @@ def test_a_pdf_gives_the_page(run, capsys):
     assert Documents("guide.pdf").text("guide.pdf")[answer["start"] : answer["end"]] == "12"
 
 
+SAVED = {
+    "a.docx": docx(paragraph(CONTEXT)),
+    "a.HTM": f"<!DOCTYPE html><script>hid 99 apples</script><p>{CONTEXT}".encode(),
+    "a.rtf": rb"{\rtf1 {\b %s}}" % CONTEXT.encode(),
+    "a.log": CONTEXT.encode("utf-16"),
+    "a.log.2.gz": gzip.compress(CONTEXT.encode()),
+    "rich.txt": rb"{\rtf1 %s}" % CONTEXT.encode(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_format_is_read_alone_and_in_a_folder(run, name, capsys):
+    Path("in").mkdir()
+    (file := Path("in", name)).write_bytes(SAVED[name])
+    assert Documents("in").text(str(file)) == CONTEXT
+    for named in (file, "in"):
+        answer = printed_json(capsys, "ask", run, "--context-file", named, "--question", ASKED)
+        assert (answer["start"], answer["source"]) == (CONTEXT.index("12"), str(file))
+
+
+def test_a_piped_page_loses_its_markup(run, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAVED["a.HTM"])))
+    assert printed_json(capsys, "ask", run, "--question", ASKED)["start"] == CONTEXT.index("12")
+
+
+@pytest.mark.parametrize("command", ["ask", "inspect"])
+def test_a_named_file_of_another_format_is_refused(run, command, capsys):
+    Path("a.xml").write_text(f"<a>{CONTEXT}</a>")
+    arguments = command, run, "--context-file", "a.xml", "--question", ASKED
+    assert "a.xml: is not text, Markdown, PDF" in refusal(capsys, qa, *arguments)
+
+
+def test_pages_that_are_images_are_named(run, capsys):
+    Path("a.pdf").write_bytes(pdf([text(60, TOP, CONTEXT)], [IMAGE], [IMAGE], [], [IMAGE]))
+    qa("ask", run, "--context-file", "a.pdf", "--question", ASKED)
+    out, err = capsys.readouterr()
+    assert out.startswith("12 ") and "a.pdf: pages 2-3, 5 are images without text" in err
+
+
+def test_the_model_reads_a_passage_under_its_heading(run):
+    notes = f"# Owl\n\n{FILLER}\n\n{CONTEXT}\n\n# Fox\n\n{FILLER}\n\n{CONTEXT}"
+    reader, asked = Reader.load(run), "How many apples did the owl hide?"
+    answer = reader.answer(asked, notes, passages=1)
+    assert answer.start == notes.index("12")
+    assert answer.score == pytest.approx(reader.answer(asked, f"Owl: {CONTEXT}").score, rel=1e-5)
+    for each in reader.answers(asked, notes, top=1000, passages=2):
+        assert each.text == notes[each.start : each.end] != "" and "Rain" not in each.text[1:]
+
+
+@pytest.mark.parametrize("kind", ["run", "transformer"])
+@pytest.mark.parametrize("copies", [1, 33, 60])
+def test_typesetting_does_not_change_an_answer(kind, copies, request):
+    model = request.getfixturevalue(kind)
+    reader = Reader.load(model if kind == "run" else f"hf:{model}")
+    clean = f"{FILLER * copies}A fine day. {CONTEXT}"
+    set_ = "\r\n".join(textwrap.wrap(clean, 30, initial_indent="\t", subsequent_indent="    "))
+    set_ = set_.replace("fi", "\ufb01").replace("apples", "ap\xad\r\n  ples")
+    before, after = reader.answer(ASKED, clean), reader.answer(ASKED, set_)
+    assert after.text == set_[after.start : after.end] and plain(after.text).text == before.text
+    assert after.score == pytest.approx(before.score, rel=1e-5)
+
+
 def test_what_cannot_be_read_is_named_and_skipped(run, folder, capsys):
-    write_pdf("manuals/scan.pdf", "")
+    Path("manuals/scan.pdf").write_bytes(pdf([IMAGE]))
     write_pdf("open.pdf", CONTEXT)
     (locked := pypdf.PdfWriter(clone_from="open.pdf")).encrypt("secret")
     locked.write("manuals/locked.pdf")
-    written = {"cut.pdf": b"%PDF-1.4 x", "program": b"a\0b", "old.txt": b"caf\xe9", "a.png": b"x"}
+    written = {"cut.pdf": b"%PDF-1.4 x", "raw.log": b"a\0b", "old.txt": b"caf\xe9", "a.png": b"x"}
     for name, data in written.items():
         Path("manuals", name).write_bytes(data)
     os.mkfifo("manuals/pipe.txt")
@@ -103,7 +167,7 @@ def test_what_cannot_be_read_is_named_and_skipped(run, folder, capsys):
     out, err = capsys.readouterr()
     causes = {
         **{"a.png": "by its name", "cut.pdf": "damaged", "locked.pdf": "password"},
-        **{"old.txt": "UTF-8", "pipe.txt": "no plain file", "program": "binary"},
+        **{"old.txt": "UTF-8", "pipe.txt": "no plain file", "raw.log": "binary"},
         **{"scan.pdf": "OCR", "self.txt": "broken link"},
     }
     assert out.startswith("12 ")
@@ -137,19 +201,7 @@ def test_refusals(folder, monkeypatch):
             patch.setenv(limit, "1")
             Documents("large.txt")
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    monkeypatch.delitem(sys.modules, "qa_lightning.documents.formats.pdf", raising=False)
     write_pdf("new.pdf", FILLER)
     with pytest.raises(QAError, match=r"\[documents\]"):
         Documents("new.pdf")
-
-
-@given(
-    st.lists(
-        st.sampled_from(["a" * 900, "word ", "End. " * 90, "\n", "\r\n\r\n", "\f", "京" * 700])
-    )
-)
-def test_passages_are_bounded_and_leave_nothing_out(parts):
-    text, covered = "".join(parts), set()
-    for start, end in cutting.passages(text):
-        assert end - start <= cutting.LONGEST and "\f" not in text[start:end].strip()
-        covered.update(range(start, end))
-    assert all(n in covered for n, letter in enumerate(text) if not letter.isspace())

@@ -36,7 +36,10 @@ def test_every_path_reads_the_best_passages(kind, request):
 def test_training_scores_a_long_context_as_evaluate_does(sample, kind, capsys):
     examples = read_examples(sample.dev)[0]
     others = "\f".join(dict.fromkeys(e.context for e in examples))
-    texts = [article(f"{others}\n\n", 35) if n % 3 else e.context for n, e in enumerate(examples)]
+    texts = [
+        article(f"# Notes\n\n{others}\n\n", 35) if n % 3 else e.context
+        for n, e in enumerate(examples)
+    ]
     rows = [record(e.id, x, e.question, e.answers[0]) for e, x in zip(examples, texts, strict=True)]
     dev = write_records("dev.jsonl", *rows)
     result = train(sample, "run", f"data.dev={dev}", kind, "answer_bias=5", "optimizer.lr=0.02")

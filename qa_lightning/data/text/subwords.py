@@ -11,6 +11,7 @@ import numpy as np
 import regex
 
 from qa_lightning.batch import SubwordRows
+from qa_lightning.data.text.plain import plain
 from qa_lightning.data.text.scripts import WITHOUT_SPACES
 from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.windows import windows
@@ -91,8 +92,11 @@ class Subwords:
             )
 
     def _encode(self, text: str) -> tuple[np.ndarray, np.ndarray]:
-        found = self._tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
-        offsets = np.maximum.accumulate(np.array(found.offsets or [(0, len(text))]))
+        """Without its typesetting, of which many tokenizers would make subwords."""
+        seen = plain(_SURROGATE.sub("\ufffd", text))
+        found = self._tokenizer.encode(seen.text, add_special_tokens=False)
+        offsets = seen.slices(np.array(found.offsets or [(0, len(seen.text))]))
+        offsets = np.maximum.accumulate(offsets)
         return np.array(found.ids or [self.pad], np.int32), offsets
 
     def cut(self, text: str, words: np.ndarray) -> np.ndarray:

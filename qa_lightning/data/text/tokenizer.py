@@ -9,6 +9,7 @@ import numpy as np
 import regex
 
 from qa_lightning.data.text.normal_forms import normal_form
+from qa_lightning.data.text.plain import is_plain, plain
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.errors import QAError
 
@@ -58,6 +59,16 @@ def tokenize(
     subwords: Subwords | None = None,
 ) -> Tokenized:
     """A transformer's `subwords` divide the scripts that have no spaces."""
+    if version > 1 and not is_plain(text):
+        seen = plain(text)
+        words, offsets = _tokenize(seen.text, what, limit, version, subwords)
+        return Tokenized(words, seen.slices(offsets).astype(np.int32))
+    return _tokenize(text, what, limit, version, subwords)
+
+
+def _tokenize(
+    text: str, what: str, limit: int, version: int, subwords: Subwords | None
+) -> Tokenized:
     spans = [found.span() for found in islice(_TOKENIZERS[version].finditer(text), limit + 1)]
     if not spans:
         raise QAError(f"{what} is empty")

@@ -1,0 +1,71 @@
+"""A file's text, with the places of its headings and pages."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from qa_lightning.errors import QAError
+
+LONGEST_HEADING = 200  # characters
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    level: int  # 1 is the highest
+
+
+class Document(NamedTuple):
+    source: str
+    text: str
+    headings: tuple[Heading, ...] | None = None  # None for plain text, which marks its own
+    pages: tuple[tuple[int, int], ...] = ()  # of a PDF: offsets, and the page that begins at each
+    image_pages: tuple[int, ...] = ()  # those that have a picture and no text
+
+    def page_at(self, offset: int) -> int | None:
+        if not self.pages:
+            return None
+        return self.pages[bisect_right(self.pages, offset, key=lambda mark: mark[0]) - 1][1]
+
+
+class Paragraph(NamedTuple):
+    """What every format but plain text is reduced to."""
+
+    text: str
+    level: int = 0  # of a heading
+    pages: Sequence[tuple[int, int]] = ()  # as a document's, counted in this text
+
+
+def document_of(paragraphs: Iterable[Paragraph]) -> Document:
+    """With a blank line between paragraphs, and no source yet."""
+    texts, headings, start = [], [], 0
+    pages: list[tuple[int, int]] = []
+    for text, level, marks in paragraphs:
+        if text.strip():
+            if level and len(text) <= LONGEST_HEADING:
+                headings.append(Heading(start, start + len(text), level))
+            for offset, page in marks:
+                if not pages or pages[-1][1] != page:
+                    pages.append((start + offset, page))
+            texts.append(text)
+            start += len(text) + 2
+    return Document("", "\n\n".join(texts), tuple(headings), tuple(pages))
+
+
+def table_row(cells: Iterable[str]) -> str:
+    """A model sees no line ends, so a row has a mark at its end too."""
+    filled = [text for cell in cells if (text := " ".join(cell.split()))]
+    if len(filled) < 2:
+        return "".join(filled)
+    row = "".join(f"{cell} " if cell.endswith(":") else f"{cell} | " for cell in filled[:-1])
+    return row + filled[-1] + ("" if filled[-1][-1] in ".;!?" else ";")
+
+
+def check_not_binary(text: str, source: object) -> None:
+    if "\0" in text:
+        raise QAError(f"{source}: is binary, or UTF-16 without a byte order mark; save it as UTF-8")
+
+
+def with_whole_characters(text: str) -> str:
+    """Of a text in UTF-16's units, where a rare character takes two."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,1 @@
+"""One adapter for each format that is not plain text: `read(data, source)` gives a document."""

@@ -1,0 +1,1 @@
+"""From words with their places on pages to paragraphs in reading order."""

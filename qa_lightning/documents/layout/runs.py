@@ -1,0 +1,111 @@
+"""Words that stand together, and the rows that they form. Distances are in font sizes."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+WIDEST_SPACE = 0.8  # a wider gap may be one between columns or cells
+WIDEST_STRETCH = 2  # a wider gap is one, unless all of the line's spaces are as wide
+WRAPPED = 1.6  # between the lines of a cell or of single-spaced text, at most
+SAME_ROW = 0.45  # which takes in a superscript
+
+
+class Run(NamedTuple):
+    """One or more words on a line, with no wide gap among them."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float  # it grows down the page
+    size: float
+    bold: bool = False
+    drawn: int = -1  # its place in the order of drawing
+    last_drawn: int = -1  # that of its last part, if it was joined from several
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether it seems to begin inside a sentence."""
+        return self.text[0].isalpha() and not self.text[0].isupper()
+
+
+Row = list[Run]  # from left to right
+
+
+class Page(NamedTuple):
+    number: int
+    top: float
+    bottom: float
+    rows: list[Row]
+    asides: list[list[Row]]  # text in other directions, such as a watermark
+    has_image: bool
+
+
+def runs_of(words: Iterable[Run]) -> list[Run]:
+    """The order of drawing is kept inside a run, so that text may go from right to left."""
+    groups: list[list[Run]] = []
+    left = right = 0.0
+    for word in words:
+        gap = max(word.left - right, left - word.right)
+        if groups and _level(groups[-1][-1], word) and gap < WIDEST_SPACE * word.size:
+            groups[-1].append(word)
+            left, right = min(left, word.left), max(right, word.right)
+        else:
+            groups.append([word])
+            left, right = word.left, word.right
+    runs = _unstretched([joined(group) for group in groups])
+    return [run._replace(drawn=n, last_drawn=n) for n, run in enumerate(runs)]
+
+
+def _unstretched(runs: Sequence[Run]) -> list[Run]:
+    """A justified line is one run, however wide its spaces. Its neighbours show its width."""
+    lines: list[list[Run]] = []
+    for run in runs:
+        if lines and _level(lines[-1][-1], run):
+            lines[-1].append(run)
+        else:
+            lines.append([run])
+    for order in (range(len(lines)), reversed(range(len(lines)))):
+        for whole, n in pairwise(order):
+            if len(lines[whole]) == 1 < len(lines[n]) and _fills(lines[n], lines[whole][0]):
+                lines[n] = [joined(lines[n])]
+    return [run for line in lines for run in line]
+
+
+def _fills(line: Sequence[Run], other: Run) -> bool:
+    """Whether it is as wide as the `other` line, with spaces that are all stretched."""
+    size, widest = other.size, max(b.left - a.right for a, b in pairwise(line))
+    flush = (
+        abs(line[-1].right - other.right) < size / 4 and abs(line[0].left - other.left) < 3 * size
+    )
+    stretched = widest < WIDEST_STRETCH * size or not any(" " in run.text for run in line)
+    return flush and stretched and " " in other.text and abs(distance(other, line[0])) < WRAPPED
+
+
+def joined(runs: Sequence[Run]) -> Run:
+    longest = max(runs, key=lambda run: len(run.text))
+    return longest._replace(
+        text=" ".join(run.text for run in runs),
+        left=min(run.left for run in runs),
+        right=max(run.right for run in runs),
+        bold=all(run.bold for run in runs),
+        drawn=runs[0].drawn,
+        last_drawn=runs[-1].last_drawn,
+    )
+
+
+def rows_of(runs: Iterable[Run]) -> list[Row]:
+    rows: list[Row] = []
+    for run in sorted(runs, key=lambda run: run.baseline):
+        if rows and _level(rows[-1][0], run):
+            rows[-1].append(run)
+        else:
+            rows.append([run])
+    return [sorted(row, key=lambda run: run.left) for row in rows]
+
+
+def distance(above: Run, below: Run) -> float:
+    return (below.baseline - above.baseline) / min(above.size, below.size)
+
+
+def _level(a: Run, b: Run) -> bool:
+    return abs(a.baseline - b.baseline) < SAME_ROW * max(a.size, b.size)

@@ -1,0 +1,74 @@
+"""Small PDF and Word files."""
+
+import io
+import zipfile
+
+TOP, LEADING = 700, 14
+
+
+def text(x, y, words, size=11, bold=False):
+    escaped = words.replace("(", r"\(").replace(")", r"\)")
+    return f"BT /{'B' if bold else 'F'} {size} Tf {x} {y} Td ({escaped}) Tj ET\n"
+
+
+def lines(x, y, *each, **font):
+    return [text(x, y - LEADING * n, line, **font) for n, line in enumerate(each)]
+
+
+IMAGE = "q 400 0 0 500 90 150 cm /I Do Q\n"
+
+
+def field(x, y, entries, width=150):
+    return f"<</Type/Annot/Subtype/Widget/Rect[{x} {y - 5} {x + width} {y + 13}]{entries}>>"
+
+
+def pdf(*pages, rotate=0, fields=()):
+    """Each page is a list of drawing operations. The `fields` go on the first."""
+    image = "/Subtype/Image/Width 1/Height 1/BitsPerComponent 8/ColorSpace/DeviceGray"
+    font = "<</Type/Font/Subtype/Type1/Encoding/WinAnsiEncoding/BaseFont/Helvetica{}>>"
+    annotations = " ".join(f"{6 + n} 0 R" for n in range(len(fields)))
+    form = f"/AcroForm<</Fields[{annotations}]>>" if fields else ""
+    first = 6 + len(fields)
+    kids = " ".join(f"{first + 2 * n} 0 R" for n in range(len(pages)))
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{form}>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
+        font.format(""),
+        font.format("-Bold"),
+        f"<<{image}/Length 1>>stream\nx\nendstream",
+        *fields,
+    ]
+    for n, page in enumerate(pages):
+        content = "".join(page)
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Rotate {rotate}"
+            f"/Resources<</Font<</F 3 0 R/B 4 0 R>>/XObject<</I 5 0 R>>>>"
+            f"/Annots[{'' if n else annotations}]/Contents {first + 2 * n + 1} 0 R>>",
+            f"<</Length {len(content)}>>stream\n{content}\nendstream",
+        ]
+    data, table = "%PDF-1.7\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, each in enumerate(objects, 1):
+        table += f"{len(data):010} 00000 n \n"
+        data += f"{number} 0 obj\n{each}\nendobj\n"
+    trailer = f"trailer<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(data)}\n%%EOF"
+    return (data + table + trailer).encode("cp1252")
+
+
+def paragraph(words, style=None):
+    properties = f'<w:pPr><w:pStyle w:val="{style}"/></w:pPr>' if style else ""
+    return f'<w:p>{properties}<w:r><w:t xml:space="preserve">{words}</w:t></w:r></w:p>'
+
+
+def docx(*body, **parts):
+    """`body` is WordprocessingML, and so is each of the other `parts`, such as `footnotes`."""
+    names = "xmlns:w='http://schemas.openxmlformats.org/wordprocessingml/2006/main'"
+    parts["document"] = f"<w:body>{''.join(body)}</w:body>"
+    parts["styles"] = "".join(
+        f'<w:style w:type="paragraph" w:styleId="{name[0]}{name[-1]}"><w:name w:val="{name}"/>'
+        "</w:style>"
+        for name in ("Title", "heading 1", "heading 2")
+    )
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(f"word/{name}.xml", f"<w:{name} {names}>{content}</w:{name}>")
+    return data.getvalue()
