@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import collection, overhead, processes, shipping, steps
+from benchmarks import collection, overhead, processes, serving, shipping, steps
 from benchmarks.harness import Bench
 from qa_lightning.atomic import write_json
 from qa_lightning.machine import hardware, tune_process
@@ -27,7 +27,7 @@ PARTS = {
             overhead.overhead,
         ),
         *(processes.preparation, processes.scaling, processes.answering, collection.collection),
-        *(shipping.onnx, shipping.transformers, shipping.first_step),
+        *(shipping.onnx, shipping.transformers, shipping.first_step, serving.serving),
     )
 }
 

@@ -113,8 +113,8 @@ def serve(
     with Server(host, port) as server:
         engine = load()
         read = _documents(documents) if documents else None
-        print(f"Answering at {server.url}; Ctrl-C ends it.", flush=True)
-        server.run(engine, read, passages)
+        ready = f"Answering at {server.url}; Ctrl-C ends it."
+        server.run(engine, read, passages, lambda: print(ready, flush=True))
 
 
 def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
@@ -186,9 +186,9 @@ def _why_none(answer: "Answer", engine: "Engine") -> str:
 
 
 def _shown(answer: "Answer", read: "str | Documents") -> str:
-    from qa_lightning.inference.excerpts import SENTENCE_END, around
+    from qa_lightning.inference.excerpts import around
 
-    parts = answer.text, *around(answer, read, SENTENCE_END, 300)
+    parts = answer.text, *around(answer, read, 300)
     text, before, after = (
         re.sub(r"\s+", " ", printable(part).replace("\xad", "")) for part in parts
     )

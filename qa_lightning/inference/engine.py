@@ -24,6 +24,7 @@ from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, token
 from qa_lightning.documents.collection import Documents
 from qa_lightning.documents.long_texts import PASSAGES, Parts, is_long
 from qa_lightning.documents.passages import Passage
+from qa_lightning.documents.pauses import WithPauses
 from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.errors import MissingVectorsWarning, QAError, one_line
 from qa_lightning.inference.answers import (
@@ -222,7 +223,8 @@ class Engine:
         largest = next((view for view in views if view.lookup.subwords), views[0])
         readings = [Reading([], None)] * len(largest)
         size = 1 if any(member.backend.reads_alone for member in self.members) else BATCH_SIZE
-        for positions in _with_progress(evaluation_batches(largest, size, BATCH_TOKENS)):
+        batches = WithPauses(evaluation_batches(largest, size, BATCH_TOKENS))
+        for positions in _with_progress(batches):
             pointed = [
                 m.backend.point(v[positions]) for m, v in zip(self.members, views, strict=True)
             ]

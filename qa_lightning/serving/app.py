@@ -1,9 +1,8 @@
 """The routes."""
 
-import asyncio
 import json
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,55 +10,24 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi_offline import FastAPIOffline
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from qa_lightning import __version__
 from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
-from qa_lightning.inference.excerpts import PARAGRAPH_END, around
-from qa_lightning.serving.admission import Admission
+from qa_lightning.serving.admission import QUEUE, Admission, while_wanted
+from qa_lightning.serving.following import Followed
+from qa_lightning.serving.schema import About, Answers, Question, Refusal
+from qa_lightning.serving.shown import excerpt, listing
+from qa_lightning.serving.turns import Turns
 
-EXCERPT = 1000  # characters on each side of an answer, at most
+LARGEST_BODY = 10**6  # bytes
 PAGE = Path(__file__).with_name("page.html")
 POLICY = "default-src 'none'; connect-src 'self'; img-src data:; " + "; ".join(
     f"{kind}-src 'unsafe-inline'" for kind in ("script", "style")
 )
-
-
-class Question(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    question: str
-    context: str | None = Field(None, description="Without it, the server's documents are read.")
-    top: int = Field(1, ge=1, le=100, description="How many answers to give.")
-    min_score: float | None = Field(None, ge=0, le=1, description="The lowest probability.")
-    distinct: bool = Field(False, description="Answers that do not overlap.")
-    excerpts: bool = Field(False, description="Add the text around each answer.")
-
-
-class Answer(BaseModel):
-    text: str = Field(description="Empty if there is no answer.")
-    start: int = Field(description="In Unicode code points, as is `end`.")
-    end: int
-    score: float
-    source: str | None = Field(None, description="The file, for an answer from documents.")
-    page: int | None = None
-
-
-class Excerpt(BaseModel):
-    before: str
-    after: str
-
-
-class Answers(BaseModel):
-    answers: list[Answer]
-    excerpts: list[Excerpt] | None = None
-
-
-class Refusal(BaseModel):
-    detail: str
 
 
 class _Json(JSONResponse):
@@ -68,19 +36,29 @@ class _Json(JSONResponse):
 
 
 def build_app(
-    engine: Engine, documents: Documents | None, passages: int | None, hosts: Sequence[str] = ()
+    engine: Engine, documents: Followed | None, passages: int | None, hosts: Sequence[str] = ()
 ) -> FastAPI:
-    """`hosts` are the accepted values of the Host header. If it is empty, any is accepted."""
-    app = FastAPI(title="qa-lightning", version=__version__, redoc_url=None, max_body_size=10**6)
-    app.add_middleware(Admission)
+    """`hosts` are the accepted values of the Host header. If it is empty, any is accepted.
+
+    Setting the event `app.state.stopping` ends the requests under way.
+    """
+    app = FastAPIOffline(
+        title="qa-lightning", version=__version__, redoc_url=None, max_body_size=LARGEST_BODY
+    )
+    app.state.stopping = threading.Event()
+    app.add_middleware(Admission, stopping=app.state.stopping)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts or None)
-    # One question at a time, on all the cores: no answer depends on who else is asking.
-    worker, page = ThreadPoolExecutor(1), PAGE.read_text("utf-8")
+    turns, script = Turns(QUEUE), PAGE.with_suffix(".js").read_text("utf-8")
+    page = PAGE.read_text("utf-8").replace("<script></script>", f"<script>\n{script}</script>")
 
     def reply(asked: Question) -> _Json:
-        if (read := documents if asked.context is None else asked.context) is None:
+        read: str | Documents
+        if asked.context is not None:
+            read, count = asked.context, None
+        elif documents:
+            read, count = documents.now, passages
+        else:
             raise QAError("context: is needed, as this server has no documents")
-        count = passages if read is documents else None
         answers = engine.ask(
             asked.question,
             read,
@@ -91,18 +69,23 @@ def build_app(
         )
         found = {"answers": list(map(asdict, answers))}
         if asked.excerpts:
-            sides = (
-                around(a, read, PARAGRAPH_END, EXCERPT) if a.text else ("", "") for a in answers
-            )
-            found["excerpts"] = [{"before": before, "after": after} for before, after in sides]
+            found["excerpts"] = [excerpt(each, read).model_dump() for each in answers]
         return _Json(found)
 
     refusals: Any = {status: {"model": Refusal} for status in (400, 408, 422, 503)}
     refusals[413] = {"description": "The body is larger than 1 MB."}
 
     @app.post("/answer", response_model=Answers, responses=refusals)
-    async def answer(asked: Question) -> _Json:
-        return await asyncio.wrap_future(worker.submit(reply, asked))
+    async def answer(asked: Question, request: Request) -> _Json:
+        """Answer a question about `context`, or from the server's documents."""
+        return await while_wanted(request, turns.run(lambda: reply(asked)))
+
+    @app.get("/about", response_model=About)
+    def about() -> _Json:
+        """Whether the model can abstain, and which documents the server has."""
+        listed = listing(documents.now) if documents else None
+        abstains = engine.abstains or bool(engine.min_score)
+        return _Json(About(abstains=abstains, documents=listed).model_dump())
 
     @app.get("/health")
     async def health() -> dict[str, str | bool]:

@@ -2,55 +2,18 @@
 
 import json
 import socket
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-import requests
 from fastapi.testclient import TestClient
 
 from qa_lightning.inference.engine import Engine
 from qa_lightning.serving import admission
 from qa_lightning.serving.app import build_app
-from tests.support import CONTEXT, QUESTION, printed_json, qa, refusal, start
-
-ASKED = "How many apples did the fox hide?"
-TRICKY = f"😀👩‍🔬 <img src=x onerror=alert(1)> &amp; {'w' * 90}. {CONTEXT}"
-PROGRAM = """
-import sys
-sys.modules["torch"] = None  # so that importing it fails
-from qa_lightning.cli.app import main
-main()
-"""
-
-
-class Served:
-    def __init__(self, url, folder):
-        self.url, self.model, self.documents = url, folder / "model.onnx", folder / "notes"
-
-    def __call__(self, path="/answer", method="POST", **request):
-        with requests.Session() as session:
-            session.trust_env = False
-            return session.request(method, self.url + path, timeout=60, **request)
-
-
-@pytest.fixture(scope="module")
-def served(run, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("served")
-    qa("export", run, "--output", folder / "model.onnx")
-    (folder / "notes").mkdir()
-    (folder / "notes/<b>a.txt").write_text(TRICKY, "utf-8")
-    arguments = folder / "model.onnx", "--documents", folder / "notes", "--port", 0
-    with start("-c", PROGRAM, "serve", *arguments) as process:
-        try:
-            line = process.stdout.readline()
-            assert line.startswith("Answering at http://127.0.0.1:"), process.stderr.read()
-            yield Served(line.split()[2].rstrip(";"), folder)
-        finally:
-            process.send_signal(subprocess.signal.SIGINT)
-        assert process.communicate(timeout=30)[1] == ""
+from tests.serving.services import ASKED, TRICKY
+from tests.support import CONTEXT, QUESTION, printed_json, qa, refusal
 
 
 def test_it_answers_as_qa_ask_does(served, capsys):
@@ -136,32 +99,19 @@ def test_without_documents_it_needs_a_context(run):
     assert client.post("/answer", json={"question": ASKED, "context": CONTEXT}).status_code == 200
 
 
-@pytest.mark.parametrize("width", [1100, 360])
-def test_the_page(served, browser, width):
-    page, problems = browser.new_page(viewport={"width": width, "height": 700}), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("request", lambda r: r.url.startswith(served.url) or problems.append(r.url))
-    page.goto(served.url)
-    page.wait_for_selector("#choice")
-    page.fill("#question", ASKED)
-    for from_documents in (True, False):
-        page.set_checked("#documents", from_documents)
-        if not from_documents:
-            page.click("button")
-            page.wait_for_selector("text=the context is empty")
-            page.fill("#context", TRICKY)
-        page.click("button")
-        best = page.locator("article").first
-        expected = served(json={"question": ASKED, "context": TRICKY}).json()["answers"][0]
-        assert best.locator("mark").text_content() == expected["text"] != ""
-        before = best.locator("mark").evaluate("mark => mark.previousSibling.textContent")
-        assert before == TRICKY[: expected["start"]]
-        assert best.locator(".passage").text_content() == TRICKY
-        assert ("<b>a.txt" in best.text_content()) == from_documents
-        assert f"probability {expected['score']:.2f}" in best.text_content()
-        assert page.locator("text=Runner-up").count() == 2 and page.locator("img, b").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-    page.locator("#context").evaluate("box => { box.hidden = true; box.value = 'a '.repeat(5e5); }")
-    page.click("button")
-    page.wait_for_selector("text=a request may have up to 1 MB")
-    assert problems == []
+def test_the_example_in_the_docs_page_works_without_the_internet(served, browser):
+    page, outside = browser.new_page(), []
+
+    def refuse(route):
+        outside.append(route.request.url)
+        route.abort()
+
+    page.route(lambda url: not url.startswith(served.url), refuse)
+    page.goto(f"{served.url}/docs")
+    page.click(".opblock-post .opblock-summary-control")
+    page.click("text=Try it out")
+    with page.expect_response("**/answer") as sent:
+        page.click("button.execute")
+    asked, (answer,) = sent.value.request.post_data_json, sent.value.json()["answers"]
+    assert answer["text"] == asked["context"][answer["start"] : answer["end"]] != ""
+    assert outside == []
