@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import collection, overhead, processes, serving, shipping, steps
+from benchmarks import collection, overhead, processes, readers, serving, shipping, steps
 from benchmarks.harness import Bench
 from qa_lightning.atomic import write_json
 from qa_lightning.machine import hardware, tune_process
@@ -22,6 +22,7 @@ PARTS = {
             steps.training,
             steps.bf16,
             steps.hmn,
+            readers.readers,
             steps.padding,
             steps.search,
             overhead.overhead,

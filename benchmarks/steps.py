@@ -42,6 +42,18 @@ def trainer(
     return train
 
 
+class SquareProducts:
+    """The work by which the machine's full rate is measured."""
+
+    def __init__(self, bench: Bench) -> None:
+        size, dtype = (8192, torch.bfloat16) if bench.gpu else (2048, torch.float32)
+        self.matrices = torch.randn(2, size, size, dtype=dtype, device=bench.device)
+        self.flops = 2 * 2 * size**3
+
+    def __call__(self) -> object:
+        return [self.matrices[0] @ self.matrices[1] for _ in range(2)]
+
+
 def layer(bench: Bench) -> Iterator[Figure]:
     """Forward and backward, at batch 30, P 140, Q 16 and l 150."""
     with bench.device:
@@ -102,10 +114,7 @@ def training(bench: Bench) -> Iterator[Figure]:
     drawn = order[: len(order) // 32 * 32].reshape(-1, 32)
     drawn = drawn[bench.data.train.context[drawn, 1].max(1).argsort()]
     shuffled = [bench.batch(drawn[int((n + 0.5) / BATCHES * len(drawn))]) for n in range(BATCHES)]
-    square = torch.randn(2, 8192 if bench.gpu else 2048, 8192 if bench.gpu else 2048).to(
-        bench.device
-    )
-    square = square.bfloat16() if bench.gpu else square
+    products = SquareProducts(bench)
 
     for encoder, cpu_target, epoch_target in (("match_lstm", 6, 45), ("coattention", 4, 20)):
         graphs = ["encoder.cuda_graphs=true"] if bench.gpu and encoder == "match_lstm" else []
@@ -115,7 +124,7 @@ def training(bench: Bench) -> Iterator[Figure]:
             {
                 "textbook": trainer(bench, plain, shuffled),
                 "ours": ours,
-                "product": lambda: [square[0] @ square[1] for _ in range(2)],
+                "product": products,
                 "torch": no_kernel()(ours),
             }
         )
@@ -129,7 +138,7 @@ def training(bench: Bench) -> Iterator[Figure]:
         limit = epoch_target if bench.gpu else None
         yield Figure("  an epoch of SQuAD at that rate", 87_599 / rate, "s", at_most=limit)
 
-    peak = 2 * 2 * len(square[0]) ** 3 / seconds["product"]
+    peak = products.flops / seconds["product"]
     yield Figure("Matrix-product rate", peak / 1e9, "GFLOP/s")
     for name, hoisted in (("the equations as written", False), ("the products that we run", True)):
         floor = (

@@ -25,7 +25,7 @@ def preset_config(run: Run) -> Config:
 
 def needs_stand_in(run: Run) -> bool:
     name = preset_config(run).embedding.name
-    return name.endswith("_300d") and not public_sets.find_glove(name)
+    return name in stand_in.STANDS_FOR and not public_sets.find_glove(name)
 
 
 def most_epochs(run: Run) -> int:
@@ -65,7 +65,7 @@ def why_no_record(run: Run, folder: RunFolder) -> str | None:
     if run.epoch_by_epoch:
         due = min(due, found["trainer.max_epochs"])
     planned["trainer.max_epochs"] = due
-    if planned["embedding"].endswith("_300d") and stand_in.is_used_by(folder.config()):
+    if planned["embedding"] in stand_in.STANDS_FOR and stand_in.is_used_by(folder.config()):
         planned |= {key: found[key] for key in ("embedding", "embedding.path")}
     if differing := differences(planned, found, FREE):
         return f"{' '.join(f'{k}={v}' for k, (_, v) in differing.items())} is not as planned"

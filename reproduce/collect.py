@@ -22,10 +22,19 @@ from qa_lightning.storage import checkpoint
 from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
-from reproduce import documents
+from reproduce import documents, readers
 from reproduce.budgets import is_trained, why_no_record
 from reproduce.check import analysed, breakdowns
-from reproduce.plan import COMPARED_AT, DISTILBERT, DOCUMENTS, ITS_NAME, SEEDS, Rescored, Run
+from reproduce.plan import (
+    COMPARED_AT,
+    DISTILBERT,
+    DOCUMENTS,
+    ITS_NAME,
+    RANKED,
+    SEEDS,
+    Rescored,
+    Run,
+)
 from reproduce.records import Details, Records, Result, write_answers
 from reproduce.training import folder_of
 
@@ -69,6 +78,8 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
     write_text(target / "curve.csv", curve.getvalue())
     if run == DOCUMENTS:
         write_json(target / documents.FILE, documents.measure(folder.path))
+    if run in RANKED:
+        write_json(target / readers.FILE, readers.measure(folder.path))
     write_json(target / "result.json", folder.result())  # last, as it marks the record complete
     print(f"Recorded {run.path}")
 

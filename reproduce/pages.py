@@ -5,6 +5,7 @@ from pathlib import Path
 
 from qa_lightning.atomic import write_text
 from qa_lightning.errors import QAError
+from reproduce import readers
 from reproduce.plots import ablation_curves, f1_against_cost, f1_against_time
 from reproduce.records import Records
 from reproduce.tables import tables
@@ -14,6 +15,7 @@ PLOTS = {
     "docs/f1_against_time.svg": f1_against_time,
     "docs/f1_against_cost.svg": f1_against_cost,
     "docs/ablations.svg": ablation_curves,
+    "docs/readers.svg": readers.chart,
 }
 SLOT = re.compile(r"(<!-- make reproduce: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

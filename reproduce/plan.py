@@ -132,10 +132,34 @@ PARTS = {
     for decoder in _GRID["decoder"]["values"]
 }
 
+# The readers that came next, and the two before them, at one budget.
+_READERS = SweepFile.read(Path("readers")).parameters
+READERS = {  # by encoder, a run for each seed
+    Path(preset).name: [
+        Run(preset),
+        *(Run(preset, f"seed_{n}", (f"seed={n}",)) for n in _READERS["seed"]["values"][1:]),
+    ]
+    for preset in _READERS["experiment"]["values"]
+}
+RANKED = [run for seed in zip(*READERS.values(), strict=True) for run in seed]
+# Each preset holds the one of these rates that does better on a quarter of the data.
+RATES = (0.002, 0.005)
+RATE_TRIALS = {
+    encoder: {
+        rate: Run(run.preset, f"lr_{rate}", ("data.fraction=0.25", f"optimizer.lr={rate}"))
+        for rate in RATES
+    }
+    for encoder, (run, *_) in READERS.items()
+}
+BIDAF = _until_it_passes("bidaf")
+FULL_ONLY = [Run("drqa"), Run("r_net"), Run("qanet")]  # each would take days on a CPU
+
 _QUEUE = (
     *(DEFAULT, MATCH, SEQUENCE, *SEEDS, *BIDIRECTIONAL, WIDE, *FOR_CLAIMS, BEST),
     *(*GREEDY_ROWS, COATT, HMN, FAST, DOCUMENTS, MINILM, *PARTS.values()),
     *(run for ablation in ABLATIONS for run in ablation.runs.values()),
+    *(run for trials in RATE_TRIALS.values() for run in trials.values()),
+    *(*RANKED, BIDAF),
 )
 RUNS = list(dict.fromkeys(_QUEUE))
 
@@ -154,8 +178,9 @@ def other_seeds(preset: str) -> list[Run]:
 
 def full_runs() -> list[Run]:
     """For a GPU: each published row at its preset's budget, and with three seeds."""
-    rows = (run for run in RUNS if run.preset in PUBLISHED and not run.variant)
-    runs = dict.fromkeys([*RUNS, *(seed for run in rows for seed in other_seeds(run.preset))])
+    planned = [*RUNS, *FULL_ONLY]
+    rows = (run for run in planned if run.preset in PUBLISHED and not run.variant)
+    runs = dict.fromkeys([*planned, *(seed for run in rows for seed in other_seeds(run.preset))])
     return [
         run if run in FOR_CLAIMS else replace(run, epochs=None, until_it_passes=False)
         for run in runs

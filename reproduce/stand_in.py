@@ -21,6 +21,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import quote
 
 NAME = "en_core_web_lg_300d"
+STANDS_FOR = ("glove_6b_100d", "glove_6b_300d", "glove_840b_300d")
 PACKAGE = "spacy-model-en_core_web_lg=3.8"
 VOCABULARY = "en_core_web_lg-3.8.*/vocab"
 NORM = 6  # about that of a GloVe vector, for which the presets' rates were chosen
@@ -85,6 +86,6 @@ def _vocabulary() -> Path:
     if found := next(root.rglob(VOCABULARY), None):
         return found
     raise QAError(
-        "the presets need 300-dimensional vectors: put GloVe in QA_DATA_DIR, or install spaCy's "
+        "the presets need larger vectors: put GloVe in QA_DATA_DIR, or install spaCy's "
         "en_core_web_lg 3.8, or have micromamba or conda on the PATH to fetch it"
     )

@@ -8,7 +8,7 @@ from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import compare
-from reproduce import claims, documents, plan
+from reproduce import claims, documents, plan, readers
 from reproduce.budgets import why_unfinished
 from reproduce.check import analysed
 from reproduce.plan import Entry
@@ -31,6 +31,9 @@ def tables(records: Records) -> dict[str, Table | None]:
         "headline": _headline(records),
         "wang_and_jiang": _published(records, "Wang and Jiang"),
         "hong_et_al": _published(records, "Hong, Hou and Zhao"),
+        "later_readers": _published(records, "The readers that came next"),
+        "readers": readers.table(records),
+        "readers_rates": readers.rates_table(records),
         "ablations": _ablations(records),
         "transformers": _transformers(records),
         "parts": _parts(records),

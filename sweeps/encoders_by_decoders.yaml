@@ -8,9 +8,9 @@ metric:
   goal: maximize
 parameters:
   encoder:
-    values: [lstm, lstm_summary, match_lstm, coattention]
+    values: [lstm, lstm_summary, match_lstm, coattention, bidaf, drqa, r_net, qanet]
   decoder:
-    values: [ans_ptr, ans_ptr_sequence, bi_ans_ptr, lstm, affine, hmn]
+    values: [ans_ptr, ans_ptr_sequence, bi_ans_ptr, lstm, affine, hmn, bidaf, drqa, qanet]
   seed:
     values: [0, 1, 2]
 command:

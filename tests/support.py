@@ -1,6 +1,7 @@
 """Small data, and ways to run the two programs."""
 
 import csv
+import itertools
 import json
 import os
 import re
@@ -36,6 +37,23 @@ def is_span_of(context, answer):
 
 def options(group):
     return sorted(path.stem for path in (ROOT / "conf" / group).glob("*.yaml"))
+
+
+def parts(encoder, decoder):
+    """The overrides that choose them. One block shows as much of QANet as seven."""
+    smaller = ["encoder.blocks=1"] if encoder == "qanet" else []
+    return f"encoder={encoder}", f"decoder={decoder}", *smaller
+
+
+def in_turn(encoders):
+    """Every decoder once, on each of the encoders in turn."""
+    return [parts(*pair) for pair in zip(itertools.cycle(encoders), options("decoder"))]
+
+
+def some_pairs(encoders):
+    """Every part, but not every pair: each encoder with its own decoder, and with another."""
+    own = [parts(name, name if name in options("decoder") else "ans_ptr") for name in encoders]
+    return list(dict.fromkeys([*own, *in_turn(encoders[::-1])]))
 
 
 def configure(*overrides):

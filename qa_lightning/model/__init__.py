@@ -1,8 +1,19 @@
 """The networks, in plain torch. The names below are what a part of your own needs."""
 
 from qa_lightning.model.added_terms import add_loss_term
-from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Loss, Sequences
+from qa_lightning.model.attention import Similarity, self_attention
+from qa_lightning.model.contracts import (
+    Decoder,
+    Embedding,
+    Encoder,
+    Encoding,
+    Loss,
+    QuestionDecoder,
+    Sequences,
+)
 from qa_lightning.model.dropout import Dropout
+from qa_lightning.model.fast.products import Linear
+from qa_lightning.model.highway import Highway
 from qa_lightning.model.lstm import LSTM
 from qa_lightning.model.masking import masked_log_softmax, masked_softmax
 from qa_lightning.model.pointers import Boundary
@@ -12,6 +23,7 @@ from qa_lightning.model.registry import (
     register_encoder,
     register_loss,
 )
+from qa_lightning.model.stacked_lstm import StackedLSTM
 
 __all__ = [
     "LSTM",
@@ -21,8 +33,13 @@ __all__ = [
     "Embedding",
     "Encoder",
     "Encoding",
+    "Highway",
+    "Linear",
     "Loss",
+    "QuestionDecoder",
     "Sequences",
+    "Similarity",
+    "StackedLSTM",
     "add_loss_term",
     "masked_log_softmax",
     "masked_softmax",
@@ -30,4 +47,5 @@ __all__ = [
     "register_embedding",
     "register_encoder",
     "register_loss",
+    "self_attention",
 ]

@@ -11,6 +11,7 @@ from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.machine import memory_bytes
 from qa_lightning.model.abstention import Abstention, ByFirstSubword
+from qa_lightning.model.contracts import Decoder, Encoder, QuestionDecoder
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.network import Network
 from qa_lightning.model.question_summary import QuestionSummary
@@ -27,15 +28,17 @@ def build_network(config: Config, table: Tensor, architecture: str = "") -> Netw
     encoder = encoders.build(
         config.encoder, embedding.output_size, config.hidden_size, config.dropout
     )
-    decoder = decoders.build(config.decoder, encoder.output_size, config.hidden_size)
+    arguments: list[float] = [encoder.output_size, config.hidden_size]
+    if issubclass(decoders.find(name := config.decoder["name"]), QuestionDecoder):
+        arguments += [_question_size(config, encoder, f"decoder={name}"), config.dropout]
+    decoder = decoders.build(config.decoder, *arguments)
     layers = [
         ResidualLayer(encoder.output_size, config.dropout) for _ in range(config.extra_layers)
     ]
     summary = None
-    if config.question_start and decoder.recurrent:
-        if encoder.question_size is None:
-            raise QAError(f"question_start: encoder={config.encoder['name']} has no question_size")
-        summary = QuestionSummary(encoder.question_size, config.hidden_size)
+    if config.question_start and isinstance(decoder, Decoder) and decoder.recurrent:
+        width = _question_size(config, encoder, "question_start")
+        summary = QuestionSummary(width, config.hidden_size)
     abstention: torch.nn.Module | None = None
     usual = (config.encoder["name"], config.decoder["name"]) == ("none", "affine")
     if config.no_answer and usual and config.embedding.options.get("relative"):
@@ -84,6 +87,12 @@ def too_large(config: Config, cause: str, *others: str) -> QAError:
         if key.startswith(keys) and type(value) is int and value
     )
     return QAError(f"{', '.join(sizes)}: too large for the memory, as {cause}; lower one of these")
+
+
+def _question_size(config: Config, encoder: Encoder, needed_by: str) -> int:
+    if encoder.question_size is None:
+        raise QAError(f"{needed_by}: encoder={config.encoder['name']} has no question_size")
+    return encoder.question_size
 
 
 def _embedding_options(config: Config) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class Encoder(nn.Module):
     """Built as `cls(input_size, hidden_size, dropout, **options)`."""
 
     output_size: int
-    question_size: int | None = None  # the width of its question states, for `question_start`
+    question_size: int | None = None  # the width of its question states, if a decoder may read them
 
     def forward(self, context: Sequences, question: Sequences) -> Encoding:
         raise NotImplementedError
@@ -84,6 +84,18 @@ class Decoder(nn.Module):
 
         `initial`, (B, l), is a recurrent decoder's h_0, in place of zeros.
         """
+        raise NotImplementedError
+
+
+class QuestionDecoder(nn.Module):
+    """A decoder that reads the question's states too.
+
+    Built as `cls(input_size, hidden_size, question_size, dropout, **options)`.
+    """
+
+    max_context: int | None = None
+
+    def forward(self, H: Sequences, positions: Tensor, question: Sequences) -> Pointers:
         raise NotImplementedError
 
 

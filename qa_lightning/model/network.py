@@ -7,7 +7,14 @@ from torch import Tensor, nn
 
 from qa_lightning.batch import Batch, Tokens, Words
 from qa_lightning.model.abstention import Abstaining
-from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Encoding, Sequences
+from qa_lightning.model.contracts import (
+    Decoder,
+    Embedding,
+    Encoder,
+    Encoding,
+    QuestionDecoder,
+    Sequences,
+)
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.question_summary import QuestionSummary
 from qa_lightning.windows import Layout
@@ -18,7 +25,7 @@ class Network(nn.Module):
         self,
         embedding: Embedding,
         encoder: Encoder,
-        decoder: Decoder,
+        decoder: Decoder | QuestionDecoder,
         window: int,
         layers: Iterable[nn.Module] = (),
         summary: QuestionSummary | None = None,
@@ -41,8 +48,11 @@ class Network(nn.Module):
         return self.decode(context, Sequences(H_q, batch.question.lengths), positions)
 
     def decode(self, H: Sequences, question: Sequences, positions: Tensor) -> Pointers:
-        initial = None if self.summary is None else self.summary(question)
-        pointers = self.decoder(H, positions, initial)
+        if isinstance(self.decoder, QuestionDecoder):
+            pointers = self.decoder(H, positions, question)
+        else:
+            initial = None if self.summary is None else self.summary(question)
+            pointers = self.decoder(H, positions, initial)
         if self.abstention is None:
             return pointers
         return Abstaining(pointers, self.abstention(H, question, pointers))

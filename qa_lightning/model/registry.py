@@ -8,19 +8,19 @@ from importlib.metadata import entry_points
 from typing import Any, Generic, TypeVar, get_type_hints
 
 import msgspec
+from torch import nn
 
 from qa_lightning.errors import QAError
-from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Loss
+from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Loss, QuestionDecoder
 
-Part = TypeVar("Part", Embedding, Encoder, Decoder, Loss)
+Part = TypeVar("Part", bound=nn.Module)
 
 
 class Registry(Generic[Part]):
-    def __init__(self, group: str, plural: str, contract: type[Part], sizes: int) -> None:
+    def __init__(self, group: str, plural: str, sizes: int) -> None:
         """A constructor's first `sizes` arguments are sizes, and the rest are its options."""
         self.group, self.sizes = group, sizes
         self.package, self.entry_group = f"qa_lightning.model.{plural}", f"qa_lightning.{plural}"
-        self.contract: type[Part] = contract
         self.classes: dict[str, type[Part]] = {}
 
     def register(self, name: str, *, replace: bool = False) -> Callable[[type[Part]], type[Part]]:
@@ -59,10 +59,10 @@ class Registry(Generic[Part]):
 
     def parameters(self, name: str) -> dict[str, inspect.Parameter]:
         """The options that a part's constructor takes."""
-        found = list(inspect.signature(self.find(name).__init__).parameters.values())
-        named = (
-            p for p in found[1 + self.sizes :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-        )
+        cls = self.find(name)
+        sizes = self.sizes + 2 if issubclass(cls, QuestionDecoder) else self.sizes
+        found = list(inspect.signature(cls.__init__).parameters.values())
+        named = (p for p in found[1 + sizes :] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
         return {parameter.name: parameter for parameter in named}
 
     def options(self, config: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,10 +100,10 @@ class Registry(Generic[Part]):
             import_module(f"{self.package}.{module.name}")
 
 
-embeddings = Registry("embedding", "embeddings", Embedding, sizes=1)
-encoders = Registry("encoder", "encoders", Encoder, sizes=3)
-decoders = Registry("decoder", "decoders", Decoder, sizes=2)
-losses = Registry("loss", "losses", Loss, sizes=0)
+embeddings = Registry[Embedding]("embedding", "embeddings", sizes=1)
+encoders = Registry[Encoder]("encoder", "encoders", sizes=3)
+decoders = Registry[Decoder | QuestionDecoder]("decoder", "decoders", sizes=2)
+losses = Registry[Loss]("loss", "losses", sizes=0)
 REGISTRIES: list[Registry[Any]] = [embeddings, encoders, decoders, losses]
 register_embedding = embeddings.register
 register_encoder = encoders.register

@@ -16,7 +16,8 @@ from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.onnx import model_file
-from qa_lightning.onnx.graph import MATCH, OPSET, OUTPUTS, Graph
+from qa_lightning.onnx.graph import OUTPUTS, Graph
+from qa_lightning.onnx.match_loops import FUNCTIONS, OPSET
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import EXPORTED, KEY, describe
 
@@ -67,7 +68,7 @@ def traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
         )
     model = onnx.load_from_string(file.getvalue())
     if any(node.domain == "qa" for node in model.graph.node):
-        model.functions.append(onnx.parser.parse_function(MATCH))
+        model.functions.extend(map(onnx.parser.parse_function, FUNCTIONS))
         model = onnx.inliner.inline_local_functions(model)
     del model.graph.value_info[:]
     onnx.helper.strip_doc_string(model)  # where torch may put the paths of the traced code

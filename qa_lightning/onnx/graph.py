@@ -13,45 +13,13 @@ from qa_lightning.errors import QAError
 from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.encoders.match_lstm import MatchLayer
-from qa_lightning.model.fast.match import hoist
+from qa_lightning.model.fast import gated_match, match
 from qa_lightning.model.fast.steps import reverse
 from qa_lightning.model.network import Network, join
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.onnx.model_file import INPUTS
 
-OPSET = 17
 OUTPUTS = ("steps", "odds", "states", "question_states")
-# The Match-LSTM's loop. As in `match.in_torch`, each example has a row for each direction.
-MATCH = f"""
-<domain: "qa", opset_import: ["" : {OPSET}]>
-Match (inputs, keys, values, recurrent, w, padding, zeros, widths, quarters) => (H) {{
-  h_last, c_last, H = Scan <num_scan_inputs = 1, body = step (h, c, x) => (h_next, c_next, out) {{
-    from_h = MatMul (h, recurrent)
-    sums = Add (x, from_h)
-    own, query = Split <axis = 2> (sums, widths)
-    two = Constant <value_ints = [2]> ()
-    queries = Unsqueeze (query, two)
-    compared = Add (keys, queries)
-    G = Tanh (compared)
-    e = MatMul (G, w)
-    masked = Add (e, padding)
-    alpha = Softmax <axis = 2> (masked)
-    attended = MatMul (alpha, values)
-    gates = Add (own, attended)
-    i, f, g, o = Split <axis = 2> (gates, quarters)
-    input_gate = Sigmoid (i)
-    forget_gate = Sigmoid (f)
-    output_gate = Sigmoid (o)
-    candidate = Tanh (g)
-    kept = Mul (forget_gate, c)
-    added = Mul (input_gate, candidate)
-    c_next = Add (kept, added)
-    squashed = Tanh (c_next)
-    h_next = Mul (output_gate, squashed)
-    out = Identity (h_next)
-  }}> (zeros, zeros, inputs)
-}}
-"""
 
 
 class Graph(nn.Module):
@@ -168,15 +136,19 @@ class _Match(nn.Module):
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
         """The attention is a placeholder, since the graph does not output it."""
-        terms, l = hoist(self.layer, H_p, H_q), self.layer.cell.hidden_size
-        both = torch.stack([terms.context, reverse(terms.context, H_p.lengths)], 2)
-        H = _Operator.apply(
-            lambda g, *inputs: g.op("qa::Match", *inputs),
-            (int(both.shape[1]), int(both.shape[0]), 2, l),
-            *(both.transpose(0, 1), terms.keys[:, None], terms.values, terms.recurrent.t()),
-            *(terms.w, (H_q.mask.float()[:, None] - 1) * 1e30, torch.zeros(both.shape[0], 2, l)),
-            *(torch.tensor([4 * l, l]), torch.tensor([l] * 4)),
-        ).transpose(0, 1)
+        B, l, d = H_p.states.shape[0], self.layer.cell.hidden_size, self.layer.W_p.in_features
+        shared = [(H_q.mask.float()[:, None] - 1) * 1e30, torch.zeros(B, 2, l)]
+        shared += [torch.tensor([4 * l, l]), torch.tensor([l] * 4)]
+        if self.layer.W_g is None:
+            terms = match.hoist(self.layer, H_p, H_q)
+            both = torch.stack([terms.context, reverse(terms.context, H_p.lengths)], 2)
+            loop, inputs = "qa::Match", [both.transpose(0, 1), terms.keys[:, None], terms.values]
+            inputs += [terms.recurrent.t(), terms.w, *shared]
+        else:
+            loop, inputs = "qa::GatedMatch", [*gated_match.hoist(self.layer, H_p, H_q), *shared]
+            inputs += [torch.tensor([l, 2 * d, d]), torch.tensor([2 * d, d])]
+        shape = (int(H_p.states.shape[1]), int(B), 2, l)
+        H = _Operator.apply(lambda g, *x: g.op(loop, *x), shape, *inputs).transpose(0, 1)
         H = torch.cat([H[:, :, 0], reverse(H[:, :, 1], H_p.lengths)], 2)
         return H, H[:, :, :2, None]
 

@@ -53,7 +53,7 @@ def _character(char: str) -> str:
         return SYMBOLS[char]
     if " " <= char <= "~" or char in LETTERS:
         return char
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
         return rf"\{ACCENTS[marks[0]]}{{{letter}}}"
     return rf"\textless{{}}U+{ord(char):04X}\textgreater{{}}"

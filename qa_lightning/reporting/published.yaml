@@ -15,3 +15,8 @@ Hong, Hou and Zhao:
   match_lstm_ans_ptr: {row: "Match-LSTM / Ans-Ptr", exact_match: 27.34, f1: 39.65}
   coatt_lstm_tuned: {row: "Coattention / LSTM, tuned", exact_match: 48.44, f1: 59.57}
   coatt_ans_ptr: {row: "Coattention / Ans-Ptr, tuned", exact_match: 57.56, f1: 68.92}
+The readers that came next:
+  bidaf: {row: "BiDAF", exact_match: 67.7, f1: 77.3}
+  drqa: {row: "DrQA", exact_match: 69.5, f1: 78.8}
+  r_net: {row: "R-Net", exact_match: 71.1, f1: 79.5}
+  qanet: {row: "QANet", exact_match: 73.6, f1: 82.7}

@@ -61,7 +61,10 @@ class Model:
         spans = kept.tests | kept.scored if kept else {}
         if new := {key: example for key, example in asked if key not in spans}:
             spans |= cached_spans(self.engine, new)
-            system.notes += self._lacking_vectors(list(new.values()))
+            if self.engine.members[0].lacks_vector_file:
+                system.notes.append(
+                    f"{self.path}: its vector file is not available, so its answers may differ"
+                )
             if own and kept and (count := sum(bool(e.answers) for e in new.values())):
                 system.notes.append(
                     f"{questions.name}: questions that are new or changed since training, and "
@@ -72,12 +75,6 @@ class Model:
             system.spans[example.id] = start, end
             system.predictions[example.id] = example.context[start:end]
         return system
-
-    def _lacking_vectors(self, examples: list[Example]) -> list[str]:
-        if not self.engine.members[0].lacks_vector_file:
-            return []
-        pairs = [(example.question, example.context) for example in examples]
-        return self.engine.fallbacks(self.engine.pairs(pairs, Counter()))
 
     def _as_stored(self, questions: QuestionSet, unanswerable: Unanswerable) -> System | None:
         """For a run without `spans.json` whose model cannot answer here as it did in training."""

@@ -49,6 +49,7 @@ class _Result(msgspec.Struct):
 
 def new_folder(name: str) -> Path:
     """The random suffix keeps apart two launches in one second."""
+    name = name.replace("/", "-")  # a preset may be in a subfolder
     return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{name}_{secrets.token_hex(2)}")
 
 

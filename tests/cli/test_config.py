@@ -56,6 +56,10 @@ def test_each_published_row_has_its_preset():
         39.65: ("match_lstm", "ans_ptr", "greedy", 1e-3),
         59.57: ("coattention", "lstm", "greedy", 1e-4),
         68.92: ("coattention", "ans_ptr", "global", 1e-4),
+        77.3: ("bidaf", "bidaf", "global", 0.5),
+        78.8: ("drqa", "drqa", "global", 2e-3),
+        79.5: ("r_net", "ans_ptr", "global", 1.0),
+        82.7: ("qanet", "qanet", "global", 1e-3),
     }
     for row in published_rows():  # a preset's first lines repeat its row, for the reader
         text = (ROOT / f"conf/experiment/{row.preset}.yaml").read_text().replace("\n# ", " ")

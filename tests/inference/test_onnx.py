@@ -1,6 +1,5 @@
 """A model without torch."""
 
-import itertools
 import json
 import os
 import shutil
@@ -27,10 +26,12 @@ from tests.support import (
     SHARED,
     configure,
     finish,
+    in_turn,
     options,
     printed_json,
     qa,
     refusal,
+    some_pairs,
     start,
     train,
 )
@@ -41,11 +42,8 @@ EXTRAS = (
     *("question_start=true", "no_answer=true", "answer_bias=9"),
 )
 MODELS = [
-    *((f"encoder={e}", f"decoder={d}") for e in options("encoder") for d in options("decoder")),
-    *(
-        (f"encoder={encoder}", f"decoder={decoder}", *EXTRAS)
-        for encoder, decoder in zip(itertools.cycle(options("encoder")), options("decoder"))
-    ),
+    *some_pairs(options("encoder")),
+    *((*pair, *EXTRAS) for pair in in_turn(options("encoder"))),
     ("encoder.sentinel=false", "encoder.bidirectional=true", "embedding.trainable_null=false"),
     ("decoder.position_bias=true", "decoder.literal_beta=true"),
     ("decoder=lstm", "decoder.position_bias=true"),

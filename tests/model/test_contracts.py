@@ -1,6 +1,5 @@
-"""What every pair of an encoder and a decoder in `conf/` must do."""
+"""What every encoder and decoder in `conf/` must do."""
 
-import itertools
 import subprocess
 import sys
 
@@ -16,14 +15,20 @@ from qa_lightning.model.decoders import hmn
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from qa_lightning.windows import windows
-from tests.support import configure, is_span_of, options, read_json, train
+from tests.support import (
+    configure,
+    in_turn,
+    is_span_of,
+    options,
+    parts,
+    read_json,
+    some_pairs,
+    train,
+)
 
 # `none` is for a transformer, and is tested on one.
 ENCODERS = [name for name in options("encoder") if name != "none"]
-PAIRS = [
-    (f"encoder={encoder}", f"decoder={decoder}")
-    for encoder, decoder in itertools.product(ENCODERS, options("decoder"))
-]
+PAIRS = some_pairs(ENCODERS)
 SWITCHES = [
     ("encoder.sentinel=false", "encoder.bidirectional=true", "embedding.trainable_null=false"),
     ("encoder=match_lstm", "encoder.attention_bias=false", "embedding.tune=true"),
@@ -35,16 +40,21 @@ EXTRAS = (
     *("embedding.features=true", "embedding.characters=8", "extra_layers=1"),
     *("question_start=true", "variational_dropout=true"),
 )
-SWITCHES += [
-    (f"encoder={encoder}", f"decoder={decoder}", *EXTRAS)
-    for encoder, decoder in zip(itertools.cycle(ENCODERS), options("decoder"))
-]
+SWITCHES += [(*pair, *EXTRAS) for pair in in_turn(ENCODERS)]
 every_model = pytest.mark.parametrize("overrides", PAIRS + SWITCHES, ids=" ".join)
 
 
 def build(overrides, hidden_size=12):
     specimen = Specimen(configure(*overrides, f"hidden_size={hidden_size}", "dropout=0"))
     return specimen.network.train(), specimen.batch
+
+
+@pytest.mark.parametrize("encoder", options("encoder"))
+def test_an_encoder_fits_every_decoder(encoder):
+    config = configure(*parts(encoder, "affine"), "hidden_size=5", "question_start=true")
+    for decoder in options("decoder"):
+        config.decoder = {"name": decoder}
+        assert [failure(CHECKS[name], config) for name in ("shapes", "gradients")] == [None, None]
 
 
 @every_model

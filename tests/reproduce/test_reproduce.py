@@ -89,8 +89,11 @@ def test_the_ablations_curves_end_where_the_runs_are_compared():
 
 @pytest.mark.parametrize("preset", [name for name in options("experiment") if name != "demo"])
 def test_a_preset_opens_with_its_measured_score(preset):
-    result = read_json(ROOT / "results" / preset / "result.json")
     header = (ROOT / "conf" / "experiment" / f"{preset}.yaml").read_text().replace("\n# ", " ")
+    if not (ROOT / "results" / preset).exists():
+        assert "Expect" not in header
+        return
+    result = read_json(ROOT / "results" / preset / "result.json")
     assert f"Expect {result['exact_match']:.1f} EM and {result['f1']:.1f} F1" in header
     assert f"({result['train_seconds'] / 60:.0f} minutes" in header
 
@@ -98,13 +101,17 @@ def test_a_preset_opens_with_its_measured_score(preset):
 def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice():
     paths = {entry.path for entry in (*plan.RUNS, *plan.RESCORED)}
     assert len(paths) == len(plan.RUNS) + len(plan.RESCORED)
-    assert {Path(name) for name in options("experiment") if name != "demo"} <= paths
+    assert {Path(name) for name in options("experiment") if name != "demo"} <= paths | {
+        run.path for run in plan.FULL_ONLY
+    }
     committed = {
         record.folder.relative_to(ROOT / "results") for record in Records(ROOT / "results").all()
     }
     paths |= {run.at(plan.COMPARED_AT).path for run in plan.SEEDS}
     assert committed <= paths | {plan.DISTILBERT.path} | {run.path for run in plan.full_runs()}
     configs = [str(configure(*run.overrides)) for run in plan.RUNS]
+    # The readers' table measures more of `fast` than its own record holds.
+    configs.remove(str(configure("experiment=fast")))
     assert len(set(configs)) == len(configs)
 
 
@@ -284,9 +291,8 @@ def test_each_published_row_has_one_row_that_says_if_it_is_unfinished():
     put(plan.MATCH, 75, 15, curve=[50, 60, 70, 69, 75], format_version=2)
     put(plan.BIDIRECTIONAL[0], 71, 4, curve=[50, 60, 70, 71], format_version=2)
     built = tables.tables(Records(Path("results")))
-    rows = {
-        row[1]: row[3:] for paper in ("wang_and_jiang", "hong_et_al") for row in built[paper].rows
-    }
+    papers = "wang_and_jiang", "hong_et_al", "later_readers"
+    rows = {row[1]: row[3:] for paper in papers for row in built[paper].rows}
     assert list(rows) == list(plan.PUBLISHED)
     assert rows["match_lstm_boundary"] == ["1.0 / 75.0", "15", "v", ""]
     assert rows["match_lstm_boundary_b"][-1] == "trained for 4 of at most 20 epochs"

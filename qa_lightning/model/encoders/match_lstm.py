@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
-from qa_lightning.model.fast import match
+from qa_lightning.model.fast import gated_match, match
 from qa_lightning.model.fast.cuda_graphs import GraphedMatch
 from qa_lightning.model.fast.steps import reverse
 from qa_lightning.model.lstm import widen
@@ -17,15 +17,19 @@ class MatchLayer(nn.Module):
     """Reads the context in both directions with the same weights, attending over the question.
 
     `plain` is the paper's equations. `forward` computes the same faster, and is tested against it.
+    `gate` adds R-Net's gate on the LSTM's input. CUDA graphs serve only the layer without it.
     """
 
-    def __init__(self, input_size: int, l: int, *, cuda_graphs: bool = False) -> None:
+    def __init__(
+        self, input_size: int, l: int, *, gate: bool = False, cuda_graphs: bool = False
+    ) -> None:
         super().__init__()
         self.W_q = nn.Linear(input_size, l, bias=False)
         self.W_p = nn.Linear(input_size, l)  # its bias is b^p
         self.W_m = nn.Linear(l, l, bias=False)
         self.w = nn.Linear(l, 1, bias=False)  # the paper's scalar b would cancel in the softmax
         self.cell = nn.LSTMCell(2 * input_size, l)
+        self.W_g = nn.Linear(2 * input_size, 2 * input_size) if gate else None
         self.graphs = GraphedMatch() if cuda_graphs else None
         self._initialise()
 
@@ -45,12 +49,17 @@ class MatchLayer(nn.Module):
             e = self.w(G)[:, :, 0]  # (B, Q)
             alpha = masked_softmax(e, H_q.mask)  # α_ij = softmax_j(e_ij)
             a = (alpha[:, :, None] * H_q.states).sum(1)  # a_i = Σ_j α_ij h^q_j
-            h_m, c = self.cell(torch.cat([h_p, a], 1), (h_m, c))  # h^m_i = LSTM([h^p_i; a_i], ·)
+            x = torch.cat([h_p, a], 1)
+            if self.W_g is not None:
+                x = torch.sigmoid(self.W_g(x)) * x  # g_i ∘ [h^p_i; a_i]
+            h_m, c = self.cell(x, (h_m, c))  # h^m_i = LSTM([h^p_i; a_i], h^m_{i-1})
             states.append(h_m)
             attention.append(alpha)
         return torch.stack(states, 1), torch.stack(attention, 1)
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
+        if self.W_g is not None:
+            return gated_match.recur(self, H_p, H_q)
         terms = match.hoist(self, H_p, H_q)
         if self.graphs is not None and self.training and terms.context.is_cuda:
             return self.graphs(terms)

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.fast import compiled
 from qa_lightning.model.fast.products import linear
-from qa_lightning.model.fast.steps import reverse, weight_gradients
+from qa_lightning.model.fast.steps import in_reading_order, reverse, weight_gradients
 
 
 class Terms(NamedTuple):
@@ -74,12 +74,7 @@ def in_torch(
 
     H, alpha = torch.stack(states, 1), torch.stack(alphas, 1)
     history += [H.detach(), alpha]
-
-    def in_reading_order(steps: Tensor) -> Tensor:
-        rightward, leftward = steps.unbind(2)
-        return torch.stack([rightward, reverse(leftward, context_lengths)], 2)
-
-    return in_reading_order(H).flatten(2), in_reading_order(alpha)
+    return in_reading_order(H, context_lengths).flatten(2), in_reading_order(alpha, context_lengths)
 
 
 class _GradientsAtTheEnd(torch.autograd.Function):

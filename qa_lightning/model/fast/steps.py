@@ -15,6 +15,12 @@ def reverse(x: Tensor, lengths: Tensor) -> Tensor:
     return x.reshape(B * T, width).index_select(0, source.flatten()).view(B, T, width)
 
 
+def in_reading_order(steps: Tensor, lengths: Tensor) -> Tensor:
+    """(B, P, 2, width), whose second direction ran over reversed rows, with that undone."""
+    rightward, leftward = steps.unbind(2)
+    return torch.stack([rightward, reverse(leftward, lengths)], 2)
+
+
 def weight_gradients(d_x: Tensor, previous: Tensor, alpha: Tensor) -> tuple[Tensor, Tensor]:
     """The gradients of `Terms.recurrent` and `Terms.values`. Arguments are (B, P, 2, width)."""
     d_values = alpha.flatten(1, 2).mT @ d_x.flatten(1, 2)

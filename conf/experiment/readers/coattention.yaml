@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - /experiment/readers/recipe
+  - override /encoder: coattention
+
+extra_layers: 1
+encoder:
+  bidirectional: true
+optimizer:
+  lr: 5.0e-3

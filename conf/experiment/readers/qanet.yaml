@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - /experiment/readers/recipe
+  - override /encoder: qanet
+  - override /decoder: qanet
+
+optimizer:
+  lr: 2.0e-3

@@ -1,0 +1,2 @@
+name: adadelta
+lr: 1.0

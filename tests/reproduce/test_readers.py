@@ -1,0 +1,77 @@
+"""The table that ranks the readers at one budget."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from qa_lightning import Reader
+from qa_lightning.storage.run_folder import RunFolder
+from reproduce import budgets, collect, plan, readers
+from reproduce.records import Records
+from reproduce.training import folder_of
+from tests.reproduce.made_up import put
+from tests.support import ROOT, configure, qa_train, read_json, write_json
+
+RECORDS = Records(Path("results"))
+
+
+def ranked(run, f1, amazon):
+    folder = put(run, f1, 1)
+    write_json(folder / "result.json", read_json(folder / "result.json") | {"parameters": 1234})
+    write_json(folder / readers.FILE, {"amazon_f1": amazon, "question_ms": 2.5})
+    (folder / "config.yaml").write_text("optimizer: {lr: 0.005}")
+
+
+def test_the_table_ranks_the_records_that_there_are():
+    for run, f1, amazon in zip(plan.READERS["drqa"], (70, 72), (50, 53), strict=True):
+        ranked(run, f1, amazon)
+    ranked(plan.READERS["qanet"][1], 71.5, None)
+    first, second, *others = readers.table(RECORDS).rows
+    assert first == ["qanet", "1", "71.5", "", "1,234", "1 min", "2.5 ms"]
+    assert second[:4] == ["drqa", "2", "71.0 (70.0, 72.0)", "51.5 (50.0, 53.0)"]
+    assert [row[1] for row in others] == ["not run"] * 4
+    assert ">drqa<" in (chart := readers.chart(RECORDS)) and ">bidaf (not run)<" in chart
+
+
+def test_a_rate_is_chosen_only_once_both_have_been_tried():
+    low, high = plan.RATE_TRIALS["bidaf"].values()
+    put(low, 61)
+    assert "| bidaf | 61.0 | not run |  |" in readers.rates_table(RECORDS).markdown()
+    put(high, 60)
+    ranked(plan.READERS["bidaf"][0], 70, 50)
+    assert "| bidaf | **61.0** | 60.0 | 0.005 |" in readers.rates_table(RECORDS).markdown()
+
+
+@pytest.mark.parametrize("encoder", plan.READERS)
+def test_a_preset_has_fasts_recipe_and_the_better_rate(encoder):
+    ours, fast = configure(f"experiment=readers/{encoder}"), configure("experiment=fast")
+    best = readers.best_rate(encoder, Records(ROOT / "results"))
+    assert ours.optimizer.lr in ([best] if best else plan.RATES)
+    assert ours.encoder["name"] == encoder
+    fast.optimizer.lr = ours.optimizer.lr
+    if encoder != "coattention":
+        fast.encoder, fast.decoder, fast.extra_layers = (
+            *(ours.encoder, ours.decoder, ours.extra_layers),
+        )
+    assert ours == fast
+
+
+def test_a_record_holds_what_needs_the_checkpoint(sample, monkeypatch):
+    Path("data").mkdir()
+    names = "train-v1.1.json", "dev-v1.1.json", "glove.6B.50d.txt", readers.AMAZON
+    files = sample.train, sample.dev, sample.vectors, sample.train
+    for file, name in zip(files, names, strict=True):
+        shutil.copy(file, Path("data", name))
+    monkeypatch.setenv("QA_DATA_DIR", str(Path("data").resolve()))
+    run = plan.READERS["drqa"][1]
+    folder = folder_of(run, Path("runs")).path
+    qa_train(*run.overrides, "logger=csv", f"run_dir={folder}")
+    RunFolder(folder).update_info(commits=["a" * 40])
+    collect.collect_run(run, Path("runs"), RECORDS)
+
+    measured = read_json(Path("results/readers/drqa/seed_1", readers.FILE))
+    assert measured["amazon_f1"] == pytest.approx(Reader.load(folder).evaluate(sample.train)["f1"])
+    assert measured["question_ms"] > 0 and measured["hardware"].endswith(" 1 thread")
+    assert not budgets.is_due(run, RECORDS)
+    assert readers.table(RECORDS).rows[0][4] == f"{RunFolder(folder).result()['parameters']:,}"
