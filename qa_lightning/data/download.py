@@ -12,13 +12,16 @@ TIMEOUT = (15, 60)  # seconds to connect, and to wait for more bytes
 PAUSES = (1, 2, 4, 8)  # seconds before each further try; any progress starts the count again
 
 
-def fetch(url: str, partial: Path) -> None:
-    """Add to `partial` until it is the whole file. Raises `ConnectionError` with the cause."""
+def fetch(url: str, partial: Path, part: range | None = None) -> None:
+    """Add to `partial` until it is the whole file, or that `part` of its bytes.
+
+    Raises `ConnectionError` with the cause.
+    """
     partial.touch()
     furthest, pauses = partial.stat().st_size, iter(PAUSES)
     while True:
         try:
-            return _fetch_rest(url, partial)
+            return _fetch_rest(url, partial, part)
         except requests.RequestException as error:
             if (size := partial.stat().st_size) > furthest:
                 furthest, pauses = size, iter(PAUSES)
@@ -30,15 +33,23 @@ def fetch(url: str, partial: Path) -> None:
             time.sleep(pause)
 
 
-def _fetch_rest(url: str, partial: Path) -> None:
+def _fetch_rest(url: str, partial: Path, part: range | None) -> None:
     have = partial.stat().st_size
     # A range counts the bytes as they are sent, so they must come uncompressed.
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    headers = {"Accept-Encoding": "identity"}
+    if part:
+        if have >= len(part):
+            return
+        headers["Range"] = f"bytes={part[have]}-{part[-1]}"
+    elif have:
+        headers["Range"] = f"bytes={have}-"
     with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
         if response.status_code == requests.codes.range_not_satisfiable:
             return  # nothing is left; the caller checks the whole
         response.raise_for_status()
         if response.status_code != requests.codes.partial_content:
+            if part:
+                raise ConnectionError("the server no longer sends parts of a file")
             have = 0  # the server sends the whole file again
         left = response.headers.get("Content-Length", "")
         total, silent = have + int(left) if left.isdecimal() else None, not sys.stderr.isatty()

@@ -4,7 +4,7 @@ import os
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from filelock import FileLock
@@ -30,13 +30,13 @@ GLOVE = {  # the embedding's name: its archive, and the file in it
 
 def squad(split: str, version: str = "1.1") -> Path:
     name = f"{split}-v{version}.json"
-    return find(name, f"{name}.gz") or _download(SQUAD_URL, name, SQUAD[name])
+    return find(name, f"{name}.gz") or _download(SQUAD_URL + name, name, SQUAD[name])
 
 
 def glove_files(name: str) -> Iterator[Path]:
-    """Every available form of it: plain, gzipped or in its zip archive."""
+    """Every available form of it: plain, gzipped, zipped alone or in its archive."""
     archive, member = GLOVE[name]
-    return _available(member, f"{member}.gz", archive)
+    return _available(member, f"{member}.gz", f"{member}.zip", archive)
 
 
 def find_glove(name: str) -> Path | None:
@@ -44,8 +44,15 @@ def find_glove(name: str) -> Path | None:
 
 
 def glove(name: str) -> Path:
+    if found := find_glove(name):
+        return found
+    from qa_lightning.data.zip_members import find_member  # only a first run needs it
+
+    archive, file = GLOVE[name]
     # Its makers publish no checksum. A zip carries its own.
-    return find_glove(name) or _download(GLOVE_URL, GLOVE[name][0], None)
+    if member := find_member(GLOVE_URL + archive, file):
+        return _download(GLOVE_URL + archive, f"{file}.zip", None, member.fetch)
+    return _download(GLOVE_URL + archive, archive, None)
 
 
 def _folders() -> list[Path]:
@@ -63,8 +70,10 @@ def _available(*names: str) -> Iterator[Path]:
     return (p for p in candidates if p.is_file() and (not seal_of(p).exists() or intact(p)))
 
 
-def _download(base: str, name: str, sha256: str | None) -> Path:
-    from qa_lightning.data.download import fetch  # only a first run needs it
+def _download(
+    url: str, name: str, sha256: str | None, fetch: Callable[[str, Path], None] | None = None
+) -> Path:
+    from qa_lightning.data import download  # only a first run needs it
 
     path = _folders()[-1] / name
     partial = path.with_name(f"{name}.unfinished")
@@ -72,8 +81,8 @@ def _download(base: str, name: str, sha256: str | None) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"):
             if not intact(path):
-                print(f"Downloading {base}{name}", file=sys.stderr)
-                fetch(base + name, partial)
+                print(f"Downloading {name} from {url}", file=sys.stderr)
+                (fetch or download.fetch)(url, partial)
                 if not (digest(partial) == sha256 if sha256 else _is_sound_zip(partial)):
                     partial.unlink()
                     raise ConnectionError("it arrived damaged")
@@ -81,7 +90,7 @@ def _download(base: str, name: str, sha256: str | None) -> Path:
     except OSError as error:
         raise QAError(
             f"{name}: the download failed ({error.strerror or error}); run the command again to "
-            f"go on with it, or fetch {base}{name} and put it in {_folders()[0]}"
+            f"go on with it, or fetch {url} and put it in {_folders()[0]}"
         ) from error
     return path
 

@@ -1,13 +1,11 @@
 """What can be reported on: a run, a model file, or any system's predictions file."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from qa_lightning.data.files.columns import ColumnNames
-from qa_lightning.data.files.examples import Example
 from qa_lightning.data.files.predictions import check_some_match, match_predictions
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine

@@ -4,6 +4,8 @@ import hashlib
 import json
 import socket
 import threading
+import zipfile
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -26,11 +28,19 @@ class Handler(BaseHTTPRequestHandler):
         fault, count = server.faults.pop(0) if server.faults else (None, None)
         if isinstance(fault, int):
             return self.send_error(fault)
-        first = int(self.headers.get("Range", "bytes=0-")[6:-1]) * server.ranges
-        self.send_response(206 if first else 200)
-        self.send_header("Content-Length", str(len(server.body) - first))
+        asked, size = self.headers.get("Range") if server.ranges else None, len(server.body)
+        first, last = asked[6:].split("-") if asked else ("0", "")
+        part = (
+            range(size)[int(first) : int(last or size) + 1] if first else range(size)[-int(last) :]
+        )
+        self.send_response(206 if asked else 200)
+        if asked:
+            self.send_header("Content-Range", f"bytes {part[0]}-{part[-1]}/{size}")
+        self.send_header("Content-Length", str(len(part)))
         self.end_headers()
-        server.sent = self.wfile.write(server.body[first:][:count])
+        server.sent = len(body := server.body[part.start : part.stop][:count])
+        with suppress(ConnectionError):  # a client that wanted a part hangs up
+            self.wfile.write(body)
         if fault == "stall":
             server.over.wait(30)
 
@@ -61,10 +71,11 @@ def test_downloads_once_with_a_progress_bar(server, capsys, monkeypatch):
     assert server.requests == ["/dev-v1.1.json"] and "100%" in capsys.readouterr().err
 
 
-def test_one_archive_serves_each_glove_size(server):
+def test_without_ranges_one_whole_archive_serves_each_glove_size(server):
+    server.ranges = False
     server.body = zipped(**{"glove.6B.50d.txt": "a 1 2", "glove.6B.100d.txt": "a 1 2 3"})
     widths = [read_vectors(configure(f"embedding=glove_6b_{n}d")).table.shape[1] for n in (50, 100)]
-    assert widths == [2, 3] and server.requests == ["/glove.6B.zip"]
+    assert widths == [2, 3] and server.requests == ["/glove.6B.zip"] * 2  # one for the index
 
 
 def test_the_data_folder_comes_first_and_is_only_read(server, tmp_path, monkeypatch):
@@ -87,25 +98,49 @@ def test_a_wrong_download_leaves_no_file(server, tmp_path, fetch):
 
 
 BLOCK = 2**14
-LARGE = zipped(**{"glove.6B.50d.txt": "a 1 2\n" * BLOCK})
+FILES = {f"glove.6B.{n}d.txt": f"a{n} 1 2\n" * BLOCK for n in (100, 50, 300)}
+LARGE = zipped(**FILES)
+INDEX = (None, None)  # the request for the archive's index goes well
+
+
+def unpacked(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
+
+
+@pytest.mark.parametrize("size", [50, 100, 300])
+def test_only_the_vector_file_that_is_needed_is_fetched(server, size):
+    server.body, name = LARGE, f"glove.6B.{size}d.txt"
+    assert read_vectors(configure(f"embedding=glove_6b_{size}d")).words == [f"a{size}"]
+    assert unpacked(public_sets.glove(f"glove_6b_{size}d")) == {name: FILES[name]}
+    assert len(server.requests) == 2 and 0 < server.sent - len(FILES[name]) < 100
+
+
+def test_a_part_goes_on_after_stalls_drops_and_server_errors(server, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUT", (5, 0.5))
+    server.body, server.faults = LARGE, [("drop", 100), INDEX]
+    server.faults += [("drop", BLOCK), (503, 0), ("stall", 2 * BLOCK), ("drop", BLOCK)]
+    text = FILES["glove.6B.50d.txt"]
+    assert unpacked(public_sets.glove("glove_6b_50d")) == {"glove.6B.50d.txt": text}
+    assert 0 < server.sent - (len(text) - 4 * BLOCK) < 100
 
 
 @pytest.mark.parametrize("ranges", [True, False])
-def test_a_download_goes_on_after_stalls_drops_and_server_errors(server, monkeypatch, ranges):
-    monkeypatch.setattr(download, "TIMEOUT", (5, 0.5))
+def test_so_does_a_whole_file(server, monkeypatch, ranges):
+    monkeypatch.setitem(public_sets.SQUAD, "dev-v1.1.json", hashlib.sha256(LARGE).hexdigest())
     server.body, server.ranges = LARGE, ranges
-    server.faults = [("drop", BLOCK), (503, 0), ("stall", 2 * BLOCK), ("drop", BLOCK)]
-    assert public_sets.glove("glove_6b_50d").read_bytes() == LARGE
+    server.faults = [("drop", BLOCK), (503, 0), ("drop", 3 * BLOCK)]
+    assert public_sets.squad("dev").read_bytes() == LARGE
     assert server.sent == len(LARGE) - 4 * BLOCK * ranges
 
 
 def test_the_next_run_goes_on_with_a_download_that_was_given_up(server):
-    server.body, server.faults = LARGE, [("drop", BLOCK), ("drop", 0), ("drop", 0)]
+    server.body, server.faults = LARGE, [INDEX, ("drop", BLOCK), ("drop", 0), ("drop", 0)]
     with pytest.raises(QAError, match=r"the connection dropped.*run the command again"):
         public_sets.glove("glove_6b_50d")
     assert public_sets.find_glove("glove_6b_50d") is None
-    assert public_sets.glove("glove_6b_50d").read_bytes() == LARGE
-    assert server.sent == len(LARGE) - BLOCK
+    (text,) = unpacked(public_sets.glove("glove_6b_50d")).values()
+    assert text == FILES["glove.6B.50d.txt"] and 0 < server.sent - (len(text) - BLOCK) < 100
 
 
 def test_a_missing_file_is_asked_for_once(server):
