@@ -25,7 +25,7 @@ from qa_lightning.atomic import atomic_write, remove_partial_writes, write_text
 from qa_lightning.limits import CACHE_MB
 
 Writer = Callable[[IO[bytes]], object]
-DERIVED = ("answers", "documents", "hashes", "prepared", "vectors")
+DERIVED = ("answers", "documents", "hashes", "prepared", "teachers", "vectors")
 KEPT = ("dashboards", "demo", "downloads", "kernels", "stand-in")
 
 

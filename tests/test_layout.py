@@ -7,7 +7,7 @@ import sys
 from tests.support import ROOT
 
 LAYERS = [
-    *({"cli"}, {"launch", "serving"}, {"reporting"}, {"inference", "training"}),
+    *({"cli"}, {"launch", "serving"}, {"reporting"}, {"training"}, {"inference"}),
     *({"onnx"}, {"storage"}, {"model", "documents"}, {"scoring"}, {"data"}, {"cache"}),
     {"atomic", "batch", "config", "limits", "machine", "shipped", "windows"},
     {"errors"},

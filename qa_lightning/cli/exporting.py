@@ -50,7 +50,7 @@ def export(
     line = f"Wrote {output}"
     if output.is_file():
         line += f": {output.stat().st_size / 1e6:.1f} MB"
-    if not engine.subwords:
+    if not (engine.subwords or saved.vocabulary.subword_table):
         line += f", with {counts.trained:,} training words and {counts.others:,} others"
     if counts.own:
         line += (

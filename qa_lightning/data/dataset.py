@@ -1,5 +1,7 @@
 """Some of a corpus's questions, as batches of arrays."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from qa_lightning.batch import Array, Batch, Gold, Tokens, Words
@@ -8,6 +10,21 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import SplitText, Subwords
 from qa_lightning.data.text.word_shapes import traits
 from qa_lightning.data.vectors.vocabulary import Lookup
+
+
+class Taught(NamedTuple):
+    """A teacher's K likeliest spans for each of N questions, the likeliest first."""
+
+    spans: np.ndarray  # (N, K, 2) first and last token
+    log_p: np.ndarray  # (N, K), which is -inf where there is no span
+    none: np.ndarray  # (N,) its probability that there is no answer; NaN if it cannot tell
+
+    def within(self, lengths: np.ndarray) -> "Taught":
+        """Without the spans that do not lie in contexts of those `lengths`."""
+        first, last = self.spans.transpose(2, 0, 1)
+        inside = (first >= 0) & (first <= last) & (last < lengths[:, None])
+        spans = np.where(inside[:, :, None], self.spans, 0)
+        return Taught(spans, np.where(inside, self.log_p, -np.inf), self.none)
 
 
 class Questions:
@@ -28,6 +45,7 @@ class Questions:
         self.answer = corpus.answer[self.indices]
         self.answerable = ~corpus.unanswerable(self.indices)
         self.distracted = np.zeros(len(self.indices), bool)  # asked of a wrong paragraph
+        self.taught: Taught | None = None
         self._unknown = lookup.unknown
         self._paragraphs = self.indices  # the questions whose contexts are read
         self._split: dict[int, SplitText] = {}  # by a text's first token
@@ -38,6 +56,12 @@ class Questions:
     @property
     def examples(self) -> list[Example]:
         return [self.corpus.examples[i] for i in self.indices]
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each question with the whole context that it is asked of."""
+        examples, both = self.corpus.examples, zip(self.indices, self._paragraphs, strict=True)
+        return [(examples[asked].question, examples[read].context) for asked, read in both]
 
     @property
     def usable(self) -> np.ndarray:
@@ -74,6 +98,25 @@ class Questions:
         self.answerable = np.pad(self.answerable, (0, len(pairs)))
         self.distracted = np.pad(self.distracted, (0, len(pairs)), constant_values=True)
 
+    def learn_from(self, taught: Taught, window: int, can_abstain: bool) -> None:
+        """For training: an unlabelled question takes the teacher's best span as its gold answer.
+
+        It is dropped if the teacher has none that fits, or would rather abstain while the model
+        cannot.
+        """
+        unlabelled, best = self.answerable & (self.answer[:, 0] < 0), taught.spans[:, 0]
+        declined = unlabelled & (taught.none > 0.5)
+        fits = np.isfinite(taught.log_p[:, 0]) & (best[:, 1] - best[:, 0] < window)
+        answered = unlabelled & ~declined & fits
+        self.answer[answered] = best[answered]
+        self.answerable &= ~declined
+        kept = ~unlabelled | answered | (declined & can_abstain)
+        self.taught = Taught(*(each[kept] for each in taught))
+        self.indices, self._paragraphs = self.indices[kept], self._paragraphs[kept]
+        self.context, self.question = self.context[kept], self.question[kept]
+        self.answer, self.answerable = self.answer[kept], self.answerable[kept]
+        self.distracted = self.distracted[kept]
+
     def crop(self, window: int, seed: int) -> None:
         """For training: cut each longer context to a window, placed at random around its answer."""
         long = self.context[:, 1] > window
@@ -84,6 +127,9 @@ class Questions:
         self.context[long, 0] += shift
         self.context[long, 1] = window
         self.answer[long] -= np.where(first >= 0, shift, 0)[:, None]
+        if self.taught:
+            self.taught.spans[long] -= shift[:, None, None]
+            self.taught = self.taught.within(self.context[:, 1])
 
     def __getitem__(self, positions: np.ndarray) -> Batch:
         runs = self.context[positions], self.question[positions]

@@ -37,7 +37,7 @@ from qa_lightning.inference.answers import (
 )
 from qa_lightning.inference.inspection import Inspection, inspect
 from qa_lightning.inference.member import Member
-from qa_lightning.scoring.abstaining import mean_odds
+from qa_lightning.scoring.abstaining import mean_odds, whereabouts
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.scoring.steps import IMPOSSIBLE
 
@@ -143,6 +143,15 @@ class Engine:
             without_repeats(compete(*found, threshold, bias, rank_empty), top, distinct)
             for found in self._read_parts(parts, top, distinct, search or self.search)
         ]
+
+    def beliefs(self, corpus: Corpus, top: int) -> Iterator[tuple[list[Answer], float | None]]:
+        """Each question's likeliest spans, and the probability that it has no answer, if known."""
+        rows = np.arange(len(corpus.examples))
+        parts = Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords)
+        for readings, priors in self._read_parts(parts, top, False, self.search):
+            answers = without_repeats(compete(readings, priors, None, math.inf), top, False)
+            none = whereabouts([each.odds for each in readings], priors)[1]
+            yield [each for each in answers if each.text], none if self.abstains else None
 
     def ask(
         self,

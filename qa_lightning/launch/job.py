@@ -58,7 +58,7 @@ def check(config: Config, resume: bool = False) -> None:
     embedding = config.embedding
     if embedding.name == "file" and not embedding.path:
         raise QAError("embedding.path: embedding=file needs the path of a vector file")
-    needs_no_path = embedding.name in (*public_sets.GLOVE, "random", "transformer")
+    needs_no_path = embedding.name in (*public_sets.GLOVE, "random", "transformer", "subwords")
     if embedding.path and needs_no_path and not resume:
         raise QAError(f"embedding.path: embedding={embedding.name} reads none; add embedding=file")
     check_files(config, resume)

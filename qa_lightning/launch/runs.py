@@ -114,10 +114,15 @@ def checked_config(composed: DictConfig) -> Config:
         group, _, name = key.partition(".")
         section = getattr(config, group)
         setattr(section, name, _files(key, getattr(section, name)))
-    if start := config.init_from:
-        on_hub = start.startswith(HUB)
-        config.init_from = HUB + _model(start[len(HUB) :]) if on_hub else str(_absolute(start))
-    if config.embedding.name == "transformer" and "model" in config.embedding.options:
+    if config.init_from:
+        config.init_from = _run(config.init_from)
+    if teacher := config.loss.get("teacher"):
+        teachers = [
+            _run(str(each)) for each in (teacher if isinstance(teacher, list) else [teacher])
+        ]
+        config.loss["teacher"] = teachers if len(teachers) > 1 else teachers[0]
+    from_the_hub = config.embedding.name in ("transformer", "subwords")
+    if from_the_hub and "model" in config.embedding.options:
         config.embedding.options["model"] = _model(str(config.embedding.options["model"]))
     config.plugins = [str(_absolute(file)) for file in config.plugins]
     load_plugins(config.plugins, reload=False)  # all trials of a sweep run the same code
@@ -126,6 +131,10 @@ def checked_config(composed: DictConfig) -> Config:
         base = SavedModel.load(config.init_from).config
         config = inheritance.fine_tuning(base, config, typed_values())
     return config
+
+
+def _run(given: str) -> str:
+    return HUB + _model(given.removeprefix(HUB)) if given.startswith(HUB) else str(_absolute(given))
 
 
 def _drop_keys_of_replaced_parts(config: Config) -> None:

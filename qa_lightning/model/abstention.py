@@ -74,5 +74,8 @@ class Abstaining(Pointers):
     def steps(self, count: int) -> Tensor:
         return self.given.steps(count)
 
+    def boundaries(self) -> Tensor:
+        return self.given.boundaries()
+
     def for_search(self) -> Steps:
         return replace(self.given.for_search(), odds=self.odds.numpy(force=True))

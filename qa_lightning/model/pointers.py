@@ -40,6 +40,10 @@ class Pointers(ABC):
     def steps(self, count: int) -> Tensor:
         """(B, at most `count`, P) log-probabilities of the first steps. Step 0 is the start."""
 
+    def boundaries(self) -> Tensor:
+        """(B, 1 or 2, P) log-probabilities of the start, and of the end if a step points at it."""
+        return self.steps(1)
+
     @abstractmethod
     def for_search(self) -> Steps:
         """The same distributions in NumPy, where they give their spans' scores."""
@@ -70,6 +74,9 @@ class Boundary(Pointers):
 
     def steps(self, count: int) -> Tensor:
         return torch.stack([self.start, self.end][:count], 1)
+
+    def boundaries(self) -> Tensor:
+        return self.steps(2)
 
     def for_search(self) -> Steps:
         return BoundarySteps(self.start.numpy(force=True), self.end.numpy(force=True))

@@ -37,7 +37,14 @@ def export(
     conversion.check_size(saved, vectors, common_words)
     saved, common, rows, counts = portable(saved, vectors, common_words)
     old, table = saved.vocabulary, torch.cat([saved.network.embedding.table.data, rows])
-    vocabulary = Vocabulary(old.words + common, [], old.width, old.tokenizer, old.subwords)
+    vocabulary = Vocabulary(
+        old.words + common,
+        [],
+        old.width,
+        old.tokenizer,
+        old.subwords,
+        subword_table=old.subword_table,
+    )
     network, example = saved.network, _batch(saved, vectors, [TEXT[:60], TEXT[:130]])
     try:
         with torch.no_grad():

@@ -6,7 +6,6 @@ an answer is its offsets and its probability, under a hash of its question and c
 
 import functools
 import hashlib
-import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,15 +13,14 @@ from typing import Any
 
 import msgspec
 
-from qa_lightning import __version__
 from qa_lightning.atomic import write_text
-from qa_lightning.cache import derived, digest, digest_of
+from qa_lightning.cache import derived, digest_of
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
 from qa_lightning.errors import QAError
 from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
-from qa_lightning.storage.checkpoint import SavedModel
+from qa_lightning.inference.identity import identity
 from qa_lightning.storage.header import check_format_version
 from qa_lightning.storage.run_folder import RunFolder, read_values
 
@@ -96,22 +94,7 @@ def cached_spans(engine: Engine, examples: Mapping[str, Example]) -> Spans:
         found = zip(examples, engine.answer(corpus), strict=True)
         return {key: (int(a.start), int(a.end), float(a.score)) for key, (a,) in found}
 
-    name = f"answers/{digest_of(CACHE_VERSION, _identity(engine), sorted(examples))}.json"
+    name = f"answers/{digest_of(CACHE_VERSION, identity(engine), sorted(examples))}.json"
     model = filter(Path.is_file, [engine.members[0].saved.path])
     with derived(name, lambda file: file.write(msgspec.json.encode(answer())), model) as file:
         return msgspec.json.decode(file.read(), type=Spans)
-
-
-def _identity(engine: Engine) -> str:
-    """Changes with anything that could change an answer: the model, its vectors or its code."""
-    (member,) = engine.members
-    saved, weights = member.saved, hashlib.sha256()
-    code: set[str] = set()
-    if isinstance(saved, SavedModel):
-        modules = {inspect.getmodule(type(part)) for part in saved.network.modules()}
-        code = {digest(Path(file)) for m in modules if (file := getattr(m, "__file__", None))}
-        if not saved.path.is_file():  # it is from the hub
-            for tensor in saved.network.state_dict().values():
-                weights.update(tensor.numpy().tobytes())
-    model = digest(saved.path) if saved.path.is_file() else (saved.header, weights.hexdigest())
-    return digest_of(__version__, model, member.lacks_vector_file, sorted(code))

@@ -12,6 +12,7 @@ import torch
 from qa_lightning.config import Config
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
+from qa_lightning.model.embeddings.subword_vectors import SubwordVectors
 from qa_lightning.model.embeddings.word_vectors import WordVectors
 from qa_lightning.model.network import Network
 from qa_lightning.storage import checkpoint
@@ -72,7 +73,9 @@ def portable(saved: SavedModel, vectors: Vectors | None, others: int) -> Portabl
     if subwords:
         architecture = json.dumps(without_folders(json.loads(subwords.architecture)))
         subwords = replace(subwords, architecture=architecture)
-    vocabulary = Vocabulary(words, [], old.width, old.tokenizer, subwords, old.first_own)
+    vocabulary = Vocabulary(
+        words, [], old.width, old.tokenizer, subwords, old.first_own, old.subword_table
+    )
     config = _public(saved.config)
     header = describe(config, vocabulary, saved.header["vectors_sha256"]) | {EXPORTED: True}
     stripped = SavedModel(saved.path, config, vocabulary, header, network)
@@ -83,7 +86,10 @@ def _with_own_words_sorted(saved: SavedModel) -> tuple[Network, list[str]]:
     """Words are numbered as they first occur, so in that order they would retell the text."""
     vocabulary, network = saved.vocabulary, saved.network
     # A user's own embedding may hold more than the table in that order.
-    if not (own := vocabulary.own_words) or type(network.embedding) is not WordVectors:
+    if not (own := vocabulary.own_words) or type(network.embedding) not in (
+        WordVectors,
+        SubwordVectors,
+    ):
         return network, vocabulary.words
     words = vocabulary.words[: len(vocabulary.words) - len(own)] + sorted(own)
     table = network.embedding.table.data[[0, *(vocabulary.rows[word] for word in words)]]

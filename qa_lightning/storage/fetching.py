@@ -33,6 +33,7 @@ class Pretrained(NamedTuple):
     pad: int
     weights: dict[str, Tensor]  # under their names in the embedding
     head: Head | None
+    table: Tensor  # (subwords, d) its input embeddings
 
 
 def fetch(given: str, with_head: bool = False) -> Pretrained:
@@ -66,6 +67,7 @@ def fetch(given: str, with_head: bool = False) -> Pretrained:
         tokenizer.pad_token_id or 0,
         nn.ModuleDict({"body": body, "head_layers": layers}).state_dict(),
         None if logits is None else Head(last.weight.data, logits),
+        model.get_input_embeddings().weight.data,
     )
 
 

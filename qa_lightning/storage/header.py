@@ -9,6 +9,7 @@ import msgspec
 from qa_lightning.config import Config
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.text.subwords import Subwords
+from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 
@@ -29,6 +30,7 @@ def describe(config: Config, vocabulary: Vocabulary, vectors_sha256: str | None)
         "first_own": vocabulary.first_own,
         "vectors_sha256": vectors_sha256,
         "pieces": vocabulary.subwords and asdict(vocabulary.subwords),
+        "subword_table": vocabulary.subword_table and asdict(vocabulary.subword_table),
     }
 
 
@@ -57,12 +59,17 @@ def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
     is_transformer = config.embedding.name == "transformer"
     if bool(subwords) != is_transformer or (subwords and not subwords.fit):
         raise ValueError("its subwords do not suit its embedding")
+    table = msgspec.convert(header.get("subword_table"), SubwordTable | None)
+    if bool(table) != (config.embedding.name == "subwords"):
+        raise ValueError("its table of subwords does not suit its embedding")
+    if table:
+        table.check(width)
     words, pruned = split_words(header["words"]), split_words(header["pruned"])
     # Where it was not recorded, any word may be the user's.
     unrecorded = 0 if config.data.train or config.init_from else None
     first_own = msgspec.convert(header.get("first_own", unrecorded), int | None)
     version = header["tokenizer"]["version"]
-    return config, Vocabulary(words, pruned, width, version, subwords, first_own)
+    return config, Vocabulary(words, pruned, width, version, subwords, first_own, table)
 
 
 @dataclass

@@ -17,6 +17,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import Subwords
+from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.model.build import restore_network
@@ -40,6 +41,17 @@ def as_embedding(config: Config) -> tuple[Vocabulary, dict[str, Tensor]]:
     name = config.embedding.options["model"]
     with _about(f"embedding.model={name}"):
         return _parts(config, fetch(name))
+
+
+def as_subword_table(config: Config) -> Vocabulary:
+    """What `embedding=subwords` starts from."""
+    name, size = config.embedding.options["model"], config.embedding.size
+    with _about(f"embedding.model={name}"):
+        found = fetch(name)
+    if size > (most := found.table.shape[1]):
+        raise QAError(f"embedding.size={size}: the table of {name} has only {most} dimensions")
+    table = SubwordTable.of(found.tokenizer, found.table.numpy(), size)
+    return Vocabulary([], [], size, subword_table=table)
 
 
 def as_reader(run: str) -> tuple[Config, Vocabulary, Network]:

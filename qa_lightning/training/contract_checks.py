@@ -14,7 +14,7 @@ from torch.nn.functional import pad
 from qa_lightning.batch import Batch, Gold, Tokens
 from qa_lightning.config import Config, Search, SearchName
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.dataset import Questions
+from qa_lightning.data.dataset import Questions, Taught
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import one_line
@@ -59,6 +59,10 @@ class Specimen:
         self.network = build_network(config, table, self.vocabulary.architecture).eval()
         lookup = self.vocabulary.look_up(corpus.words, None)
         self.questions = Questions(corpus, lookup, spelling=True)
+        certain = np.zeros(
+            (len(TEXTS), 1), np.float32
+        )  # a teacher that is sure of the gold answers
+        self.questions.taught = Taught(corpus.answer[:, None], certain, certain[:, 0])
         self.objective = Objective(config, self.questions)
 
     def batch(self, *rows: int) -> Batch:

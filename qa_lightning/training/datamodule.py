@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -24,14 +23,16 @@ from qa_lightning.data.configured_files import (
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors
+from qa_lightning.data.files.examples import Example
 from qa_lightning.data.mixing import joined
-from qa_lightning.data.notes import sentences
+from qa_lightning.data.notes import Kind, of_kinds, sentences
 from qa_lightning.data.summary import coverage_warning, long_answers
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 from qa_lightning.training.evaluation import AsRead
+from qa_lightning.training.teacher import consult
 
 OWN_DATA_HOLDOUT = 0.1
 
@@ -72,26 +73,34 @@ class SquadData(LightningDataModule):
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
-        corpora = {split: self._read(files, base) for split, files in self.files.items()}
+        corpora = {split: self._read(split, base) for split in self.files}
         read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
         self.fields = {path: each.fields for path, each in read}
 
-        corpus = joined(corpora["train"])
+        corpus, has_teacher = joined(corpora["train"]), bool(config.loss.get("teacher"))
+        if has_teacher:  # one file may be all unlabelled, but the scores need some answers
+            usable, named = compress(corpus.examples, corpus.usable), self.files["train"][0]
+            check_scorable(named, usable, corpus.notes, "skip")
         train = self._scored(corpus)
         train = train[corpus.usable[train]]
         holdout = data.holdout or (0 if "dev" in corpora else OWN_DATA_HOLDOUT)
         if holdout:
             train, selection = splits.hold_out(corpus, train, holdout)
-        train = self._trainable(corpus, train, window)
+        train = labelled = self._trainable(corpus, train, window)
+        if has_teacher:
+            held_out = selection if holdout else np.zeros(0, int)
+            train = np.union1d(train, _unlabelled(corpus, held_out))
         train = splits.sample(train, math.ceil(data.fraction * len(train)))
 
         vectors = read_vectors(config)
         self.vectors_sha256 = vectors.sha256 if vectors else None
         self.notes += vectors.notes if vectors else []
         width = vectors.table.shape[1] if vectors else config.embedding.size
-        counts = zip(corpus.words, corpus.count_words(train).tolist(), strict=True)
+        counts = dict(zip(corpus.words, corpus.count_words(train).tolist(), strict=True))
+        if base and base.subword_table and not config.embedding.tune:
+            counts = {}  # a word needs a row of its own only to be trained
         self.vocabulary, self.new_rows = (base or Vocabulary([], [], width)).grow(
-            {word: n for word, n in counts if n},
+            {word: n for word, n in counts.items() if n},
             vectors,
             config.embedding.min_count,
             config.seed,
@@ -100,16 +109,26 @@ class SquadData(LightningDataModule):
         lookup = self.vocabulary.look_up(corpus.words, vectors)
         questions = partial(Questions, spelling=spelling)
         self.train = questions(corpus, lookup, train)
-        self.train_questions = len(train)
         if data.distractors:
             self.train.add_distractors(pairs := find_distractors(corpus, train, data.distractors))
             self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
+        if has_teacher:
+            self.train.learn_from(consult(config, self.train), window, config.no_answer)
+            examples = compress(self.train.examples, ~self.train.distracted)
+            if count := sum(map(_is_unlabelled, examples)):
+                self.notes.append(
+                    f"unlabelled questions, trained on the teacher's answers: {count:,}"
+                )
+        self.train_questions = int((~self.train.distracted).sum())
         self.train.crop(window, config.seed)
         self.weights = None  # of each training example
         if data.weights:
             sizes = [len(each.examples) for each in corpora["train"]]
             self.weights = np.repeat(data.weights, sizes)[self.train.indices]
-        self.train_sample = questions(corpus, lookup, splits.sample(train, data.train_sample))
+        scored = train[np.isin(train, labelled)]
+        if not len(scored):
+            raise QAError(f"data.fraction={data.fraction}: leaves no question that has an answer")
+        self.train_sample = questions(corpus, lookup, splits.sample(scored, data.train_sample))
         self.selection_name = "holdout" if holdout else "dev"
         if not holdout:
             (corpus,) = corpora["dev"]
@@ -123,13 +142,16 @@ class SquadData(LightningDataModule):
         if not self.vocabulary.subwords:
             self.notes += coverage_warning(*self.train.unknown_tokens())
 
-    def _read(self, files: list[Path], base: Vocabulary | None) -> list[Corpus]:
+    def _read(self, split: str, base: Vocabulary | None) -> list[Corpus]:
+        files, taught = self.files[split], split == "train" and self.config.loss.get("teacher")
         version, subwords = (base.tokenizer, base.subwords) if base else (tokenizer.VERSION, None)
         corpora = [Corpus.read(path, self.config.data.columns, version, subwords) for path in files]
         for path, name, corpus in zip(files, names_of(files), corpora, strict=True):
             notes = notes_under(corpus.notes, choose(can_abstain=self.config.no_answer))
-            # Even a model that abstains needs some questions that have an answer.
-            check_scorable(path, compress(corpus.examples, corpus.usable), notes, "skip")
+            if taught:
+                notes = notes - of_kinds(notes, Kind.UNLABELLED)
+            else:  # even a model that abstains needs some questions that have an answer
+                check_scorable(path, compress(corpus.examples, corpus.usable), notes, "skip")
             notes = notes + long_answers(corpus, self.config.search)
             self.notes += [f"{name}: {sentence}" for sentence in sentences(notes)]
         return corpora
@@ -198,3 +220,14 @@ class SquadData(LightningDataModule):
     @property
     def _on_gpu(self) -> bool:
         return bool(self.trainer and self.trainer.strategy.root_device.type == "cuda")
+
+
+def _is_unlabelled(example: Example) -> bool:
+    return not example.answers and not example.unanswerable
+
+
+def _unlabelled(corpus: Corpus, held_out: np.ndarray) -> np.ndarray:
+    """Those that a teacher can label, other than the ones about an article of the holdout."""
+    articles = {corpus.examples[n].article for n in held_out.tolist()}
+    wanted = [_is_unlabelled(e) and e.article not in articles for e in corpus.examples]
+    return np.flatnonzero(wanted & corpus.usable)

@@ -37,6 +37,8 @@ def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
     vocabulary, taken = (base.vocabulary, base.network.state_dict()) if base else (None, {})
     if not base and config.embedding.name == "transformer":
         vocabulary, taken = hub.as_embedding(config)
+    elif not base and config.embedding.name == "subwords":
+        vocabulary = hub.as_subword_table(config)
     data = SquadData(config, shape.window, spelling, vocabulary)
     if base:
         source, began = vector_file(config), base.header["vectors_sha256"]

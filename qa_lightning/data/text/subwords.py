@@ -13,11 +13,34 @@ import regex
 from qa_lightning.batch import SubwordRows
 from qa_lightning.data.text.plain import plain
 from qa_lightning.data.text.scripts import WITHOUT_SPACES
-from qa_lightning.errors import QAError, missing_extra
+from qa_lightning.errors import QAError
 from qa_lightning.windows import windows
 
 _WITHOUT_SPACES = regex.compile(WITHOUT_SPACES)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def load_tokenizer(definition: str) -> Any:
+    """From the JSON of a `tokenizers.Tokenizer`."""
+    try:
+        from tokenizers import Tokenizer
+    except ImportError:
+        raise QAError(
+            "a model with subwords needs the package tokenizers; pip install it"
+        ) from None
+    try:
+        tokenizer = Tokenizer.from_str(definition)
+    except Exception as error:  # the library raises nothing narrower
+        raise ValueError(f"its tokenizer cannot be read: {error}") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text stays text
+    return tokenizer
+
+
+def encodable(text: str) -> str:
+    """The library refuses half of a surrogate pair."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 class SplitText(NamedTuple):
@@ -43,18 +66,7 @@ class Subwords:
 
     @functools.cached_property
     def _tokenizer(self) -> Any:
-        try:
-            from tokenizers import Tokenizer
-        except ImportError:
-            raise missing_extra("a transformer", "transformers") from None
-        try:
-            tokenizer = Tokenizer.from_str(self.tokenizer)
-        except Exception as error:  # the library raises nothing narrower
-            raise ValueError(f"its tokenizer cannot be read: {error}") from error
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # a "[SEP]" in a user's text stays text
-        return tokenizer
+        return load_tokenizer(self.tokenizer)
 
     @functools.cached_property
     def template(self) -> list[tuple[int | None, int]]:
@@ -93,7 +105,7 @@ class Subwords:
 
     def _encode(self, text: str) -> tuple[np.ndarray, np.ndarray]:
         """Without its typesetting, of which many tokenizers would make subwords."""
-        seen = plain(_SURROGATE.sub("\ufffd", text))
+        seen = plain(encodable(text))
         found = self._tokenizer.encode(seen.text, add_special_tokens=False)
         offsets = seen.slices(np.array(found.offsets or [(0, len(seen.text))]))
         offsets = np.maximum.accumulate(offsets)

@@ -8,6 +8,7 @@ import numpy as np
 
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import VERSION
+from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.table import Vectors
 
 
@@ -29,6 +30,7 @@ class Vocabulary:
 
     `tokenizer` is the version that found and spelt them. A transformer has `subwords` and no words.
     `first_own` is the index at which the words from a user's own data begin, if it has any.
+    A `subword_table` gives a vector to every word that has no row.
     """
 
     def __init__(
@@ -39,7 +41,9 @@ class Vocabulary:
         tokenizer: int = VERSION,
         subwords: Subwords | None = None,
         first_own: int | None = None,
+        subword_table: SubwordTable | None = None,
     ) -> None:
+        self.subword_table = subword_table
         self.tokenizer, self.subwords, self.first_own = tokenizer, subwords, first_own
         self.words, self.pruned, self.width = list(words), frozenset(pruned), width
         self.rows = {word: row for row, word in enumerate(self.words, 1)}
@@ -67,6 +71,13 @@ class Vocabulary:
         """
         if self.subwords:
             return self, np.zeros((0, self.width), np.float32)
+        first_own = len(self.words) if own and self.first_own is None else self.first_own
+        if table := self.subword_table:
+            kept = [word for word, n in counts.items() if n >= min_count and word not in self.rows]
+            grown = Vocabulary(
+                self.words + kept, [], self.width, self.tokenizer, None, first_own, table
+            )
+            return grown, table.vectors(kept)
         totals: Counter[str] = Counter()
         in_file = self._in_file(counts, vectors)
         for word, count in counts.items():
@@ -79,12 +90,13 @@ class Vocabulary:
         else:
             rows = 0.5 * np.random.default_rng(seed).standard_normal((len(kept), self.width), "f")
         pruned = self.pruned | (totals.keys() - set(kept))
-        first_own = len(self.words) if own and self.first_own is None else self.first_own
         grown = Vocabulary(self.words + kept, pruned, self.width, self.tokenizer, None, first_own)
         return grown, rows
 
     def look_up(self, words: Sequence[str], vectors: Vectors | None) -> Lookup:
         """Each word as written, then in lower case; in the vocabulary, then in `vectors`."""
+        if self.subword_table:
+            return self._composed(words, self.subword_table)
         rows, outside = np.zeros((2, len(words)), np.int64)
         taken: list[int] = []
         in_file = self._in_file(words, vectors)
@@ -104,6 +116,12 @@ class Vocabulary:
         if vectors:
             found[1:] = vectors.table[taken]
         return Lookup(rows, outside, found, self.subwords)
+
+    def _composed(self, words: Sequence[str], table: SubwordTable) -> Lookup:
+        rows = np.array([self.rows.get(word, 0) for word in words], np.int64)
+        found = table.vectors([word for word in words if word not in self.rows])
+        outside = np.where(rows == 0, np.cumsum(rows == 0), 0)
+        return Lookup(rows, outside, np.pad(found, ((1, 0), (0, 0))))
 
     def _in_file(self, words: Iterable[str], vectors: Vectors | None) -> dict[str, int]:
         """The rows in `vectors` of the words that it lacks, as written and in lower case."""
