@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from qa_lightning.data.files.examples import read_examples
+from reproduce.readers import AMAZON
 from tests.support import CONTEXT, QUESTION, ROOT, qa, qa_train, write_parts
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,7 +40,7 @@ def files(sample, run, other_run, transformer, own_parts, monkeypatch):
     """All that the pages take the reader to have."""
     copies = {
         sample.train: ["train-v1.1.json", "mine.json"],
-        sample.dev: ["dev-v1.1.json", "dev.json", "held.json", "questions.json"],
+        sample.dev: ["dev-v1.1.json", "dev.json", "held.json", "questions.json", AMAZON],
         sample.vectors: ["glove.6B.50d.txt", "vectors.txt"],
         run / "predictions.json": ["predictions.json"],
     }
@@ -73,6 +74,7 @@ def files(sample, run, other_run, transformer, own_parts, monkeypatch):
 def run_command(command, monkeypatch):
     command = re.sub(r"(hf:|embedding\.model=)\S+", r"\1tiny", command)
     command = command.replace("=minilm", "=minilm embedding.model=tiny")
+    command = command.replace("=subwords", "=subwords embedding.model=tiny embedding.size=8")
     program, *arguments = shlex.split(command, comments=True)
     if program == "cat":  # the context comes by a pipe, and the question would be typed
         monkeypatch.setattr(
@@ -110,4 +112,4 @@ def test_the_examples_run(page, files, monkeypatch):
                 if not command.startswith(ELSEWHERE):
                     run_command(command, monkeypatch)
                     ran += 1
-    assert ran or names or page.name in ("results.md", "performance.md")  # which have only `make`
+    assert ran or names or page.name == "performance.md"  # which has only `make`

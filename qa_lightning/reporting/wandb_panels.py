@@ -1,5 +1,8 @@
 """The summaries, tables and model that a W&B run carries beside its curves."""
 
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -75,11 +78,14 @@ def log_model(run: "Run", folder: RunFolder) -> None:
     from qa_lightning.inference.engine import Engine
     from qa_lightning.storage.export import export
 
-    file = Path(run.dir).with_name("model") / folder.best.name
-    file.parent.mkdir()
     (member,) = Engine([folder.best]).members
     saved: Any = member.saved
-    export(saved, member.vectors, file, COMMON_WORDS)
+    if run.offline:  # it is uploaded later, so it must last
+        (place := Path(run.dir).with_name("model")).mkdir()
+    else:  # W&B sends a file's path with it, and this one tells nothing
+        place = Path(tempfile.mkdtemp())
+        weakref.finalize(run, shutil.rmtree, place, ignore_errors=True)
+    export(saved, member.vectors, file := place / folder.best.name, COMMON_WORDS)
     artifact = wandb.Artifact(f"model-{run.id}", type="model")
     artifact.add_file(str(file), policy="immutable", skip_cache=True)  # so W&B keeps no copy
     run.log_artifact(artifact)

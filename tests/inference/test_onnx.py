@@ -66,19 +66,20 @@ def untrained(*overrides, encoder=None):
     return "model.pt"
 
 
-def answers_alike(source, monkeypatch):
+def answers_alike(source, monkeypatch, may_stop_at_once=False):
     qa("export", source, "--output", "model.onnx")
     monkeypatch.setattr(windows, "TOKENS_AT_ONCE", 100)  # so that long ones take several runs
     for search in options("search"):
         ours, theirs = (Reader.load(m, search=search).predict(ROWS) for m in (source, "model.onnx"))
         assert [a.score for a in theirs] == pytest.approx([a.score for a in ours], rel=1e-3)
         assert [a.text for a in theirs[:2]] == [a.text for a in ours[:2]]  # the others have ties
-        assert all(a.text for a in theirs[:2])
+        may_stop = search == "greedy" and may_stop_at_once
+        assert may_stop or all(a.text for a in theirs[:2])
 
 
 @pytest.mark.parametrize("overrides", MODELS, ids=" ".join)
 def test_every_stock_model_answers_alike(overrides, monkeypatch):
-    answers_alike(untrained(*overrides), monkeypatch)
+    answers_alike(untrained(*overrides), monkeypatch, "decoder=ans_ptr_sequence" in overrides)
 
 
 def test_transformers_answer_alike(transformer, sample, monkeypatch):

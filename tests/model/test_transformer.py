@@ -12,6 +12,7 @@ import torch
 
 from qa_lightning import QAError, Reader
 from qa_lightning.data.files.examples import read_examples
+from qa_lightning.data.text.plain import plain
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import tokenize
 from qa_lightning.storage import checkpoint
@@ -151,15 +152,17 @@ def test_each_word_begins_and_ends_with_its_own_subwords(name):
     def split(text):
         return subwords.read(text, tokenize(text, subwords=subwords).offsets)
 
-    words, offsets = tokenize(MIXED, subwords=subwords)
+    text = plain(MIXED).text  # which is all that a transformer is given
+    words, offsets = tokenize(text, subwords=subwords)
     where = theirs(
-        MIXED, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
+        text, add_special_tokens=False, return_offsets_mapping=True, split_special_tokens=True
     )
-    context, question = split(MIXED), split("When?")
+    context, question = split(text), split("When?")
+    assert split(MIXED).ids.tolist() == context.ids.tolist()
     assert context.ids.tolist() == where.input_ids and theirs.sep_token_id not in context.ids
     for (start, end), (first, last) in zip(offsets, context.ends, strict=True):
         own = [n for n, (a, b) in enumerate(where.offset_mapping) if a < end and start < b]
-        assert (first, last) == (own[0], own[-1]) if own else MIXED[start:end] == "\u200d"
+        assert (first, last) == (own[0], own[-1]) if own else text[start:end] == "\u200d"
     assert "北京是中国的首都" not in words and "北京是中国的首都" in "".join(words)
 
     rows = subwords.rows([(question, context)], len(words), 2)

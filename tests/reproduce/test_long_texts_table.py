@@ -1,6 +1,6 @@
 import numpy as np
 
-from reproduce import long_texts
+from reproduce import long_texts, typesetting
 from tests.support import read_json, write_json
 
 
@@ -19,3 +19,9 @@ def test_one_paragraph_scores_as_the_run_did_and_an_article_lower(run, sample):
     alone, article = long_texts.measure(run, data, 1, [1, 0]).rows
     assert alone[2] == f"{read_json(run / 'result.json')['f1']:.1f}"
     assert float(article[2]) < float(alone[2]) and article[3] != article[2]
+
+
+def test_wrapping_costs_nothing(run, sample):
+    assert typesetting.wrapped("word " * 20).count("\r\n") == 2
+    as_it_is, wrapped = typesetting.measure(run, sample.dev, 1000).rows
+    assert as_it_is[1:] == wrapped[1:] and float(wrapped[3]) > 30

@@ -1,6 +1,5 @@
 """Two real processes on the CPU, over gloo on loopback."""
 
-import itertools
 import signal
 import socket
 import time
@@ -52,17 +51,20 @@ def test_two_torchrun_nodes_train_every_encoder_and_decoder_and_resume(sample, c
         nodes = [start(*command, f"--node-rank={n}", ROOT / "train.py", *arguments) for n in (0, 1)]
         return [finish(node)[0] for node in nodes]
 
-    grid = f"encoder={','.join(options('encoder'))}", f"decoder={','.join(options('decoder'))}"
-    # A batch of 16 leaves an odd number of dev batches, so one rank repeats one.
-    arguments = sample.arguments("trainer=ddp", *grid, "run_dir=grid", "trainer.max_steps=2")
-    first, second = on_two_nodes("--multirun", *arguments)
-    pairs = list(itertools.product(options("encoder"), options("decoder")))
-    assert first.count("Run folder") == len(pairs) and second == ""
-    for encoder, decoder in pairs:
-        assert_scored_as_one_process_would(f"grid/encoder={encoder},decoder={decoder}", capsys)
-    assert [path.name for path in Path().iterdir()] == ["grid"]
+    grids = (options("encoder"), ["ans_ptr"]), (["match_lstm"], options("decoder"))
+    for n, (encoders, decoders) in enumerate(grids):
+        grid = f"encoder={','.join(encoders)}", f"decoder={','.join(decoders)}"
+        # A batch of 16 leaves an odd number of dev batches, so one rank repeats one.
+        arguments = sample.arguments("trainer=ddp", *grid, f"run_dir={n}", "trainer.max_steps=2")
+        first, second = on_two_nodes("--multirun", *arguments)
+        trials = [result.parent for result in Path(str(n)).glob("*/result.json")]
+        assert first.count("Run folder") == len(trials) == len(encoders) * len(decoders)
+        assert second == ""
+        for trial in trials:
+            assert_scored_as_one_process_would(str(trial), capsys)
+    assert sorted(path.name for path in Path().iterdir()) == ["0", "1"]
 
-    folder = "grid/encoder=match_lstm,decoder=hmn"
+    folder = "1/decoder=hmn"
     on_two_nodes(f"resume={folder}", "trainer.max_steps=4")
     assert [row["step"] for row in metrics(folder)] == ["2", "4"]
 

@@ -34,7 +34,7 @@ from tests.support import (
 def test_the_run_folder(run, sample, capsys):
     assert sorted(str(p.relative_to(run)) for p in run.rglob("[!.]*.*")) == [
         *("checkpoints/best.ckpt", "checkpoints/last.ckpt", "config.yaml", "metrics.csv"),
-        *("predictions.json", "result.json", "run.json"),
+        *("predictions.json", "result.json", "run.json", "spans.json"),
     ]
     result = read_json(run / "result.json")
     assert result["f1"] > 30 and result["epochs"] == 8 and result["train_seconds"] > 0
