@@ -58,7 +58,8 @@ def test_only_the_user_names_a_file_to_run(sample):
     for command in ((*QA, "evaluate", "run"), (ROOT / "train.py", "resume=run")):
         assert "plugins=[FILE] or --plugin FILE" in finish(start(*command), 1)[1]
     assert not Path("ran").exists()
-    assert "F1" in finish(start(*QA, "evaluate", "run", "--plugin", "run/plugins/dot.py"))[0]
+    (copy,) = Path("run/plugins").glob("*/dot.py")
+    assert "F1" in finish(start(*QA, "evaluate", "run", "--plugin", copy))[0]
 
 
 def test_an_experiment_file_names_its_plugin_for_every_joblib_job(sample):
