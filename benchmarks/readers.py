@@ -1,6 +1,7 @@
 """Each reader's training rate, and how much of the machine's matrix-product rate that uses."""
 
 from collections.abc import Iterator, Sequence
+from unittest.mock import patch
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -16,7 +17,7 @@ BATCHES = 2
 
 
 def flops(network: Network, batches: Sequence[Batch]) -> float:
-    """Of the products in both passes. The counter sees only torch's plain implementations."""
+    """Of the products in both passes, in torch's plain forms, which alone the counter sees."""
     with (
         no_kernel(),
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
@@ -31,7 +32,8 @@ def flops(network: Network, batches: Sequence[Batch]) -> float:
 
 def readers(bench: Bench) -> Iterator[Figure]:
     """At each paper's sizes, but on the benchmark's vectors and batches."""
-    products, batches = SquareProducts(bench), bench.typical_batches(BATCHES)
+    with patch.object(bench.data.train, "spelling", True):
+        products, batches = SquareProducts(bench), bench.typical_batches(BATCHES)
     for preset in PRESETS:
         network = bench.network(f"experiment={preset}")  # on the benchmark's table of vectors
         seconds = bench.race({"ours": trainer(bench, network, batches), "products": products})

@@ -7,7 +7,7 @@ import torch
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import steps, textbook
+from benchmarks import readers, steps, textbook
 from benchmarks.harness import Bench
 from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
@@ -28,3 +28,10 @@ def test_the_floor_counts_the_products_that_the_textbook_runs(monkeypatch):
         textbook.Reader("coattention", bench.table, steps.L)(batch).backward()
     counted = steps.coattention_flops(batch, 50, hoisted=False)
     assert counted == pytest.approx(counter.get_total_flops(), rel=0.05)
+
+
+def test_the_count_of_a_readers_products_sees_its_lstms():
+    bench = Bench(torch.device("cpu"), 1, Path())
+    (batch,) = bench.typical_batches(1)
+    expected = steps.coattention_flops(batch, 50, hoisted=False)
+    assert readers.flops(bench.network(), [batch]) == pytest.approx(expected, rel=0.15)
