@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 51.2 EM and 61.9 F1 after 1 epoch (19 minutes on one CPU core in bfloat16), with the
+# Expect 50.2 EM and 62.4 F1 after 1 epoch (19 minutes on one CPU core in bfloat16), with the
 # en_core_web_lg_300d vectors of docs/results.md.
 # This is the row "Match-LSTM / Ans-Ptr" of Hong, Hou and Zhao, who report 27.34 EM and 39.65 F1.
 defaults:
