@@ -24,6 +24,7 @@ ELSEWHERE = (
     "srun ",
     "torchrun ",
     "python -m bench",
+    "python -m reproduce",
     "pip ",
     "qa serve",
     "curl ",
