@@ -63,7 +63,7 @@ def test_each_published_row_has_its_preset():
     }
     for row in published_rows():  # a preset's first lines repeat its row, for the reader
         text = (ROOT / f"conf/experiment/{row.preset}.yaml").read_text().replace("\n# ", " ")
-        header = text.partition("This is the row")[2].splitlines()[0]
+        header = text.partition("This is ")[2].splitlines()[0]
         found = re.search(r"report ([\d.]+) EM and ([\d.]+) F1", header)
         scores = list(map(float, found.groups())) if found else [None, None]
         assert scores == [row.exact_match, row.f1] and f'"{row.row}"' in header

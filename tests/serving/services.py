@@ -13,7 +13,8 @@ ASKED = "How many apples did the fox hide?"
 TRICKY = f"😀👩‍🔬 <img src=x onerror=alert(1)> &amp; {'w' * 90}. {CONTEXT}"
 PATIENCE = 60  # seconds, after which a test that hangs fails
 WITHOUT_TORCH = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
 sys.modules["torch"] = None  # so that importing it fails
 """
 QA = f"""{WITHOUT_TORCH}
