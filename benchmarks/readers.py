@@ -17,7 +17,7 @@ BATCHES = 2
 
 
 def flops(network: Network, batches: Sequence[Batch]) -> float:
-    """Of the products in both passes, in torch's plain forms, which alone the counter sees."""
+    """Counts the forward and backward passes. The counter cannot see into the fast kernels."""
     with (
         no_kernel(),
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),

@@ -137,8 +137,7 @@ class Engine:
         """
         check_count("top", top)
         threshold, bias = self._threshold(min_score), self._bias if abstain else math.inf
-        rows = np.arange(len(corpus.examples))
-        parts = Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords)
+        parts = self._parts(corpus)
         return [
             without_repeats(compete(*found, threshold, bias, rank_empty), top, distinct)
             for found in self._read_parts(parts, top, distinct, search or self.search)
@@ -146,8 +145,7 @@ class Engine:
 
     def beliefs(self, corpus: Corpus, top: int) -> Iterator[tuple[list[Answer], float | None]]:
         """Each question's likeliest spans, and the probability that it has no answer, if known."""
-        rows = np.arange(len(corpus.examples))
-        parts = Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords)
+        parts = self._parts(corpus)
         for readings, priors in self._read_parts(parts, top, False, self.search):
             answers = without_repeats(compete(readings, priors, None, math.inf), top, False)
             none = whereabouts([each.odds for each in readings], priors)[1]
@@ -206,6 +204,10 @@ class Engine:
         if is_long(context, self.window) or (always and has_tokens(context)):
             return ranking_of(context)
         return None
+
+    def _parts(self, corpus: Corpus) -> Parts:
+        rows = np.arange(len(corpus.examples))
+        return Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords)
 
     def _best_passages(self, ranking: Ranking, question: str, count: int) -> Parts:
         self._check_question(question)

@@ -82,7 +82,7 @@ def log_model(run: "Run", folder: RunFolder) -> None:
     saved: Any = member.saved
     if run.offline:  # it is uploaded later, so it must last
         (place := Path(run.dir).with_name("model")).mkdir()
-    else:  # W&B sends a file's path with it, and this one tells nothing
+    else:  # W&B sends the file's path, so it must not name the user's folders
         place = Path(tempfile.mkdtemp())
         weakref.finalize(run, shutil.rmtree, place, ignore_errors=True)
     export(saved, member.vectors, file := place / folder.best.name, COMMON_WORDS)

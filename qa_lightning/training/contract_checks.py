@@ -59,9 +59,8 @@ class Specimen:
         self.network = build_network(config, table, self.vocabulary.architecture).eval()
         lookup = self.vocabulary.look_up(corpus.words, None)
         self.questions = Questions(corpus, lookup, spelling=True)
-        certain = np.zeros(
-            (len(TEXTS), 1), np.float32
-        )  # a teacher that is sure of the gold answers
+        # A teacher that is sure of the gold answers, for a loss that needs one.
+        certain = np.zeros((len(TEXTS), 1), np.float32)
         self.questions.taught = Taught(corpus.answer[:, None], certain, certain[:, 0])
         self.objective = Objective(config, self.questions)
 

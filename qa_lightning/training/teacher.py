@@ -74,9 +74,8 @@ def _read(engine: Engine, pairs: Sequence[Pair], file: IO[bytes]) -> None:
     characters = np.zeros((len(pairs), SPANS, 2), np.int32)
     log_p = np.full((len(pairs), SPANS), -np.inf, np.float32)
     none = np.full(len(pairs), np.nan, np.float32)
-    for n, (answers, unanswerable) in enumerate(
-        engine.beliefs(engine.pairs(pairs, Counter()), SPANS)
-    ):
+    corpus = engine.pairs(pairs, Counter())
+    for n, (answers, unanswerable) in enumerate(engine.beliefs(corpus, SPANS)):
         for k, answer in enumerate(each for each in answers if each.score > 0):
             characters[n, k], log_p[n, k] = (answer.start, answer.end), math.log(answer.score)
         if answers and unanswerable is not None:

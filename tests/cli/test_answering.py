@@ -66,7 +66,7 @@ def test_control_characters_do_not_reach_the_terminal(run, capsys):
 @pytest.mark.parametrize(
     "context, message",
     [
-        (b" \n", "is empty"),
+        (b" \n", "notes.txt: is empty"),
         (b"caf\xe9", "not UTF-8"),
     ],
     ids=range(2),

@@ -62,6 +62,27 @@ def check_gradients(loss, sources, expected_loss, expected_sources, path):
         check(ours, theirs, path)
 
 
+def check_encoder(config, hidden_size, context_lengths, question_lengths, reduce, path):
+    """Against its equations. `reduce` turns the states into the number that is differentiated."""
+    module, plain = twins(encoders.build(config, 3, hidden_size, 0.0), path)
+    context, context_states, contexts = texts(context_lengths, 3, path)
+    question, question_states, questions = texts(question_lengths, 3, path)
+
+    H = module(context, question).context[context.mask]
+    encode = equations.ENCODERS[config["name"]]
+    rows = [encode(plain, *pair) for pair in zip(contexts, questions, strict=True)]
+    expected = torch.stack([state for row in rows for state in row])
+
+    check(H, expected, path)
+    check_gradients(
+        reduce(H.sin()),
+        [context.states, question.states, *module.parameters()],
+        reduce(expected.sin()),
+        [context_states, question_states, *plain.parameters()],
+        path,
+    )
+
+
 @pytest.mark.parametrize(
     "config",
     [
@@ -74,23 +95,9 @@ def check_gradients(loss, sources, expected_loss, expected_sources, path):
 )
 def test_encoder(config, path):
     # 13 rows and a width of 11 reach every tile size of the kernel, and a part-filled panel.
-    module, plain = twins(encoders.build(config, 3, 11, 0.0), path)
-    context, context_states, contexts = texts([5, 1, 3, 2, 4, 5, 1, 2, 2, 3, 1, 4, 2], 3, path)
-    question, question_states, questions = texts([2, 3, 1, 4, 1, 2, 1, 3, 2, 1, 4, 2, 3], 3, path)
-
-    H = module(context, question).context[context.mask]
-    encode = equations.ENCODERS[config["name"]]
-    rows = [encode(plain, *pair) for pair in zip(contexts, questions, strict=True)]
-    expected = torch.stack([state for row in rows for state in row])
-
-    check(H, expected, path)
-    check_gradients(
-        H.sin().sum(),
-        [context.states, question.states, *module.parameters()],
-        expected.sin().sum(),
-        [context_states, question_states, *plain.parameters()],
-        path,
-    )
+    contexts = [5, 1, 3, 2, 4, 5, 1, 2, 2, 3, 1, 4, 2]
+    questions = [2, 3, 1, 4, 1, 2, 1, 3, 2, 1, 4, 2, 3]
+    check_encoder(config, 11, contexts, questions, torch.sum, path)
 
 
 @pytest.mark.parametrize("options", [{}, {"attention_bias": False, "bidirectional": True}], ids=str)

@@ -14,7 +14,7 @@ from qa_lightning.model.encoders.qanet import position_encoding
 from qa_lightning.model.registry import decoders, encoders
 from qa_lightning.training.contract_checks import CHECKS, failure
 from tests.model import equations
-from tests.model.test_equations import check, check_gradients, path, texts, twins  # noqa: F401
+from tests.model.test_equations import check, check_encoder, path, texts, twins  # noqa: F401
 from tests.support import configure
 
 
@@ -30,24 +30,8 @@ from tests.support import configure
     ids=str,
 )
 def test_encoder(config, path):  # noqa: F811
-    module, plain = twins(encoders.build(config, 3, 5, 0.0), path)
     # The longest context is wider than a convolution.
-    context, context_states, contexts = texts([6, 1, 3], 3, path)
-    question, question_states, questions = texts([2, 3, 1], 3, path)
-
-    H = module(context, question).context[context.mask]
-    encode = equations.ENCODERS[config["name"]]
-    rows = [encode(plain, *pair) for pair in zip(contexts, questions, strict=True)]
-    expected = torch.stack([state for row in rows for state in row])
-
-    check(H, expected, path)
-    check_gradients(
-        H.sin().mean(),
-        [context.states, question.states, *module.parameters()],
-        expected.sin().mean(),
-        [context_states, question_states, *plain.parameters()],
-        path,
-    )
+    check_encoder(config, 5, [6, 1, 3], [2, 3, 1], torch.mean, path)
 
 
 def test_drqas_decoder(path):  # noqa: F811

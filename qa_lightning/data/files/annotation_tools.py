@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from qa_lightning.data.files.columns import Columns, as_plain, option_for
+from qa_lightning.data.files.columns import Columns, as_plain, two_candidates
 from qa_lightning.data.files.labels import Label, MarkedSpan, as_span, labels_of, written_out
 from qa_lightning.errors import QAError
 
@@ -12,7 +12,7 @@ RESPONSES = ".responses"
 
 
 def marked_answers(record: Mapping[str, Any], columns: Columns, place: str) -> list[Label] | None:
-    """None if the record's answer field has the say. Empty if nobody has marked an answer yet."""
+    """The marked answers, which may be none yet. None means: use the record's answer field."""
     answer_fields = columns.roles(tuple(record))["answer"]
     spans = doccano_spans(record)
     if spans is not None and all(key in DOCCANO for key in answer_fields):
@@ -75,10 +75,7 @@ def _argilla_answers(record: Mapping[str, Any], columns: Columns, place: str) ->
         with_spans = [name for name, values in forms.items() if any(map(_has_spans, values))]
         names = columns.roles(tuple(forms))["answer"] or with_spans
     if len(names) > 1:
-        raise QAError(
-            f"{place}: both {names[0]!r} and {names[1]!r} could be the answer; "
-            f"name the one that is with {option_for('answer')}"
-        )
+        raise two_candidates(place, "answer", names[0], names[1])
     return [label for name in names for x in forms[name] for label in labels_of(x, None, place)]
 
 

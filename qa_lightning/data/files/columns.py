@@ -81,10 +81,7 @@ class Columns:
         filled = [(key, value) for key, value in values.items() if value is not None]
         for other in filled[1:]:
             if not _goes_before(filled[0], other, role):
-                raise QAError(
-                    f"{place}: both {filled[0][0]!r} and {other[0]!r} could be the {role}; "
-                    f"name the one that is with {option_for(role)}"
-                )
+                raise two_candidates(place, role, filled[0][0], other[0])
         return filled[0][1] if filled else None
 
     def lacking(self, role: str, keys: Iterable[Any]) -> str:
@@ -92,7 +89,7 @@ class Columns:
         shown = ", ".join(name[:40] for name in islice(names, 12))
         return (
             f"no {self.chosen.get(role, role)!r} among its fields ({shown}); "
-            f"name the one that holds it with {option_for(role)}"
+            f"name the one that holds it with {_option(role)}"
         )
 
 
@@ -106,6 +103,13 @@ def check_columns(
             source, keys = next(iter(fields.items()))
             others = ", like the other files, has" if len(fields) > 1 else ":"
             raise QAError(f"{source}{others} {columns.lacking(role, keys)}")
+
+
+def two_candidates(place: str, role: str, first: Any, second: Any) -> QAError:
+    return QAError(
+        f"{place}: both {first!r} and {second!r} could be the {role}; "
+        f"name the one that is with {_option(role)}"
+    )
 
 
 def _parsed(text: str) -> dict[str, str]:
@@ -131,7 +135,7 @@ def _is_squads(key: Any, role: str) -> bool:
     return _stem(key) == NAMES[role][0]
 
 
-def option_for(role: str) -> str:
+def _option(role: str) -> str:
     return f"--columns {role}=NAME (data.columns in training)"
 
 

@@ -92,7 +92,9 @@ def read_examples(
     rows = read_rows(source, columns)
     own_ids = {row.id for row in rows}
     notes[Note(Kind.NO_ID)] = sum(not row.id for row in rows)
-    rows = list(_named(_without_shared_ids(_merged(rows, name_of(source), notes), notes), own_ids))
+    rows = _merged(rows, name_of(source), notes)
+    rows = _without_shared_ids(rows, notes)
+    rows = list(_named(rows, own_ids))
     if not rows:
         raise QAError(f"{name_of(source)}: it holds no questions")
     contexts = {text: unmarked(text) for text in {row.context for row in rows}}
@@ -112,10 +114,7 @@ def read_examples(
         found = [(label.text, places[context][label].span) for label in own or []]
         repairs = [(x.text, note) for x in own or [] for note in notes_on(x, context)]
         notes.update(Note(kind) for _, kind in repairs)
-        doubts = {text: f"{text!r} {DOUBTS[kind]}" for text, kind in repairs if kind in DOUBTS}
-        doubt = next(
-            iter(doubts.values()), None
-        )  # the last thing said of its first doubtful answer
+        doubt = _doubt(repairs)
         texts = [context[slice(*span)] if span else text for text, span in found]
         first = next((span for _, span in found if span), None)
         starts = [span[0] if span else -1 for _, span in found] if len(found) > 1 else None
@@ -128,6 +127,12 @@ def read_examples(
         explained = Note(Kind.UNLABELLED, f"there is {columns.lacking('answer', columns.seen)}")
         notes[explained] = notes.pop(Note(Kind.UNLABELLED))
     return examples, +notes
+
+
+def _doubt(repairs: list[tuple[str, Kind]]) -> str | None:
+    """Describes the first doubtful answer. Of its notes, the last is the most specific."""
+    last_notes = {text: kind for text, kind in repairs if kind in DOUBTS}
+    return next((f"{text!r} {DOUBTS[kind]}" for text, kind in last_notes.items()), None)
 
 
 def _named(rows: Iterable[Row], taken: set[str]) -> Iterator[Row]:

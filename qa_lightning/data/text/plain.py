@@ -15,11 +15,11 @@ SUSPENDED = r"(?:and|or|to)\s"  # after the first hyphen of "pre- and post-war"
 WRAP = rf"[ \t]*+{LINE_END}[ \t]*+"
 
 _ANY = re.compile(rf"[^\S ]|  |[\xad\u2060{LIGATURES}]")
-_SPACELESS = rf"(?:{WITHOUT_SPACES}|[、。，])"
+SPACELESS = rf"(?:{WITHOUT_SPACES}|[、。，])"
 _TYPESET = regex.compile(
     rf"(?=[\s\xad\u2060{LIGATURES}])(?!(?<=\S) \S)"
     rf"(?:\xad{WRAP}(?=\w)|[\xad\u2060]|\A\s++|\s++\Z"
-    rf"|(?<=\w-){WRAP}(?=\w)(?!{SUSPENDED})|(?<={_SPACELESS}){WRAP}(?={_SPACELESS})"
+    rf"|(?<=\w-){WRAP}(?=\w)(?!{SUSPENDED})|(?<={SPACELESS}){WRAP}(?={SPACELESS})"
     rf"|(?P<space>\s++)|(?P<ligature>[{LIGATURES}]))"
 )
 

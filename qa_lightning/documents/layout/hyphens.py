@@ -5,12 +5,11 @@ from functools import reduce
 
 import regex
 
-from qa_lightning.data.text.plain import SUSPENDED
-from qa_lightning.data.text.scripts import WITHOUT_SPACES
+from qa_lightning.data.text.plain import SPACELESS, SUSPENDED
 
 _WORD = regex.compile(r"\w+(?:-\w+)*")
 _BROKEN = regex.compile(r"(?r)(\w+(?:-\w+)*)[-\u2010\xad]\Z")
-_SPACELESS = regex.compile(rf"(?:{WITHOUT_SPACES}|[、。，]){{2}}")
+_SPACELESS = regex.compile(rf"{SPACELESS}{{2}}")
 _KEEP_THEIRS = ("half", "self", "well")
 _SHORTEST_PART = 4  # letters; many shorter words are syllables too
 

@@ -8,7 +8,10 @@ from qa_lightning.model.registry import register_embedding
 
 @register_embedding("subwords")
 class SubwordVectors(WordVectors):
-    """The vocabulary composes the vectors, from the table of the transformer `model`."""
+    """The vocabulary composes the vectors, from the table of the transformer `model`.
+
+    The constructor repeats its parent's arguments because they define the config keys.
+    """
 
     def __init__(
         self,
