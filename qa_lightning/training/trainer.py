@@ -1,5 +1,6 @@
 """Lightning's Trainer, from the `trainer` group and from how this process was launched."""
 
+import atexit
 import logging
 import os
 import warnings
@@ -92,6 +93,7 @@ def build_trainer(config: Config, *plugins: Any, **parts: Any) -> Trainer:
         options["strategy"] = DDPStrategy(
             gradient_as_bucket_view=True, find_unused_parameters=unused
         )
+        atexit.register(_leave_process_group)
     elif options["num_nodes"] > 1:
         raise QAError(f"trainer.num_nodes={options['num_nodes']}: launch with torchrun or srun")
     # Lightning reads SLURM's even in an interactive shell.
@@ -107,6 +109,12 @@ def count_ranks(config: Config) -> int:
     with quiet_lightning():
         trainer = build_trainer(config, logger=False, enable_checkpointing=False)
     return trainer.num_devices * trainer.num_nodes
+
+
+def _leave_process_group() -> None:
+    """Lightning does this for NCCL alone. A thread of gloo's that outlives Python aborts it."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 def _environment() -> Any:

@@ -123,3 +123,19 @@ def test_ranks_meet_at_no_barrier_between_steps(sample):
     settings = "plugins=[count.py]", "data.batch_size=2", "trainer.log_every_n_steps=1"
     steps = train(sample, "run", *DDP, *settings)["steps"]
     assert steps > 50 and 0 < len(Path("barriers").read_text()) < steps
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs Linux's list of threads")
+def test_no_thread_of_gloo_outlives_a_rank(sample):
+    Path("threads.py").write_text(
+        "import atexit, os, pathlib\n"
+        "@atexit.register\n"
+        "def note():\n"
+        "    names = [p.read_text() for p in pathlib.Path('/proc/self/task').glob('*/comm')]\n"
+        "    pathlib.Path('threads_' + os.environ.get('RANK', '')).write_text(''.join(names))\n"
+    )
+    settings = "plugins=[threads.py]", "trainer.max_steps=2", "run_dir=run"
+    finish(start(ROOT / "train.py", *sample.arguments(*DDP, *settings)))
+    for rank in (0, 1):
+        names = Path(f"threads_{rank}").read_text()
+        assert names and "gloo" not in names
