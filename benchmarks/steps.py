@@ -15,6 +15,7 @@ from qa_lightning.config import Search
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
+from qa_lightning.model.fast.amx import products_on_amx
 from qa_lightning.model.network import Network
 from qa_lightning.scoring.search import find_spans
 
@@ -160,8 +161,8 @@ def bf16(bench: Bench) -> Iterator[Figure]:
     steps = {
         name: trainer(bench, bench.network(), batches, name) for name in (None, torch.bfloat16)
     }
-    seconds = bench.race({str(name): step for name, step in steps.items()})
-    ratio = seconds["None"] / seconds["torch.bfloat16"]
+    seconds = bench.race({"32": steps[None], "16": products_on_amx()(steps[torch.bfloat16])})
+    ratio = seconds["32"] / seconds["16"]
     yield Figure("Training with bf16-mixed against fp32", ratio, "× as fast", at_least=1.4)
 
 

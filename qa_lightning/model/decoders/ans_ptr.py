@@ -55,7 +55,7 @@ class Pointer(nn.Module):
                 H, VH, mask, positions, h, c = (x[:rows] for x in (H, VH, mask, positions, h, c))
             b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
             F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
-            logits = F @ self.v.weight[0]  # (B, P)
+            logits = self.v(F)[:, :, 0]  # (B, P)
             log_beta = masked_log_softmax(logits, mask)
             yield log_beta
             if self.b_beta is None:

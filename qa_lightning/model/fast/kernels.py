@@ -16,7 +16,7 @@ from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.errors import QAError
 from qa_lightning.model.fast.products import is_plain_float32
 
-SOURCES = sorted(Path(__file__).with_name("csrc").glob("*.c"))
+SOURCES = sorted(Path(__file__).with_name("csrc").glob("*.[ch]"))
 # On Linux, torch has already loaded the OpenMP runtime, so the kernel shares its threads.
 THREADS = "-fopenmp" if sys.platform == "linux" else "-fopenmp-simd"
 FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fno-trapping-math", THREADS]
@@ -43,7 +43,8 @@ def _load(compiler: str) -> ctypes.CDLL | None:
     def build(target: IO[bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             built = Path(folder, "kernel.so")
-            run("-shared", "-fPIC", *map(str, SOURCES), "-o", str(built))
+            files = [str(source) for source in SOURCES if source.suffix == ".c"]
+            run("-shared", "-fPIC", *files, "-o", str(built))
             target.write(built.read_bytes())
 
     try:

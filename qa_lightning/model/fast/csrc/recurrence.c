@@ -8,12 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "amx.h"
+
 /* Q is 0 for a plain LSTM. N is 4l (the gates i, f, g, o) or, with Q, 5l (then the query). */
 typedef struct {
     int64_t B, T, D, l, Q, threads;
-    int64_t half; /* whether a step's product may round its factors to bfloat16 */
+    /* With `half`, the void arrays are bfloat16, and a step's product may round its factors so. */
+    int64_t half, amx;
     const int64_t *lengths, *question_lengths; /* (B) */
-    const float *x;         /* (B, T, D, N), or with Q (B, T, N) */
+    const void *x;          /* (B, T, D, N), or with Q (B, T, N) */
     const float *recurrent; /* (D, N, l), or with Q (N, l) */
     const float *initial;   /* (B, D, l), or null for zeros */
     const float *keys;      /* (B, Q, l) */
@@ -22,12 +25,12 @@ typedef struct {
     float *h;               /* (B, T, D, l) */
     float *alpha;           /* (B, T, D, Q) */
     /* Kept for the backward pass; null when there will be none. */
-    float *gates;    /* (B, T, D, 4l), after their activations */
-    float *cells;    /* (B, T, D, l) */
-    float *previous; /* (B, T, D, l), the h that each step started from */
-    float *queries;  /* (B, T, D, l) */
+    float *gates;    /* (D, T, B, 4l), after their activations */
+    float *cells;    /* (D, T, B, l) */
+    void *previous;  /* (B, T, D, l), the h that each step started from */
+    float *queries;  /* (D, T, B, l) */
     const float *d_h; /* (B, T, D, l) */
-    float *d_x;       /* (B, T, D, N) */
+    void *d_x;        /* (B, T, D, N) */
     float *d_initial; /* (B, D, l) */
     float *d_keys;    /* (B, D, Q, l), added to */
     float *d_w;       /* (B, D, l), added to */
@@ -36,13 +39,42 @@ typedef struct {
 #define INLINE static inline __attribute__((always_inline))
 #define EACH(u, n) _Pragma("omp simd") for (int64_t u = 0; u < (n); u++)
 
+typedef union {
+    float value;
+    uint32_t bits;
+} Number;
+
+/* The bits of the nearest bfloat16. Rounding could carry a NaN over into a zero. */
+INLINE uint32_t rounded(float x) { return x == x ? ((Number){x}.bits + 0x8000) >> 16 : 0x7FC0; }
+
+INLINE void copy(float *to, const float *from, int64_t n) { memcpy(to, from, n * sizeof(float)); }
+INLINE void clear(float *to, int64_t n) { memset(to, 0, n * sizeof(float)); }
+
+/* z += n numbers of x, from `first` on. */
+INLINE void add_input(const Problem *p, float *restrict z, int64_t first, int64_t n) {
+    const float *whole = (const float *)p->x + first;
+    const Half *half = (const Half *)p->x + first;
+    if (!p->half) {
+        EACH(u, n) z[u] += whole[u];
+        return;
+    }
+    EACH(u, n) z[u] += (Number){.bits = (uint32_t)half[u] << 16}.value;
+}
+
+/* Copy n floats into a void array, from `first` on. */
+INLINE void store(const Problem *p, void *array, int64_t first, const float *from, int64_t n) {
+    if (!p->half) return copy((float *)array + first, from, n);
+    Half *to = (Half *)array + first;
+    EACH(u, n) to[u] = rounded(from[u]);
+}
+
 /* Activations, written so that loops over them vectorise. Absolute error is about 1e-7. */
 
 INLINE float exponential(float x) {
     x = x < -40.0f ? -40.0f : x; /* keeps products clear of denormals; NaN passes through */
     x = x > 40.0f ? 40.0f : x;
     /* x = n ln 2 + r. Adding 1.5 * 2^23 rounds to a whole number, left in the low bits. */
-    union { float value; uint32_t bits; } n = {x * 1.44269504f + 12582912.0f};
+    Number n = {x * 1.44269504f + 12582912.0f};
     float r = x - (n.value - 12582912.0f) * 0.693147181f;
     float series = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720));
     series = 1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * series)));
@@ -73,6 +105,7 @@ typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 #else
 #define PAIRED(p) 0
 #endif
+#define ON_AMX(p) (AMX && (p)->half && (p)->amx)
 
 INLINE Vector add_product(int paired, Vector sum, float a, Vector b) {
 #if defined(__AVX512BF16__)
@@ -82,23 +115,28 @@ INLINE Vector add_product(int paired, Vector sum, float a, Vector b) {
 }
 
 INLINE float pair(float first, float second) {
-    union { float value; uint32_t bits; } a = {first}, b = {second};
-    a.bits = (a.bits + 0x8000) >> 16 | ((b.bits + 0x8000) & 0xFFFF0000);
-    return a.value;
+    return (Number){.bits = rounded(first) | rounded(second) << 16}.value;
 }
 
-static int64_t whole_panels(int64_t n) { return (n + PANEL - 1) / PANEL * PANEL; }
+static int64_t rounded_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
 
-/* Lay a (K, n) matrix with the given strides out as panels, each (K, PANEL) or half as long. */
-static void pack(int paired, float *to, const float *from, int64_t K, int64_t n, int64_t down,
-                 int64_t across) {
-    for (int64_t first = 0; first < n; first += PANEL)
-        for (int64_t k = 0; k < K; k += 1 + paired)
-            for (int64_t j = first; j < first + PANEL; j++) {
-                const int64_t at = k * down + j * across;
-                if (j >= n) *to++ = 0.0f;
-                else *to++ = paired ? pair(from[at], k + 1 < K ? from[at + down] : 0.0f) : from[at];
+/* How many floats' places K factors take. AMX reads whole blocks, which zeros fill up. */
+static int64_t places(const Problem *p, int64_t K) {
+    return PAIRED(p) ? rounded_up(K, ON_AMX(p) ? BLOCK : 2) / 2 : K;
+}
+
+/* Lay a (K, n) matrix with the given strides out as panels, each (places, PANEL), over zeros. */
+static void pack(const Problem *p, float *packed, const float *from, int64_t K, int64_t n,
+                 int64_t down, int64_t across) {
+    const int paired = PAIRED(p);
+    for (int64_t first = 0; first < n; first += PANEL) {
+        float *to = packed + first * places(p, K);
+        for (int64_t k = 0; k < K; k += 1 + paired, to += PANEL)
+            for (int64_t j = 0; j < PANEL && first + j < n; j++) {
+                const float *at = from + k * down + (first + j) * across;
+                to[j] = paired ? pair(*at, k + 1 < K ? at[down] : 0.0f) : *at;
             }
+    }
 }
 
 INLINE void tile(int paired, int rows, float *out, int64_t width, const float *a, const float *panel,
@@ -133,16 +171,17 @@ INLINE void tiles(int paired, float *out, int64_t rows, int64_t width, const flo
         }
 }
 
-/* out (rows, width) = a (rows, K) times the packed matrix. `pairs` is work space of a's size. */
-static void multiply(int paired, float *out, int64_t rows, int64_t width, const float *a,
+/* out (rows, width) = a (rows, K) times the packed matrix. `pairs` is zeroed work space. It and
+ * `out` have room for whole blocks of rows. */
+static void multiply(const Problem *p, float *out, int64_t rows, int64_t width, const float *a,
                      const float *packed, int64_t K, float *restrict pairs) {
-    const int64_t half = (K + 1) / 2;
-    for (int64_t i = 0; paired && i < rows; i++) {
-        EACH(k, K / 2) pairs[i * half + k] = pair(a[i * K + 2 * k], a[i * K + 2 * k + 1]);
-        if (K % 2) pairs[i * half + K / 2] = pair(a[i * K + K - 1], 0.0f);
-    }
-    if (paired) tiles(1, out, rows, width, pairs, packed, half);
-    else tiles(0, out, rows, width, a, packed, K);
+    if (!PAIRED(p)) return tiles(0, out, rows, width, a, packed, K);
+    const int64_t half = places(p, K);
+    for (int64_t i = 0; i < rows; i++) store(p, pairs, 2 * i * half, a + i * K, K);
+    if (!ON_AMX(p)) return tiles(1, out, rows, width, pairs, packed, half);
+    for (int64_t i = 0; i < rows; i += BLOCK)
+        for (int64_t j = 0; j < width; j += BLOCK)
+            amx_block(out + i * width + j, width, 0, pairs + i * half, packed + j * half, 2 * half);
 }
 
 /* One row's step. */
@@ -194,10 +233,10 @@ static void attend(const Problem *p, int64_t b, float *restrict z, float *restri
 }
 
 /* From the gates' gradient in d_z, fill in the query's at its end. `d_alpha` is work space. */
-static void attend_backward(const Problem *p, int64_t b, int64_t d, int64_t at,
+static void attend_backward(const Problem *p, int64_t b, int64_t d, int64_t at, int64_t kept,
                             float *restrict d_z, float *restrict d_alpha) {
     const int64_t l = p->l, Q = p->question_lengths[b];
-    const float *alpha = p->alpha + at * p->Q, *query = p->queries + at * l, *w = p->w;
+    const float *alpha = p->alpha + at * p->Q, *query = p->queries + kept * l, *w = p->w;
     float *d_query = d_z + 4 * l, *d_w = p->d_w + (b * p->D + d) * l, mean = 0.0f;
     for (int64_t j = 0; j < Q; j++) {
         const float *value = p->values + (b * p->Q + j) * 4 * l;
@@ -231,8 +270,10 @@ INLINE int64_t place(const Problem *p, int64_t b, int64_t d, int64_t s) {
     return (b * p->T + t) * p->D + d;
 }
 
-INLINE void copy(float *to, const float *from, int64_t n) { memcpy(to, from, n * sizeof(float)); }
-INLINE void clear(float *to, int64_t n) { memset(to, 0, n * sizeof(float)); }
+/* Where it lies in a (D, T, B) array, whose order is that of the work, so that memory keeps up. */
+INLINE int64_t turn(const Problem *p, int64_t b, int64_t d, int64_t s) {
+    return (d * p->T + s) * p->B + b;
+}
 
 /* Zeroed floats on a cache line's boundary. */
 static float *work_space(int64_t n) {
@@ -241,34 +282,35 @@ static float *work_space(int64_t n) {
 }
 
 static int forward_task(const Problem *p, int64_t d, int64_t first, int64_t rows) {
-    const int64_t l = p->l, N = (p->Q ? 5 : 4) * l, width = whole_panels(N);
-    float *packed = work_space(width * l + rows * (width + 3 * l));
+    const int64_t l = p->l, N = (p->Q ? 5 : 4) * l, width = rounded_up(N, PANEL);
+    const int64_t depth = places(p, l), height = rounded_up(rows, BLOCK);
+    float *packed = work_space(width * depth + height * (width + depth + 2 * l));
     if (!packed) return 1;
-    float *zs = packed + width * l, *hs = zs + rows * width, *cs = hs + rows * l;
-    float *pairs = cs + rows * l;
-    pack(PAIRED(p), packed, p->recurrent + (p->Q ? 0 : d * N * l), l, N, 1, l);
+    float *zs = packed + width * depth, *pairs = zs + height * width;
+    float *hs = pairs + height * depth, *cs = hs + height * l;
+    pack(p, packed, p->recurrent + (p->Q ? 0 : d * N * l), l, N, 1, l);
     for (int64_t r = 0; p->initial && r < rows; r++)
         copy(hs + r * l, p->initial + ((first + r) * p->D + d) * l, l);
 
     for (int64_t s = 0; s < p->T; s++) {
-        multiply(PAIRED(p), zs, rows, width, hs, packed, l, pairs);
+        multiply(p, zs, rows, width, hs, packed, l, pairs);
         for (int64_t r = 0; r < rows; r++) {
             const int64_t b = first + r, at = place(p, b, d, s);
             float *z = zs + r * width, *h = hs + r * l, *c = cs + r * l;
-            if (p->gates) copy(p->previous + at * l, h, l);
+            if (p->gates) store(p, p->previous, at * l, h, l);
             if (s >= p->lengths[b]) {
                 clear(p->h + at * l, l);
                 continue;
             }
-            const float *x = p->x + (p->Q ? at / p->D : at) * N;
-            EACH(u, N) z[u] += x[u];
+            add_input(p, z, (p->Q ? at / p->D : at) * N, N);
             if (p->Q) attend(p, b, z, p->alpha + at * p->Q);
             cell(l, z, c, h);
             copy(p->h + at * l, h, l);
             if (!p->gates) continue;
-            copy(p->gates + at * 4 * l, z, 4 * l);
-            copy(p->cells + at * l, c, l);
-            if (p->Q) copy(p->queries + at * l, z + 4 * l, l);
+            const int64_t kept = turn(p, b, d, s);
+            copy(p->gates + kept * 4 * l, z, 4 * l);
+            copy(p->cells + kept * l, c, l);
+            if (p->Q) copy(p->queries + kept * l, z + 4 * l, l);
         }
     }
     free(packed);
@@ -276,27 +318,30 @@ static int forward_task(const Problem *p, int64_t d, int64_t first, int64_t rows
 }
 
 static int backward_task(const Problem *p, int64_t d, int64_t first, int64_t rows) {
-    const int64_t l = p->l, N = (p->Q ? 5 : 4) * l, width = whole_panels(l);
-    float *packed = work_space(width * N + rows * (width + 2 * N + l) + l + p->Q);
+    const int64_t l = p->l, N = (p->Q ? 5 : 4) * l, width = rounded_up(l, PANEL);
+    const int64_t depth = places(p, N), height = rounded_up(rows, BLOCK);
+    float *packed = work_space(width * depth + height * (width + depth + N + l) + l + p->Q);
     if (!packed) return 1;
-    float *d_hs = packed + width * N, *d_zs = d_hs + rows * width, *d_cs = d_zs + rows * N;
-    float *zeros = d_cs + rows * l, *d_alpha = zeros + l, *pairs = d_alpha + p->Q;
-    pack(PAIRED(p), packed, p->recurrent + (p->Q ? 0 : d * N * l), N, l, l, 1);
+    float *d_hs = packed + width * depth, *pairs = d_hs + height * width;
+    float *d_zs = pairs + height * depth, *d_cs = d_zs + height * N;
+    float *zeros = d_cs + height * l, *d_alpha = zeros + l;
+    pack(p, packed, p->recurrent + (p->Q ? 0 : d * N * l), N, l, l, 1);
 
     for (int64_t s = p->T - 1; s >= 0; s--) {
         for (int64_t r = 0; r < rows; r++) {
             const int64_t b = first + r, at = place(p, b, d, s);
             float *d_h = d_hs + r * width, *d_z = d_zs + r * N;
             if (s < p->lengths[b]) { /* before that, d_z is still zero */
-                const float *c_before = s ? p->cells + place(p, b, d, s - 1) * l : zeros;
+                const int64_t kept = turn(p, b, d, s);
+                const float *c_before = s ? p->cells + turn(p, b, d, s - 1) * l : zeros;
                 EACH(u, l) d_h[u] += p->d_h[at * l + u];
-                cell_backward(l, p->gates + at * 4 * l, p->cells + at * l, c_before, d_h,
+                cell_backward(l, p->gates + kept * 4 * l, p->cells + kept * l, c_before, d_h,
                               d_cs + r * l, d_z);
-                if (p->Q) attend_backward(p, b, d, at, d_z, d_alpha);
+                if (p->Q) attend_backward(p, b, d, at, kept, d_z, d_alpha);
             }
-            copy(p->d_x + at * N, d_z, N);
+            store(p, p->d_x, at * N, d_z, N);
         }
-        multiply(PAIRED(p), d_hs, rows, width, d_zs, packed, N, pairs);
+        multiply(p, d_hs, rows, width, d_zs, packed, N, pairs);
     }
     for (int64_t r = 0; r < rows; r++)
         copy(p->d_initial + ((first + r) * p->D + d) * l, d_hs + r * width, l);
@@ -311,7 +356,9 @@ static int in_parallel(const Problem *p, int (*task)(const Problem *, int64_t, i
 #pragma omp parallel for num_threads(p->threads) reduction(| : failed)
     for (int64_t n = 0; n < shares * p->D; n++) {
         int64_t share = n / p->D, first = p->B * share / shares, last = p->B * (share + 1) / shares;
+        if (ON_AMX(p)) amx_begin();
         failed |= task(p, n % p->D, first, last - first);
+        if (ON_AMX(p)) amx_end();
     }
     return failed;
 }
