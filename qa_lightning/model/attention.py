@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from qa_lightning.model.fast import narrow_heads
+
 
 class Similarity(nn.Module):
     """S_ij = w · [c_i; q_j; c_i ∘ q_j], without building that concatenation.
@@ -24,11 +26,12 @@ class Similarity(nn.Module):
 def self_attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
     """Scaled dot-product attention over the positions where `mask`, (B, T), is true.
 
-    The other arguments and the result are (B, heads, T, width). Given that form, torch works in
-    blocks and never holds the T × T weights.
+    The other arguments and the result are (B, heads, T, width). The T × T weights are never held
+    at once.
     """
-    allowed = mask[:, None, None]
-    if not (queries.is_cpu and torch.is_autocast_enabled("cpu")):
-        return scaled_dot_product_attention(queries, keys, values, allowed)
-    with torch.autocast("cpu", enabled=False):  # a CPU is slow at its gradient in half precision
-        return scaled_dot_product_attention(queries.float(), keys.float(), values.float(), allowed)
+    if queries.is_cpu and torch.is_autocast_enabled("cpu"):
+        with torch.autocast("cpu", enabled=False):  # a CPU is slow at its gradient in bfloat16
+            return self_attention(queries.float(), keys.float(), values.float(), mask)
+    if narrow_heads.handles(queries, keys, values, mask):
+        return narrow_heads.attend(queries, keys, values, mask)
+    return scaled_dot_product_attention(queries, keys, values, mask[:, None, None])

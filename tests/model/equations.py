@@ -146,7 +146,7 @@ def r_net(module, context, question):
 
 
 def convolution(module, xs):
-    filters = module.depthwise.weight[:, 0, 0].T  # (width, d)
+    filters = module.depthwise.weight[:, 0, :, 0].T  # (width, d)
     reach = len(filters) // 2
     sums = [
         sum(filters[s - t + reach] * x for s, x in enumerate(xs) if abs(s - t) <= reach)

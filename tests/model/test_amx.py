@@ -76,9 +76,10 @@ def test_torchs_products_use_it_only_within_the_block(calls):
     assert len(calls) == 5
 
 
-def test_a_layers_outputs_and_gradients_stay_near_the_plain_equations(calls, threads):
+@pytest.mark.parametrize("gate", [False, True])
+def test_a_layers_outputs_and_gradients_stay_near_the_plain_equations(gate, calls, threads):
     torch.manual_seed(0)
-    layer = MatchLayer(20, 35)
+    layer = MatchLayer(20, 35, gate=gate)
     texts = [Sequences(torch.randn(37, T, 20) / 3, torch.randint(1, T + 1, (37,))) for T in (9, 5)]
     weights = torch.randn(37, 9, 70) * texts[0].mask[:, :, None]
 

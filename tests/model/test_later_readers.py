@@ -7,14 +7,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from qa_lightning import QAError
-from qa_lightning.model import Dropout, Encoder, Sequences, register_encoder
+from qa_lightning.model import Dropout, Encoder, Sequences, register_encoder, self_attention
 from qa_lightning.model.build import outline
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.encoders.qanet import position_encoding
+from qa_lightning.model.fast import narrow_heads
 from qa_lightning.model.registry import decoders, encoders
 from qa_lightning.training.contract_checks import CHECKS, failure
 from tests.model import equations
-from tests.model.test_equations import check, check_encoder, path, texts, twins  # noqa: F401
+from tests.model.test_equations import check, check_encoder, needs_compiler, path, texts, twins  # noqa: F401
 from tests.support import configure
 
 
@@ -58,6 +59,22 @@ def test_the_gated_layer_equals_its_plain_loop():
     H_q = Sequences(torch.randn(2, 4, 4).double(), torch.tensor([1, 4]))
     for ours, expected in zip(layer(H_p, H_q), layer.plain(H_p, H_q), strict=True):
         assert_close(ours[H_p.mask], expected[H_p.mask])
+
+
+@needs_compiler
+@pytest.mark.parametrize("width", narrow_heads.WIDTHS)
+def test_the_kernel_for_narrow_heads_equals_torchs_attention(width):
+    torch.manual_seed(0)
+    # Scores this large would overflow an exponential.
+    inputs = [(scale * torch.randn(3, 2, 37, width)).requires_grad_() for scale in (6, 6, 1)]
+    mask = torch.stack([torch.ones(37), torch.eye(37)[20], torch.rand(37).round()]).bool()
+    assert narrow_heads.handles(*inputs, mask)
+
+    def outcome(*texts):
+        out = self_attention(*texts, mask)
+        return [out.float(), *torch.autograd.grad(out.sin().sum(), inputs)]
+
+    assert_close(outcome(*inputs), outcome(*(x.double() for x in inputs)), atol=1e-4, rtol=1e-4)
 
 
 class LargestTensor(TorchDispatchMode):

@@ -28,12 +28,12 @@ class Convolution(nn.Module):
 
     def __init__(self, d: int, width: int) -> None:
         super().__init__()
-        # As an image of one row, (B, T, d) is in the layout that the fast kernels take.
-        self.depthwise = nn.Conv2d(d, d, (1, width), padding=(0, width // 2), groups=d, bias=False)
+        # As an image of one column, (B, T, d) is in the layout that the fast kernels take.
+        self.depthwise = nn.Conv2d(d, d, (width, 1), padding=(width // 2, 0), groups=d, bias=False)
         self.pointwise = Linear(d, d)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        image = torch.where(mask[:, :, None], x, 0)[:, None].permute(0, 3, 1, 2)  # (B, d, 1, T)
+        image = torch.where(mask[:, :, None], x, 0)[:, :, None].permute(0, 3, 1, 2)  # (B, d, T, 1)
         return self.pointwise(self.depthwise(image).permute(0, 2, 3, 1).flatten(1, 2)).relu()
 
 

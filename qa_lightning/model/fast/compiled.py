@@ -14,20 +14,18 @@ from qa_lightning.model.fast import amx, kernels
 from qa_lightning.model.fast.products import product
 from qa_lightning.model.fast.steps import weight_gradients
 
-_SIZES = ["B", "T", "D", "l", "Q", "threads", "half", "amx"]
-_ARRAYS = [
-    *("lengths", "question_lengths", "x", "recurrent", "initial", "keys", "values", "w"),
-    *("h", "alpha", "gates", "cells", "previous", "queries"),
-    *("d_h", "d_x", "d_initial", "d_keys", "d_w"),
+# The struct `Problem` in `csrc/recurrence.c`, which gives the shapes.
+_INPUTS = [
+    *("lengths", "question_lengths", "x", "recurrent", "initial"),
+    *("keys", "values", "w", "of_gated"),
 ]
-
-
-class _Problem(ctypes.Structure):
-    """The struct of the same name in `csrc/recurrence.c`, which gives the shapes."""
-
-    _fields_ = [(name, ctypes.c_int64) for name in _SIZES] + [
-        (name, ctypes.c_void_p) for name in _ARRAYS
-    ]
+_Problem = kernels.struct(
+    ["B", "T", "D", "l", "Q", "G", "threads", "half", "amx"],
+    [
+        *(*_INPUTS, "h", "alpha", "sums", "cells", "previous", "gated"),
+        *("d_h", "d_x", "d_initial", "d_keys", "d_w"),
+    ],
+)
 
 
 def handles(x: Tensor) -> bool:
@@ -49,32 +47,30 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, keep: bool, *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
-        names = ("x", "recurrent", "initial", "keys", "values", "w", "lengths", "question_lengths")
-        given = zip(names, inputs, strict=True)
+        given = zip(_INPUTS, inputs, strict=True)
         arrays = {name: array.contiguous() for name, array in given if array is not None}
-        x, l = arrays["x"], arrays["recurrent"].shape[-1]
-        B, T, _ = x.shape
+        (B, T, _), (R, l) = arrays["x"].shape, arrays["recurrent"].shape[-2:]
         D, Q = (2, arrays["keys"].shape[1]) if "keys" in arrays else (len(arrays["recurrent"]), 0)
-        # The kernel computes in float32. Its largest arrays may be bfloat16, as `x` is then.
-        ctx.precision = x.dtype if x.dtype == torch.bfloat16 else torch.float32
+        G = arrays["of_gated"].shape[1] if "of_gated" in arrays else 0
+        # The kernel computes in float32. Its largest arrays are bfloat16 if `x` is.
+        ctx.precision = torch.bfloat16 if arrays["x"].dtype == torch.bfloat16 else torch.float32
         for name, each in arrays.items():
             if each.is_floating_point():
                 arrays[name] = each.to(ctx.precision if name == "x" else torch.float32)
-        floats = arrays["recurrent"].new_empty
-        # The kernel trusts these numbers as offsets.
+        # It trusts these numbers as offsets.
         for name, longest in (("lengths", T), ("question_lengths", Q)):
             if name in arrays:
                 arrays[name] = lengths = arrays[name].long()
                 if lengths.shape != (B,) or lengths.min() < 1 or lengths.max() > longest:
                     raise ValueError(f"{name} must be {B} numbers from 1 to {longest}")
 
-        h, alpha = floats(B, T, D * l), floats(B, T, D, Q).zero_()
-        arrays["alpha"] = alpha
+        floats, like_x = arrays["recurrent"].new_empty, arrays["x"].new_empty
+        h = floats(B, T, D * l)
+        arrays["alpha"] = alpha = h.new_zeros(B, T, D, Q)
         if keep:
-            arrays["gates"], arrays["cells"] = floats(D, T, B, 4 * l), floats(D, T, B, l)
-            arrays["queries"] = floats(D, T, B, l if Q else 0)
-            arrays["previous"] = arrays["x"].new_empty(B, T, D, l)
-        ctx.sizes = (B, T, D, l, Q)
+            arrays["sums"], arrays["cells"] = floats(D, T, B, R + 2 * G), floats(D, T, B, l)
+            arrays["previous"], arrays["gated"] = like_x(B, T, D, l), like_x(B, T, D, G)
+        ctx.sizes = (B, T, D, l, Q, G)
         _run("recurrence_forward", ctx, arrays | {"h": h})
         del arrays["x"]
         ctx.names = list(arrays)
@@ -86,34 +82,61 @@ class _Recurrence(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, d_h: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         arrays = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
-        B, T, D, l, Q = ctx.sizes
-        previous = arrays["previous"]
-        d_x = previous.new_empty(B, T, D, arrays["recurrent"].shape[-2])
+        B, T, D, l, Q, _ = ctx.sizes
+        d_x = arrays["previous"].new_empty(B, T, D, arrays["sums"].shape[3])
         d_initial = d_h.new_empty(B, D, l)
         d_keys, d_w = d_h.new_zeros(B, D, Q, l), d_h.new_zeros(B, D, l)
-        gradients = {"d_x": d_x, "d_initial": d_initial, "d_keys": d_keys, "d_w": d_w}
-        _run("recurrence_backward", ctx, arrays | gradients | {"d_h": d_h.contiguous()})
+        outputs = {"d_x": d_x, "d_initial": d_initial, "d_keys": d_keys, "d_w": d_w}
+        _run("recurrence_backward", ctx, arrays | outputs | {"d_h": d_h.contiguous()})
 
-        if not Q:
-            each = zip(d_x.flatten(0, 1).unbind(1), previous.flatten(0, 1).unbind(1), strict=True)
-            d_recurrent = torch.stack([product(d.T, h) for d, h in each])
-            d_start = d_initial if "initial" in arrays else None
-            return None, d_x.flatten(2), d_recurrent, d_start, None, None, None, None, None
-        d_recurrent, d_values = weight_gradients(d_x, previous, arrays["alpha"].to(d_x.dtype))
-        d_context = d_x[:, :, 0] + d_x[:, :, 1]
-        d_attention = d_keys.sum(1), d_values, d_w.sum((0, 1))
-        return None, d_context, d_recurrent, None, *d_attention, None, None
+        if Q:
+            found = _of_match(d_x, arrays) | {"keys": d_keys.sum(1), "w": d_w.sum((0, 1))}
+        else:
+            found = _of_lstm(d_x, arrays["previous"]) | {"initial": d_initial}
+        return None, *(found.get(name) if name in (*arrays, "x") else None for name in _INPUTS)
+
+
+def _of_lstm(d_x: Tensor, previous: Tensor) -> dict[str, Tensor]:
+    """The gradients that follow from that of each step's sums, by the inputs' names."""
+    each = zip(d_x.flatten(0, 1).unbind(1), previous.flatten(0, 1).unbind(1), strict=True)
+    return {"x": d_x.flatten(2), "recurrent": torch.stack([product(d.T, h) for d, h in each])}
+
+
+def _of_match(d_x: Tensor, arrays: dict[str, Tensor]) -> dict[str, Tensor]:
+    previous, alpha, R = arrays["previous"], arrays["alpha"].to(d_x.dtype), len(arrays["recurrent"])
+    found = {"x": d_x[:, :, 0] + d_x[:, :, 1]}
+    if "of_gated" not in arrays:
+        found["recurrent"], found["values"] = weight_gradients(d_x, previous, alpha)
+        return found
+    d_rows = d_x.flatten(0, 2)
+    return found | {
+        "recurrent": product(d_rows[:, :R].T, previous.flatten(0, 2)),
+        "values": alpha.flatten(1, 2).mT @ d_x.flatten(1, 2)[:, :, R:],
+        "of_gated": product(d_rows[:, : len(arrays["of_gated"])].T, arrays["gated"].flatten(0, 2)),
+    }
 
 
 def lstm(gates: Tensor, recurrent: Tensor, initial: Tensor | None, lengths: Tensor) -> Tensor:
     """(B, T, D·l) from the gates' input terms, (B, T, D·4l), and (D, 4l, l) weights."""
-    inputs = (gates, recurrent, initial, None, None, None, lengths, None)
-    return _Recurrence.apply(torch.is_grad_enabled(), *inputs)[0]
+    return _apply(x=gates, recurrent=recurrent, initial=initial, lengths=lengths)[0]
 
 
 def match(
-    context: Tensor, keys: Tensor, values: Tensor, recurrent: Tensor, w: Tensor, *lengths: Tensor
+    context: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    recurrent: Tensor,
+    w: Tensor,
+    context_lengths: Tensor,
+    question_lengths: Tensor,
+    of_gated: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The same as `match.in_torch`."""
-    inputs = (context, recurrent, None, keys, values, w, *lengths)
-    return _Recurrence.apply(torch.is_grad_enabled(), *inputs)
+    """The same as `match.in_torch`. With `of_gated`, the layer has R-Net's gate."""
+    attention = {"keys": keys, "values": values, "w": w, "question_lengths": question_lengths}
+    return _apply(
+        x=context, recurrent=recurrent, lengths=context_lengths, of_gated=of_gated, **attention
+    )
+
+
+def _apply(**inputs: Tensor | None) -> tuple[Tensor, Tensor]:
+    return _Recurrence.apply(torch.is_grad_enabled(), *map(inputs.get, _INPUTS))

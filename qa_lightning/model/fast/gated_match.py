@@ -1,7 +1,6 @@
 """`MatchLayer.plain` with its gate, with the products that do not depend on h^m out of the loop.
 
-The gate scales a_i before the LSTM's input weights read it. So that product stays in the loop,
-which the C kernel has no room for.
+The gate scales a_i before the LSTM's input weights read it. So that product stays in the loop.
 """
 
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from qa_lightning.model.contracts import Sequences
+from qa_lightning.model.fast import compiled
 from qa_lightning.model.fast.products import linear
 from qa_lightning.model.fast.steps import in_reading_order, reverse
 
@@ -45,7 +45,32 @@ def hoist(layer: Any, H_p: Sequences, H_q: Sequences) -> GatedTerms:
 
 
 def recur(layer: Any, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
-    """As `match.recur`. Both directions advance together, as two rows for each example."""
+    """As `match.recur`."""
+    return (_in_kernel if compiled.handles(H_p.states) else _in_torch)(layer, H_p, H_q)
+
+
+def _in_kernel(layer: Any, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
+    """A step sums the LSTM's gates, the query, g_i and [h^p_i; a_i], from these terms."""
+    cell, p, q = layer.cell, H_p.states, H_q.states
+    from_p, from_a = layer.W_g.weight.chunk(2, dim=1)
+    in_gate = linear(p, from_p, layer.W_g.bias)
+    p, q, bias = (each.to(in_gate.dtype) for each in (p, q, cell.bias_ih + cell.bias_hh))
+    context = [bias.expand(*p.shape[:2], -1), layer.W_p(p), in_gate, p, torch.zeros_like(p)]
+    values = [linear(q, from_a), torch.zeros_like(q), q]
+    return compiled.match(
+        torch.cat(context, 2),
+        layer.W_q(q),
+        torch.cat(values, 2),
+        torch.cat([cell.weight_hh, layer.W_m.weight]),
+        layer.w.weight[0],
+        H_p.lengths,
+        H_q.lengths,
+        of_gated=cell.weight_ih,
+    )
+
+
+def _in_torch(layer: Any, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
+    """Both directions advance together, as two rows for each example."""
     steps, keys, values, recurrent, bias, W_x, w = hoist(layer, H_p, H_q)
     l, d = len(w), H_p.states.shape[2]
     padding = ~H_q.mask[:, None]  # (B, 1, Q)

@@ -30,6 +30,14 @@ def function(name: str) -> Any:
     return getattr(library(), name)
 
 
+def struct(sizes: list[str], arrays: list[str]) -> Any:
+    """The type of a kernel's argument: some whole numbers, and then some addresses."""
+    fields = [
+        (name, ctypes.c_int64 if name in sizes else ctypes.c_void_p) for name in sizes + arrays
+    ]
+    return type("Struct", (ctypes.Structure,), {"_fields_": fields})
+
+
 def library() -> ctypes.CDLL | None:
     return None if os.environ.get("QA_KERNEL") == "0" else _load(os.environ.get("CC", "cc"))
 

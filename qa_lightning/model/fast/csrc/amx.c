@@ -5,12 +5,9 @@
 int amx_usable(void) { return 0; }
 #else
 #include <immintrin.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
 #define PANELS_IN_CACHE (1 << 19) /* numbers of the right factor, which fill half of the L2 cache */
 
 /* A batch of matrices, and the strides of its three dimensions. In a factor, `down` or `across`
@@ -76,8 +73,7 @@ void amx_block(float *sums, int64_t width, int add, const void *a, const void *p
 
 /* Laying the factors out. A tile is 16 lines (rows of a, or columns of b) by 16 pairs in depth. */
 
-INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-INLINE int64_t whole_blocks(int64_t n) { return (n + BLOCK - 1) / BLOCK * BLOCK; }
+INLINE int64_t whole_blocks(int64_t n) { return rounded_up(n, BLOCK); }
 INLINE uint32_t first_bits(int64_t n) { return n <= 0 ? 0 : n >= 32 ? ~0u : (1u << n) - 1; }
 INLINE __m512i widened(const Half *from, uint32_t mask) {
     return _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(mask, from));

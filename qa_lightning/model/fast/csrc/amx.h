@@ -1,13 +1,12 @@
 /* Products of bfloat16 matrices on the tile registers of Intel's AMX. */
-#include <stdint.h>
+#pragma once
+#include "numbers.h"
 
 #if defined(__AMX_BF16__) && defined(__AVX512BF16__) && defined(__linux__)
 #define AMX 1
 #else
 #define AMX 0
 #endif
-
-typedef uint16_t __attribute__((may_alias)) Half; /* the bits of a bfloat16 */
 
 #define BLOCK 32 /* rows, columns and depth are all taken this many at a time */
 
