@@ -30,11 +30,13 @@ Pair = tuple[str, str]  # a question and a context
 def consult(config: Config, questions: Questions) -> Taught:
     """The spans are counted in the tokens of the whole contexts, so call it before cropping."""
     runs = listed(config.loss["teacher"])
+    device, in_bf16 = _device(config), config.trainer["precision"] == "bf16-mixed"
     try:
-        engine = Engine(runs, device=_device(config))
+        engine = Engine(runs, device=device)
     except QAError as error:
         raise QAError(f"loss.teacher: {error}") from error
     name, pairs = identity(engine), questions.pairs
+    read = torch.autocast(torch.device(device).type, torch.bfloat16, in_bf16)(_read)
     characters = np.zeros((len(pairs), SPANS, 2), np.int64)
     log_p, none = np.zeros((len(pairs), SPANS), np.float32), np.zeros(len(pairs), np.float32)
     shown = {"unit": " questions", "file": sys.stderr, "disable": rank() > 0, "smoothing": 0.05}
@@ -42,9 +44,9 @@ def consult(config: Config, questions: Questions) -> Taught:
     with tqdm(total=len(pairs), desc="The teacher reads", mininterval=seconds, **shown) as bar:
         for group in _groups(questions):
             asked = [pairs[n] for n in group]
-            entry = f"teachers/{digest_of(CACHE_VERSION, name, SPANS, asked)}.npz"
+            entry = f"teachers/{digest_of(CACHE_VERSION, name, in_bf16, SPANS, asked)}.npz"
             # An entry holds only numbers, so it may outlast the files that it was made from.
-            with derived(entry, partial(_read, engine, asked), [], one_of_many=True) as file:
+            with derived(entry, partial(read, engine, asked), [], one_of_many=True) as file:
                 characters[group], log_p[group], none[group] = np.load(file).values()
             bar.update(len(group))
     tidy()

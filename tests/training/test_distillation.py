@@ -107,6 +107,15 @@ def test_the_teacher_reads_each_question_once_and_goes_on_after_a_stop(
     assert sum(read) == 2 * count
 
 
+def test_the_teacher_reads_in_the_precision_of_training(sample, run, read, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # lacks bfloat16 on many CPUs
+    exact, rounded = (
+        np.exp(prepared(sample, run, f"trainer.precision={each}").data.train.taught.log_p[:, 0])
+        for each in ("32-true", "bf16-mixed")
+    )
+    assert 0 < np.abs(exact - rounded).mean() < 0.02
+
+
 def test_a_cropped_context_keeps_the_teachers_spans_on_their_words(sample, run):
     def texts(questions, n):
         spans, log_p, _ = questions.taught
