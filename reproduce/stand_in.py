@@ -17,6 +17,7 @@ from qa_lightning.cache import cache_dir, cached
 from qa_lightning.config import Config
 from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.vectors.subword_table import NORM
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import quote
 
@@ -24,7 +25,6 @@ NAME = "en_core_web_lg_300d"
 STANDS_FOR = ("glove_6b_100d", "glove_6b_300d", "glove_840b_300d")
 PACKAGE = "spacy-model-en_core_web_lg=3.8"
 VOCABULARY = "en_core_web_lg-3.8.*/vocab"
-NORM = 6  # about that of a GloVe vector, for which the presets' rates were chosen
 
 
 def overrides() -> list[str]:

@@ -11,7 +11,7 @@ from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.machine import memory_bytes
 from qa_lightning.model.abstention import Abstention, ByFirstSubword
-from qa_lightning.model.contracts import Decoder, Encoder, QuestionDecoder
+from qa_lightning.model.contracts import Encoder, QuestionDecoder
 from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.network import Network
 from qa_lightning.model.question_summary import QuestionSummary
@@ -36,7 +36,7 @@ def build_network(config: Config, table: Tensor, architecture: str = "") -> Netw
         ResidualLayer(encoder.output_size, config.dropout) for _ in range(config.extra_layers)
     ]
     summary = None
-    if config.question_start and isinstance(decoder, Decoder) and decoder.recurrent:
+    if config.question_start and getattr(decoder, "recurrent", False):
         width = _question_size(config, encoder, "question_start")
         summary = QuestionSummary(width, config.hidden_size)
     abstention: torch.nn.Module | None = None

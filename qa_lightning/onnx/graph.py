@@ -14,7 +14,7 @@ from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast import gated_match, match
-from qa_lightning.model.fast.steps import reverse
+from qa_lightning.model.fast.steps import in_reading_order, reverse
 from qa_lightning.model.network import Network, join
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.onnx.model_file import INPUTS
@@ -149,7 +149,7 @@ class _Match(nn.Module):
             inputs += [torch.tensor([l, 2 * d, d]), torch.tensor([2 * d, d])]
         shape = (int(H_p.states.shape[1]), int(B), 2, l)
         H = _Operator.apply(lambda g, *x: g.op(loop, *x), shape, *inputs).transpose(0, 1)
-        H = torch.cat([H[:, :, 0], reverse(H[:, :, 1], H_p.lengths)], 2)
+        H = in_reading_order(H, H_p.lengths).flatten(2)
         return H, H[:, :, :2, None]
 
 

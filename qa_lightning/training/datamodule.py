@@ -73,24 +73,14 @@ class SquadData(LightningDataModule):
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
+        self._has_teacher = bool(config.loss.get("teacher"))
         corpora = {split: self._read(split, base) for split in self.files}
         read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
         self.fields = {path: each.fields for path, each in read}
 
-        corpus, has_teacher = joined(corpora["train"]), bool(config.loss.get("teacher"))
-        if has_teacher:  # one file may be all unlabelled, but the scores need some answers
-            usable, named = compress(corpus.examples, corpus.usable), self.files["train"][0]
-            check_scorable(named, usable, corpus.notes, "skip")
-        train = self._scored(corpus)
-        train = train[corpus.usable[train]]
+        corpus = joined(corpora["train"])
         holdout = data.holdout or (0 if "dev" in corpora else OWN_DATA_HOLDOUT)
-        if holdout:
-            train, selection = splits.hold_out(corpus, train, holdout)
-        train = labelled = self._trainable(corpus, train, window)
-        if has_teacher:
-            held_out = selection if holdout else np.zeros(0, int)
-            train = np.union1d(train, _unlabelled(corpus, held_out))
-        train = splits.sample(train, math.ceil(data.fraction * len(train)))
+        train, labelled, selection = self._divide(corpus, holdout, window)
 
         vectors = read_vectors(config)
         self.vectors_sha256 = vectors.sha256 if vectors else None
@@ -109,16 +99,7 @@ class SquadData(LightningDataModule):
         lookup = self.vocabulary.look_up(corpus.words, vectors)
         questions = partial(Questions, spelling=spelling)
         self.train = questions(corpus, lookup, train)
-        if data.distractors:
-            self.train.add_distractors(pairs := find_distractors(corpus, train, data.distractors))
-            self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
-        if has_teacher:
-            self.train.learn_from(consult(config, self.train), window, config.no_answer)
-            examples = compress(self.train.examples, ~self.train.distracted)
-            if count := sum(map(_is_unlabelled, examples)):
-                self.notes.append(
-                    f"unlabelled questions, trained on the teacher's answers: {count:,}"
-                )
+        self._extend_training(window)
         self.train_questions = int((~self.train.distracted).sum())
         self.train.crop(window, config.seed)
         self.weights = None  # of each training example
@@ -142,8 +123,37 @@ class SquadData(LightningDataModule):
         if not self.vocabulary.subwords:
             self.notes += coverage_warning(*self.train.unknown_tokens())
 
+    def _divide(
+        self, corpus: Corpus, holdout: float, window: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The questions to train on, all that have a label to train on, and the holdout."""
+        if self._has_teacher:  # one file may be all unlabelled, but the scores need some answers
+            usable = compress(corpus.examples, corpus.usable)
+            check_scorable(self.files["train"][0], usable, corpus.notes, "skip")
+        labelled, held_out = self._scored(corpus), np.zeros(0, int)
+        labelled = labelled[corpus.usable[labelled]]
+        if holdout:
+            labelled, held_out = splits.hold_out(corpus, labelled, holdout)
+        train = labelled = self._trainable(corpus, labelled, window)
+        if self._has_teacher:
+            train = np.union1d(labelled, _unlabelled(corpus, held_out))
+        count = math.ceil(self.config.data.fraction * len(train))
+        return splits.sample(train, count), labelled, held_out
+
+    def _extend_training(self, window: int) -> None:
+        """Add the wrong paragraphs, and then what a teacher makes of every example."""
+        train = self.train
+        if count := self.config.data.distractors:
+            train.add_distractors(pairs := find_distractors(train.corpus, train.indices, count))
+            self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
+        if not self._has_teacher:
+            return
+        train.learn_from(consult(self.config, train), window, self.config.no_answer)
+        if count := sum(map(_is_unlabelled, compress(train.examples, ~train.distracted))):
+            self.notes.append(f"unlabelled questions, trained on the teacher's answers: {count:,}")
+
     def _read(self, split: str, base: Vocabulary | None) -> list[Corpus]:
-        files, taught = self.files[split], split == "train" and self.config.loss.get("teacher")
+        files, taught = self.files[split], split == "train" and self._has_teacher
         version, subwords = (base.tokenizer, base.subwords) if base else (tokenizer.VERSION, None)
         corpora = [Corpus.read(path, self.config.data.columns, version, subwords) for path in files]
         for path, name, corpus in zip(files, names_of(files), corpora, strict=True):

@@ -7,7 +7,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from qa_lightning import QAError
-from qa_lightning.model import Dropout, Encoder, Sequences, register_encoder, self_attention
+from qa_lightning.model import (
+    Dropout,
+    Encoder,
+    Sequences,
+    register_decoder,
+    register_encoder,
+    self_attention,
+)
 from qa_lightning.model.build import outline
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.encoders.qanet import position_encoding
@@ -121,6 +128,19 @@ def test_qanet_skips_a_layer_for_a_whole_text_and_later_layers_more_often():
 def test_qanet_passes_qa_verify_at_its_full_depth():
     config = configure("encoder=qanet", "decoder=qanet", "hidden_size=24")
     assert {name: failure(check, config) for name, check in CHECKS.items()} == dict.fromkeys(CHECKS)
+
+
+def test_question_start_reaches_a_decoder_that_is_a_plain_module(own_parts):
+    @register_decoder("plain")
+    class Plain(torch.nn.Module):
+        max_context, recurrent = None, True
+
+        def __init__(self, input_size, hidden_size):
+            super().__init__()
+
+    config = configure("question_start=true")
+    config.decoder = {"name": "plain"}
+    assert outline(config).summary is not None
 
 
 def test_a_decoder_that_reads_the_question_needs_its_width(own_parts):
