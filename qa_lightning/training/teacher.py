@@ -4,8 +4,10 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
@@ -19,6 +21,7 @@ from qa_lightning.data.text.tokenizer import covering_tokens
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.identity import identity
+from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.training.ranks import rank
 
 CACHE_VERSION = 1
@@ -29,28 +32,75 @@ Pair = tuple[str, str]  # a question and a context
 
 def consult(config: Config, questions: Questions) -> Taught:
     """The spans are counted in the tokens of the whole contexts, so call it before cropping."""
-    runs = listed(config.loss["teacher"])
-    device, in_bf16 = _device(config), config.trainer["precision"] == "bf16-mixed"
-    try:
-        engine = Engine(runs, device=device)
-    except QAError as error:
-        raise QAError(f"loss.teacher: {error}") from error
-    name, pairs = identity(engine), questions.pairs
-    read = torch.autocast(torch.device(device).type, torch.bfloat16, in_bf16)(_read)
-    characters = np.zeros((len(pairs), SPANS, 2), np.int64)
-    log_p, none = np.zeros((len(pairs), SPANS), np.float32), np.zeros(len(pairs), np.float32)
+    teacher, pairs = _Teacher(config), questions.pairs
+    wanted = ~questions.distracted | config.loss["wrong_paragraphs"]
+    characters, log_p, none = _nothing_said(len(pairs))
     shown = {"unit": " questions", "file": sys.stderr, "disable": rank() > 0, "smoothing": 0.05}
     seconds = 1 if sys.stderr.isatty() else 60
-    with tqdm(total=len(pairs), desc="The teacher reads", mininterval=seconds, **shown) as bar:
-        for group in _groups(questions):
+    total = int(wanted.sum())
+    with tqdm(total=total, desc="The teacher reads", mininterval=seconds, **shown) as bar:
+        for group in _groups(questions, np.flatnonzero(wanted).tolist()):
             asked = [pairs[n] for n in group]
-            entry = f"teachers/{digest_of(CACHE_VERSION, name, in_bf16, SPANS, asked)}.npz"
+            entry = f"teachers/{digest_of(CACHE_VERSION, teacher.name, SPANS, asked)}.npz"
             # An entry holds only numbers, so it may outlast the files that it was made from.
-            with derived(entry, partial(read, engine, asked), [], one_of_many=True) as file:
+            with derived(entry, partial(teacher.read, asked), [], one_of_many=True) as file:
                 characters[group], log_p[group], none[group] = np.load(file).values()
             bar.update(len(group))
     tidy()
     return _in_tokens(questions, characters, log_p, none)
+
+
+class _Teacher:
+    def __init__(self, config: Config) -> None:
+        self.runs, self.in_int8 = listed(config.loss["teacher"]), config.loss["int8"]
+        self.device = "cpu" if self.in_int8 else _device(config)
+        self.in_bf16 = config.trainer["precision"] == "bf16-mixed" and not self.in_int8
+        try:
+            self.as_named = Engine(self.runs, device=self.device)
+        except QAError as error:
+            raise QAError(f"loss.teacher: {error}") from error
+        self.name = identity(self.as_named), self.in_bf16, self.in_int8
+
+    @cached_property
+    def engine(self) -> Engine:
+        """An export takes a while, so it waits for a question that is not in the cache."""
+        if not self.in_int8:
+            return self.as_named
+        with TemporaryDirectory() as folder:
+            runs: list[str | Path] = list(self.runs)
+            for n, member in enumerate(self.as_named.members):
+                if isinstance(member.saved, SavedModel) and member.saved.vocabulary.subwords:
+                    runs[n] = _exported_in_int8(member.saved, Path(folder, f"{n}.onnx"))
+            return Engine(runs)
+
+    def read(self, pairs: Sequence[Pair], file: IO[bytes]) -> None:
+        characters, log_p, none = _nothing_said(len(pairs))
+        corpus = self.engine.pairs(pairs, Counter())
+        with torch.autocast(torch.device(self.device).type, torch.bfloat16, self.in_bf16):
+            beliefs = list(self.engine.beliefs(corpus, SPANS))
+        for n, (answers, unanswerable) in enumerate(beliefs):
+            for k, answer in enumerate(each for each in answers if each.score > 0):
+                characters[n, k], log_p[n, k] = (answer.start, answer.end), math.log(answer.score)
+            if answers and unanswerable is not None:
+                none[n] = unanswerable
+        np.savez(file, characters, log_p, none)
+
+
+def _exported_in_int8(saved: SavedModel, path: Path) -> Path:
+    from qa_lightning.onnx.export import export  # which needs the extra `onnx`
+
+    try:
+        export(saved, None, path, common_words=0, int8=True)
+    except QAError as error:
+        raise QAError(f"loss.int8: {error}") from error
+    return path
+
+
+def _nothing_said(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The spans' character offsets, their log-probabilities, and the probability of no answer."""
+    characters = np.zeros((count, SPANS, 2), np.int32)
+    log_p = np.full((count, SPANS), -np.inf, np.float32)
+    return characters, log_p, np.full(count, np.nan, np.float32)
 
 
 def _device(config: Config) -> str:
@@ -59,11 +109,11 @@ def _device(config: Config) -> str:
     return "cpu"
 
 
-def _groups(questions: Questions) -> Iterator[list[int]]:
+def _groups(questions: Questions, wanted: list[int]) -> Iterator[list[int]]:
     """They end with an article, so that runs with different holdouts share most of them."""
     keys = list(zip((e.article for e in questions.examples), questions.distracted, strict=True))
     group: list[int] = []
-    for _, article in groupby(range(len(keys)), keys.__getitem__):
+    for _, article in groupby(wanted, keys.__getitem__):
         group += article
         if len(group) >= FEWEST:
             yield from (group[first : first + MOST] for first in range(0, len(group), MOST))
@@ -72,23 +122,10 @@ def _groups(questions: Questions) -> Iterator[list[int]]:
         yield group
 
 
-def _read(engine: Engine, pairs: Sequence[Pair], file: IO[bytes]) -> None:
-    characters = np.zeros((len(pairs), SPANS, 2), np.int32)
-    log_p = np.full((len(pairs), SPANS), -np.inf, np.float32)
-    none = np.full(len(pairs), np.nan, np.float32)
-    corpus = engine.pairs(pairs, Counter())
-    for n, (answers, unanswerable) in enumerate(engine.beliefs(corpus, SPANS)):
-        for k, answer in enumerate(each for each in answers if each.score > 0):
-            characters[n, k], log_p[n, k] = (answer.start, answer.end), math.log(answer.score)
-        if answers and unanswerable is not None:
-            none[n] = unanswerable
-    np.savez(file, characters, log_p, none)
-
-
 def _in_tokens(
     questions: Questions, characters: np.ndarray, log_p: np.ndarray, none: np.ndarray
 ) -> Taught:
-    spans = np.zeros_like(characters)
+    spans = np.zeros(characters.shape, np.int64)
     for n, (first, length) in enumerate(questions.context):
         offsets = questions.corpus.offsets[first : first + length]
         spans[n] = [covering_tokens(offsets, *span) for span in characters[n].tolist()]

@@ -19,7 +19,8 @@ Named = Annotated[str, Meta(min_length=1)]
 class Distill(Loss):
     """(1 − w) · the gold answer's loss + w · T² · the cross-entropy with the teacher, at T.
 
-    Training reads `teacher`, and puts what it says into `questions.taught`.
+    Training reads `teacher`, `int8` and `wrong_paragraphs`, and puts what the teacher says into
+    `questions.taught`.
     """
 
     spans: Tensor  # (N, K, 2)
@@ -32,6 +33,8 @@ class Distill(Loss):
         teacher: Named | Annotated[list[Named], Meta(min_length=1)],
         temperature: Annotated[float, Meta(ge=0.01, le=100)] = 2.0,
         weight: Annotated[float, Meta(ge=0, le=1)] = 0.5,
+        int8: bool = False,
+        wrong_paragraphs: bool = True,
     ) -> None:
         super().__init__()
         self.T, self.w = temperature, weight
