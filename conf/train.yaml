@@ -36,6 +36,7 @@ variational_dropout: false # If true, all tokens of a text share one dropout mas
 start_only_epochs: 0 # This many first epochs train on the loss of the answer's start alone.
 no_answer: false # If true, the model learns to abstain when the context contains no answer.
 answer_bias: 0.0 # Such a model abstains if log P(no answer) - log P(best span) is above this.
+abstain_above: null # If this is set, such a model abstains if P(no answer) is above it instead.
 
 # The blocks below hold the keys that all options of a group share. Each option's file adds its own.
 data:
@@ -51,8 +52,10 @@ data:
   max_tokens: 12800 # The most context tokens in a batch, which limits memory use.
   train_sample: 1000 # This many training questions are scored at each evaluation.
   # Each question is also paired with this many paragraphs that do not contain its answer, as
-  # unanswerable examples. Any number above 0 turns no_answer on.
+  # unanswerable examples. With 0.25, each epoch pairs a quarter of the questions with one. Any
+  # number above 0 turns no_answer on.
   distractors: 0
+  unrelated: 0.0 # This fraction of those paragraphs is drawn at random from other articles.
 
 embedding:
   path: null # The vector file, for embedding=file.

@@ -47,7 +47,8 @@ class Data(Section):
     max_tokens: Positive
     train_sample: Positive
     columns: str | dict[str, str | None] | None = None
-    distractors: Annotated[int, Meta(ge=0, le=100)] = 0
+    distractors: Annotated[float, Meta(ge=0, le=100)] = 0
+    unrelated: Annotated[float, Meta(ge=0, le=1)] = 0.0
     weights: list[Annotated[float, Meta(ge=TINY, le=1000)]] | None = None
 
 
@@ -139,6 +140,7 @@ class Config(Section):
     start_only_epochs: Annotated[int, Meta(ge=0)] = 0
     no_answer: bool = False
     answer_bias: Annotated[float, Meta(ge=-100, le=100)] = 0.0
+    abstain_above: Annotated[float, Meta(ge=0, le=1)] | None = None
     loss: dict[str, Any] = msgspec.field(default_factory=lambda: {"name": "likelihood"})
     callbacks: dict[str, dict[str, Any]] = {}
     plugins: list[str] = []  # only ever from the user: a stored config's are dropped as it is read

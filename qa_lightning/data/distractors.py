@@ -46,6 +46,18 @@ def find_distractors(corpus: Corpus, indices: np.ndarray, count: int) -> np.ndar
     return np.array(pairs, np.int64).reshape(-1, 2)
 
 
+def with_unrelated(corpus: Corpus, pairs: np.ndarray, fraction: float) -> np.ndarray:
+    """The `pairs`, of which that fraction gets a random paragraph of another article instead."""
+    random, pairs = np.random.default_rng(1), pairs.copy()
+    for n in np.flatnonzero(random.random(len(pairs)) < fraction):
+        other = random.choice(pairs[:, 0])
+        asked, read = corpus.examples[pairs[n, 0]], corpus.examples[other]
+        has_answer = any(answer.lower() in read.context.lower() for answer in asked.answers)
+        if asked.article != read.article and not has_answer:
+            pairs[n, 1] = other
+    return pairs
+
+
 def _pools(corpus: Corpus, indices: np.ndarray, fewest: int) -> Iterator[list[list[int]]]:
     """Each article's paragraphs, as their questions. Short articles are joined, long ones cut."""
     articles: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import NamedTuple
 
 from qa_lightning.errors import QAError
-from qa_lightning.scoring.abstaining import abstains, whereabouts
+from qa_lightning.scoring.abstaining import Rule, whereabouts
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def compete(
     readings: Sequence[Reading],
     priors: Sequence[float],
     min_score: float | None,
-    bias: float,
+    rule: Rule,
     rank_empty: bool = False,
 ) -> list[Answer]:
     """One of the passages holds the answer, or none does. `priors` are their log-probabilities.
@@ -57,7 +57,7 @@ def compete(
     found.sort(key=lambda answer: -answer.score)
     empty = replace(NO_ANSWER, score=none)
     kept = [answer for answer in found if answer.score >= (min_score or 0)]
-    given = sum(not abstains(answer.score, none, bias) for answer in kept)
+    given = sum(not rule.abstains(answer.score, none) for answer in kept)
     if rank_empty and given < len(kept):
         return [*kept[:given], empty, *kept[given:]]
     return kept if given else [empty]
@@ -80,6 +80,6 @@ def check_count(name: str, count: object) -> None:
         raise QAError(f"{name}={count!r}: expected a whole number, at least 1")
 
 
-def check_min_score(min_score: object) -> None:
-    if min_score is not None and not (isinstance(min_score, Real) and 0 <= float(min_score) <= 1):
-        raise QAError(f"min_score={min_score!r}: expected a probability, from 0 to 1")
+def check_probability(name: str, given: object) -> None:
+    if given is not None and not (isinstance(given, Real) and 0 <= float(given) <= 1):
+        raise QAError(f"{name}={given!r}: expected a probability, from 0 to 1")

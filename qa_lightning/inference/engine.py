@@ -31,13 +31,13 @@ from qa_lightning.inference.answers import (
     Answer,
     Reading,
     check_count,
-    check_min_score,
+    check_probability,
     compete,
     without_repeats,
 )
 from qa_lightning.inference.inspection import Inspection, inspect
 from qa_lightning.inference.member import Member
-from qa_lightning.scoring.abstaining import mean_odds, whereabouts
+from qa_lightning.scoring.abstaining import NEVER, Rule, mean_odds, whereabouts
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.scoring.steps import IMPOSSIBLE
 
@@ -58,8 +58,10 @@ class Engine:
         vectors: str | Path | None = None,
         device: str = "cpu",
         min_score: float | None = None,
+        abstain_above: float | None = None,
     ) -> None:
-        check_min_score(min_score)
+        check_probability("abstain_above", abstain_above)
+        check_probability("min_score", min_score)
         self.min_score = min_score
         if not runs:
             raise QAError("name at least one run folder or model file")
@@ -78,8 +80,11 @@ class Engine:
             key=lambda each: each.longest_question,
             default=None,
         )
-        biases = [m.saved.config.answer_bias for m in self.members if m.saved.config.no_answer]
-        self.abstains, self._bias = bool(biases), float(np.mean(biases or 0))
+        configs = [member.saved.config for member in self.members]
+        self.abstains = any(config.no_answer for config in configs)
+        self.rule = Rule.of(configs) if abstain_above is None else Rule(above=abstain_above)
+        if abstain_above is not None and not self.abstains:
+            raise QAError("abstain_above: the model was not trained to abstain; use min_score")
         self.window = min(member.saved.config.window for member in self.members)
         if offered and not any(member.vector_file == offered for member in self.members):
             cause = "not the vector file that the model was trained with"
@@ -136,10 +141,10 @@ class Engine:
         With `rank_empty`, the empty answer takes its place among the others.
         """
         check_count("top", top)
-        threshold, bias = self._threshold(min_score), self._bias if abstain else math.inf
+        threshold, rule = self._threshold(min_score), self.rule if abstain else NEVER
         parts = self._parts(corpus)
         return [
-            without_repeats(compete(*found, threshold, bias, rank_empty), top, distinct)
+            without_repeats(compete(*found, threshold, rule, rank_empty), top, distinct)
             for found in self._read_parts(parts, top, distinct, search or self.search)
         ]
 
@@ -147,7 +152,7 @@ class Engine:
         """Each question's likeliest spans, and the probability that it has no answer, if known."""
         parts = self._parts(corpus)
         for readings, priors in self._read_parts(parts, top, False, self.search):
-            answers = without_repeats(compete(readings, priors, None, math.inf), top, False)
+            answers = without_repeats(compete(readings, priors, None, NEVER), top, False)
             none = whereabouts([each.odds for each in readings], priors)[1]
             yield [each for each in answers if each.text], none if self.abstains else None
 
@@ -171,7 +176,7 @@ class Engine:
             return self.answer(corpus, top=top, distinct=distinct, min_score=min_score)[0]
         parts = self._best_passages(ranking, question, passages or PASSAGES)
         (found,) = self._read_parts(parts, top, distinct, self.search)
-        return without_repeats(compete(*found, threshold, self._bias), top, distinct)
+        return without_repeats(compete(*found, threshold, self.rule), top, distinct)
 
     def inspect(self, question: str, context: str) -> Inspection:
         """Of a long text, it shows the passage in which the model finds its best answer."""
@@ -183,7 +188,7 @@ class Engine:
             return inspect(self.members[0], question, context)
         parts = self._best_passages(ranking, question, PASSAGES)
         ((readings, priors),) = self._read_parts(parts, 1, False, self.search)
-        best = compete(readings, priors, None, math.inf)[0]
+        best = compete(readings, priors, None, NEVER)[0]
         chosen = max(range(len(readings)), key=lambda n: _holds(readings[n], best))
         passage = parts.passages[0][chosen]
         found = inspect(self.members[0], question, passage.text)
@@ -224,7 +229,7 @@ class Engine:
             yield (list(map(_placed, found, passages)) if passages else found), priors
 
     def _threshold(self, min_score: float | None) -> float | None:
-        check_min_score(min_score)
+        check_probability("min_score", min_score)
         return self.min_score if min_score is None else min_score
 
     def _read(self, corpus: Corpus, top: int, distinct: bool, search: Search) -> list[Reading]:

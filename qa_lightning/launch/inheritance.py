@@ -14,9 +14,10 @@ from qa_lightning.storage.run_folder import RunFolder
 MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks", "plugin_hashes")
 LOCATION = ("run_dir", "resume")
 ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
+ABSTAINING = ("no_answer", "answer_bias", "abstain_above")
 MAY_CHANGE_ON_FINE_TUNING = {
     *("embedding.tune", "embedding.dropout", "embedding.min_count", "embedding.path"),
-    *("embedding.member", "embedding.lr", "encoder.cuda_graphs", "answer_bias"),
+    *("embedding.member", "embedding.lr", "encoder.cuda_graphs", "answer_bias", "abstain_above"),
 }
 
 
@@ -80,7 +81,7 @@ def fine_tuning(base: Config, asked: Config, typed: Collection[str]) -> Config:
     """`asked`, with the architecture of `base`."""
     inherited = asked.plain() | {key: base.plain()[key] for key in ARCHITECTURE}
     if base.no_answer:
-        inherited |= {"no_answer": True, "answer_bias": base.answer_bias}
+        inherited |= {key: base.plain()[key] for key in ABSTAINING}
     values = _overlay(inherited, asked.plain(), None if "experiment" in typed else typed)
     for key, (old, new) in differences(inherited, values, ignoring=()).items():
         if key not in MAY_CHANGE_ON_FINE_TUNING:

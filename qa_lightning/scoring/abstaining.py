@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
+from qa_lightning.config import Config
 from qa_lightning.scoring.steps import Steps
 
 
@@ -27,6 +30,25 @@ def whereabouts(
     return [math.exp(weight - total) for weight in weights], math.exp(none - total)
 
 
-def abstains(best: float, none: float, bias: float) -> bool:
-    """Whether "no answer" is more than exp(`bias`) times as probable as the best span."""
-    return none * math.exp(-bias) > best
+@dataclass(frozen=True)
+class Rule:
+    """The keys `answer_bias` and `abstain_above`. The second, if it is set, decides alone."""
+
+    bias: float = 0.0
+    above: float | None = None
+
+    @classmethod
+    def of(cls, configs: Sequence[Config]) -> "Rule":
+        """An ensemble takes the mean of its members that can abstain."""
+        biases = [config.answer_bias for config in configs if config.no_answer]
+        limits = [c.abstain_above for c in configs if c.no_answer and c.abstain_above is not None]
+        return cls(fmean(biases) if biases else 0.0, fmean(limits) if limits else None)
+
+    def abstains(self, best: float, none: float) -> bool:
+        """From the probabilities of the best span and of there being no answer."""
+        if self.above is not None:
+            return none > self.above
+        return none * math.exp(-self.bias) > best
+
+
+NEVER = Rule(bias=math.inf)

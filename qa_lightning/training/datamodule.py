@@ -22,7 +22,7 @@ from qa_lightning.data.configured_files import (
 )
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.distractors import find_distractors
+from qa_lightning.data.distractors import find_distractors, with_unrelated
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.mixing import joined
 from qa_lightning.data.notes import Kind, of_kinds, sentences
@@ -102,10 +102,7 @@ class SquadData(LightningDataModule):
         self._extend_training(window)
         self.train_questions = int((~self.train.distracted).sum())
         self.train.crop(window, config.seed)
-        self.weights = None  # of each training example
-        if data.weights:
-            sizes = [len(each.examples) for each in corpora["train"]]
-            self.weights = np.repeat(data.weights, sizes)[self.train.indices]
+        self.weights = self._weights([len(each.examples) for each in corpora["train"]])
         scored = train[np.isin(train, labelled)]
         if not len(scored):
             raise QAError(f"data.fraction={data.fraction}: leaves no question that has an answer")
@@ -143,14 +140,26 @@ class SquadData(LightningDataModule):
     def _extend_training(self, window: int) -> None:
         """Add the wrong paragraphs, and then what a teacher makes of every example."""
         train = self.train
-        if count := self.config.data.distractors:
-            train.add_distractors(pairs := find_distractors(train.corpus, train.indices, count))
+        if count := math.ceil(self.config.data.distractors):
+            pairs = find_distractors(train.corpus, train.indices, count)
+            train.add_distractors(with_unrelated(train.corpus, pairs, self.config.data.unrelated))
             self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
         if not self._has_teacher:
             return
         train.learn_from(consult(self.config, train), window, self.config.no_answer)
         if count := sum(map(_is_unlabelled, compress(train.examples, ~train.distracted))):
             self.notes.append(f"unlabelled questions, trained on the teacher's answers: {count:,}")
+
+    def _weights(self, file_sizes: list[int]) -> np.ndarray | None:
+        """How many times an epoch uses each training example. None means once each."""
+        data = self.config.data
+        if not data.weights and data.distractors % 1 == 0:
+            return None
+        weights = np.repeat(data.weights or [1] * len(file_sizes), file_sizes).astype(float)
+        weights = weights[self.train.indices]
+        if data.distractors:
+            weights[self.train.distracted] *= data.distractors / math.ceil(data.distractors)
+        return weights
 
     def _read(self, split: str, base: Vocabulary | None) -> list[Corpus]:
         files, taught = self.files[split], split == "train" and self._has_teacher

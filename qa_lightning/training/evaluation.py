@@ -22,7 +22,7 @@ from qa_lightning.documents.long_texts import Parts
 from qa_lightning.documents.passages import Passage
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.scoring.abstaining import abstains, whereabouts
+from qa_lightning.scoring.abstaining import Rule, whereabouts
 from qa_lightning.scoring.metrics import MEANS, score
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.scoring.steps import NO_SPAN
@@ -95,7 +95,7 @@ class SquadMetric(Metric):
 
     def __init__(self, read: AsRead, config: Config, **options: Any) -> None:
         super().__init__(**options)
-        self.read, self.config = read, config
+        self.read, self.config, self.rule = read, config, Rule.of([config])
         self.add_state("answers", [], dist_reduce_fx="cat")
         self.add_state("figures", [], dist_reduce_fx="cat")
 
@@ -142,7 +142,7 @@ class SquadMetric(Metric):
             ]
             best = scores.index(max(scores))
             span, probability = read[best].span, scores[best]
-            if abstains(probability, none, self.config.answer_bias):
+            if self.rule.abstains(probability, none):
                 span, probability = NO_SPAN, none
             elif passages and span != NO_SPAN:
                 span = self.read.in_context(question, rows[best], passages[best], span)

@@ -33,7 +33,7 @@ Pair = tuple[str, str]  # a question and a context
 def consult(config: Config, questions: Questions) -> Taught:
     """The spans are counted in the tokens of the whole contexts, so call it before cropping."""
     teacher, pairs = _Teacher(config), questions.pairs
-    wanted = ~questions.distracted | config.loss["wrong_paragraphs"]
+    wanted = ~questions.distracted | config.loss.get("wrong_paragraphs", True)
     characters, log_p, none = _nothing_said(len(pairs))
     shown = {"unit": " questions", "file": sys.stderr, "disable": rank() > 0, "smoothing": 0.05}
     seconds = 1 if sys.stderr.isatty() else 60
@@ -52,7 +52,7 @@ def consult(config: Config, questions: Questions) -> Taught:
 
 class _Teacher:
     def __init__(self, config: Config) -> None:
-        self.runs, self.in_int8 = listed(config.loss["teacher"]), config.loss["int8"]
+        self.runs, self.in_int8 = listed(config.loss["teacher"]), config.loss.get("int8", False)
         self.device = "cpu" if self.in_int8 else _device(config)
         self.in_bf16 = config.trainer["precision"] == "bf16-mixed" and not self.in_int8
         try:

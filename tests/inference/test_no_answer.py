@@ -14,19 +14,25 @@ import pytest
 
 from qa_lightning import QAError, Reader
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.distractors import find_distractors
-from qa_lightning.data.files.examples import read_examples
+from qa_lightning.data.distractors import find_distractors, with_unrelated
+from qa_lightning.data.files.examples import Example, read_examples
 from qa_lightning.inference.answers import Answer, Reading, compete
+from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.thresholds import threshold_table
+from qa_lightning.scoring.abstaining import Rule
+from qa_lightning.training.fit import prepare
 from tests.support import (
     CONTEXT,
     QUESTION,
+    configure,
     metrics,
     options,
     printed_json,
     qa,
+    qa_train,
     read_json,
     record,
+    refusal,
     train,
     write_json,
     write_records,
@@ -69,9 +75,61 @@ def test_it_learns_to_abstain_and_says_so(careful, capsys):
 def test_the_bias_moves_the_choice_and_no_score():
     span = Answer("apples", 0, 6, 0.5)
     readings = [Reading([span], math.log(1 / 4))]  # the span has 0.1, and no answer 0.8
-    (none,), (found,) = (compete(readings, [0.0], None, math.log(lead)) for lead in (7.9, 8.1))
+    rules = (Rule(bias=math.log(lead)) for lead in (7.9, 8.1))
+    (none,), (found,) = (compete(readings, [0.0], None, rule) for rule in rules)
     assert (none.text, none.score) == ("", pytest.approx(0.8))
     assert (found.text, found.score) == ("apples", pytest.approx(0.1))
+
+
+@pytest.mark.parametrize("given_an_answer", [0.001, 0.9])
+def test_abstain_above_ignores_how_sure_the_best_span_is(given_an_answer):
+    readings = [Reading([Answer("apples", 0, 6, given_an_answer)], math.log(1 / 4))]
+    said = [compete(readings, [0.0], None, Rule(above=above))[0].text for above in (0.79, 0.81)]
+    assert said == ["", "apples"]
+
+
+def test_abstain_above_can_be_set_when_a_model_is_loaded(careful, run, capsys):
+    assert Reader.load(careful, abstain_above=1).answer(IMPOSSIBLE, CONTEXT).text
+    asked = "--context", CONTEXT, "--question", "How many apples did the fox hide?"
+    assert not printed_json(capsys, "ask", careful, *asked, "--abstain-above", 0)["text"]
+    assert "not trained to abstain" in refusal(capsys, qa, "ask", run, *asked, "--abstain-above", 1)
+    with pytest.raises(QAError, match="abstain_above=2: expected a probability"):
+        Reader.load(careful, abstain_above=2)
+
+
+def test_training_abstains_by_the_threshold_and_fine_tuning_keeps_it(sample):
+    assert train(sample, "shy", "no_answer=true", "abstain_above=0")["f1"] == 0
+    qa_train(
+        "init_from=shy",
+        f"data.train={sample.train}",
+        "trainer.max_steps=1",
+        "logger=csv",
+        "run_dir=tuned",
+    )
+    assert Engine(["tuned"]).rule == Rule(above=0)
+
+
+def test_a_fraction_of_the_wrong_paragraphs_is_used_in_each_epoch(sample):
+    data = prepare(configure(*sample.arguments("data.distractors=0.25"))).data
+    wrong, order = data.train.distracted, data._training_order()
+    first, second = (np.concatenate(order.epoch(n)) for n in (0, 1))
+    assert sorted(first[~wrong[first]]) == np.flatnonzero(~wrong).tolist()
+    assert wrong[first].sum() == math.ceil(wrong.sum() / 4) and set(first) != set(second)
+
+
+def test_unrelated_paragraphs_come_from_other_articles_and_lack_the_answer():
+    examples = [
+        Example(f"{a}{p}", f"Article {a}", f"Word{p} of text{a}.", "What?", [f"Word{p}"], (0, 5))
+        for a in range(4)
+        for p in range(10)
+    ]
+    corpus = Corpus.of(examples)
+    similar = np.array([(n, n - n % 10 + (n + 1) % 10) for n in range(40)] * 10)
+    assert with_unrelated(corpus, similar, 0).tolist() == similar.tolist()
+    asked, read = with_unrelated(corpus, similar, 0.5).T
+    changed = read != similar[:, 1]
+    assert asked.tolist() == similar[:, 0].tolist() and 0.25 < changed.mean() < 0.5
+    assert (asked // 10 != read // 10)[changed].all() and (asked % 10 != read % 10).all()
 
 
 def test_its_scores_count_unanswerable_questions_unless_told(careful, run, capsys):

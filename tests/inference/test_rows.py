@@ -14,6 +14,7 @@ from qa_lightning import Answer, QAError, Reader
 from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference import engine
 from qa_lightning.inference.answers import Reading, compete
+from qa_lightning.scoring.abstaining import Rule
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,
@@ -110,7 +111,7 @@ def test_the_call_takes_none_and_numpy_integers_and_gives_a_lone_answer_as_a_dic
 )
 def test_for_the_call_the_empty_answer_is_ranked_among_the_others(odds, expected):
     reading = Reading([Answer("a", 0, 1, 0.8), Answer("b", 2, 3, 0.1)], odds)
-    assert [a.text for a in compete([reading], [0.0], None, 0, rank_empty=True)] == expected
+    assert [a.text for a in compete([reading], [0.0], None, Rule(), rank_empty=True)] == expected
 
 
 def test_a_sheet_that_was_answered_before_is_scored_by_its_newest_answers(reader, run, capsys):

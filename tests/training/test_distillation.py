@@ -88,7 +88,7 @@ def test_unlabelled_questions_about_the_holdout_are_not_trained_on(sample, run):
 def test_the_teacher_reads_each_question_once_and_goes_on_after_a_stop(
     sample, run, other_run, read, monkeypatch
 ):
-    whole, reading = teacher._read, []
+    whole, reading = teacher._Teacher.read, []
 
     def stopping(*arguments):
         if reading:
@@ -96,7 +96,7 @@ def test_the_teacher_reads_each_question_once_and_goes_on_after_a_stop(
         reading.append(whole(*arguments))
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(teacher, "_read", stopping)
+        patch.setattr(teacher._Teacher, "read", stopping)
         prepared(sample, run)
     count = len(prepared(sample, run).data.train)
     assert len(read) > 1 and sum(read) == count
@@ -138,6 +138,22 @@ def test_wrong_paragraphs_get_the_odds_of_a_teacher_that_can_abstain(sample, run
 
     module = prepared(sample, run, "data.distractors=1")
     assert module.objective.loss.holds.tolist() == module.data.train.answerable.tolist()
+
+
+def test_the_teacher_can_skip_the_wrong_paragraphs(sample, read):
+    train(sample, "abstaining", "data.distractors=1")
+    module = prepared(sample, "abstaining", "data.distractors=1", "loss.wrong_paragraphs=false")
+    wrong, holds = module.data.train.distracted, module.objective.loss.holds.numpy()
+    assert sum(read) == (~wrong).sum() and wrong.any()
+    assert (holds[wrong] == 0).all() and (holds[~wrong] > 0).all()
+
+
+def test_a_transformer_teaches_nearly_the_same_in_int8(sample, transformer, read):
+    taught = f"hf:{transformer}", "data.fraction=0.1"
+    exact = prepared(sample, *taught).data.train.taught.log_p[:, 0]
+    for _ in range(2):
+        rounded = prepared(sample, *taught, "loss.int8=true").data.train.taught.log_p[:, 0]
+    assert sum(read) == 2 * len(exact) and np.abs(np.exp(exact) - np.exp(rounded)).mean() < 0.02
 
 
 def test_a_hub_reader_can_teach(sample, transformer):
