@@ -7,10 +7,15 @@ TORCH ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo train test lint bench reproduce gpu-check install install-dev always
+.PHONY: demo train test lint bench reproduce gpu-check install install-dev install-onnx always
 
 install: $(VENV)/.installed
 install-dev: $(VENV)/.installed-dev
+
+# Without torch. It answers with the built-in reader and other ONNX models, and cannot train.
+install-onnx: $(BIN)/python
+	$(PIP) --no-compile --requirement requirements-onnx.txt
+	$(PIP) --no-deps .
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("error: Python 3.11 to 3.13 is needed, and $(PYTHON) is %d.%d; name another, as in make PYTHON=python3.12" % sys.version_info[:2])'

@@ -18,6 +18,7 @@ from reproduce.records import Records
 from reproduce.training import train
 
 PROJECT = Path(__file__).parents[1]
+HUB_READERS = {entry.path.as_posix(): entry for entry in (plan.DISTILBERT, plan.DISTILBERT_INT8)}
 
 
 def main(given: Sequence[str] | None = None) -> None:
@@ -45,9 +46,7 @@ def main(given: Sequence[str] | None = None) -> None:
             if "=" not in override:
                 raise QAError(f"{override}: expected key=value; --only chooses runs")
         if arguments.only:
-            runs = _chosen(
-                planned, [name for name in arguments.only if name != plan.DISTILBERT.preset]
-            )
+            runs = _chosen(planned, [name for name in arguments.only if name not in HUB_READERS])
         else:  # a run with a final record need not be trained again
             runs = [run for run in planned if arguments.full or is_due(run, records)]
         runs = [] if arguments.no_training else runs
@@ -63,8 +62,9 @@ def main(given: Sequence[str] | None = None) -> None:
         for run in planned:
             if run not in runs:
                 record(run)
-        if plan.DISTILBERT.preset in (arguments.only or ()):
-            collect_hub_reader(records)
+        for name in arguments.only or ():
+            if name in HUB_READERS:
+                collect_hub_reader(HUB_READERS[name], records)
         write_pages(PROJECT, records)
         print(f"Wrote {', '.join([*PAGES, *PLOTS])} from results/")
         if failed:

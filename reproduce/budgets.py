@@ -14,7 +14,8 @@ from reproduce.records import Record, Records
 
 STALLED_AFTER = 3  # epochs without a better F1
 # A record states its precision and hardware, so the plan leaves those free too.
-FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision")
+# `abstain_above` is chosen after training, and a record is scored with the preset's value.
+FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision", "abstain_above")
 UNSWAPPED = "an end before its start counts as no answer"
 
 

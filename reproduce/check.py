@@ -42,6 +42,6 @@ def differences(record: Record, examples: Sequence[Example]) -> Iterator[str]:
             yield f"its {key} is {stated:.4f}, and its answers give {found:.4f}"
     if breakdowns(analysis) != [details.f1_by_question_type, details.f1_by_answer_length]:
         yield "details.json differs from its answers"
-    curved = (record.folder / "curve.csv").exists()
-    if curved and not math.isclose(max(record.curve("dev/f1")), analysis.f1, abs_tol=1e-3):
+    best = max(record.curve("dev/f1")) if record.has_curve else analysis.f1
+    if not math.isclose(best, analysis.f1, abs_tol=1e-3):
         yield "the best F1 of curve.csv differs from its answers"

@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,20 +19,23 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.machine import hardware
+from qa_lightning.onnx.export import export
 from qa_lightning.storage import checkpoint
+from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
-from reproduce import documents, readers
-from reproduce.budgets import is_trained, why_no_record
+from reproduce import abstaining, builtin, documents, readers
+from reproduce.budgets import is_trained, preset_config, why_no_record
 from reproduce.check import analysed, breakdowns
 from reproduce.plan import (
+    BUILTIN,
     COMPARED_AT,
-    DISTILBERT,
-    DOCUMENTS,
+    DISTILBERT_INT8,
     ITS_NAME,
     RANKED,
     SEEDS,
+    Entry,
     Rescored,
     Run,
 )
@@ -45,10 +49,10 @@ CURVE = (
 
 
 def is_recorded(run: Run, folder: RunFolder, records: Records) -> bool:
-    known = records.get(run)
-    return bool(
-        folder.finished and known and known.result == msgspec.convert(folder.result(), Result)
-    )
+    if not (folder.finished and (known := records.get(run))):
+        return False
+    same_rule = known.config().get("abstain_above") == preset_config(run).abstain_above
+    return same_rule and known.result.train_seconds == folder.result()["train_seconds"]
 
 
 def collect_run(run: Run, root: Path, records: Records) -> None:
@@ -64,6 +68,16 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
             return  # it is being trained again, and has not yet caught up
         if run in SEEDS and known.result.epochs == COMPARED_AT < epochs:  # a claim needs that epoch
             shutil.copytree(target, records.root / run.at(COMPARED_AT).path, dirs_exist_ok=True)
+    keep = _score_anew if folder.config().data.holdout else _keep_its_answers
+    result = keep(run, folder, target)
+    if run in RANKED:
+        write_json(target / readers.FILE, readers.measure(folder.path))
+    write_json(target / "result.json", result)  # last, as it marks the record complete
+    print(f"Recorded {run.path}")
+
+
+def _keep_its_answers(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
+    """Of a run that the dev set selected. Returns the record's result."""
     header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
     _, vocabulary = parse(header, 1)
     (dev,) = split_files(config, "dev")
@@ -76,12 +90,22 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
     writer.writerows(row for row in folder.logged() if row.get("dev/f1"))
     _write(target, [config], config.search.name, corpus, offsets)
     write_text(target / "curve.csv", curve.getvalue())
-    if run == DOCUMENTS:
-        write_json(target / documents.FILE, documents.measure(folder.path))
-    if run in RANKED:
-        write_json(target / readers.FILE, readers.measure(folder.path))
-    write_json(target / "result.json", folder.result())  # last, as it marks the record complete
-    print(f"Recorded {run.path}")
+    return folder.result()
+
+
+def _score_anew(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
+    """Of a run that a holdout selected. The built-in reader is scored as it is shipped."""
+    config = folder.config()
+    config.abstain_above = preset_config(run).abstain_above
+    model = builtin.ship(folder.path, config.abstain_above) if run == BUILTIN else folder.path
+    engine = Engine([model], abstain_above=config.abstain_above if config.no_answer else None)
+    exact_match, f1 = _answer_and_write(target, [config], engine)
+    (target / "curve.csv").unlink(missing_ok=True)  # an earlier record's
+    if engine.abstains:
+        write_json(target / abstaining.FILE, abstaining.measure(engine))
+        write_json(target / documents.FILE, documents.measure(engine))
+    of_training = {key: value for key, value in folder.result().items() if key != "scores"}
+    return of_training | {"exact_match": exact_match, "f1": f1}
 
 
 def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
@@ -96,9 +120,7 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
         return  # no member has been trained since
     device = "cuda" if torch.cuda.is_available() else "cpu"
     engine = Engine([folder.path for folder in folders], search=entry.search, device=device)
-    found = evaluate(engine)
-    corpus, offsets = found.corpus, [(x.start, x.end) for x in found.answers.values()]
-    scores = _write(target, [folder.config() for folder in folders], entry.search, corpus, offsets)
+    scores = _answer_and_write(target, [folder.config() for folder in folders], engine)
     epochs = min(result["epochs"] for result in results)
     hardware = "; ".join(dict.fromkeys(result["hardware"] for result in results))
     write_json(
@@ -107,18 +129,31 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     print(f"Recorded {entry.path}")
 
 
-def collect_hub_reader(records: Records) -> None:
-    """Its answers to the dev set, as it comes from the hub."""
+def collect_hub_reader(entry: Entry, records: Records) -> None:
+    """Its answers to the dev set, as it comes from the hub or after `qa export --int8`."""
     origin = provenance()
     if not (commit := origin["git_commit"]) or commit.endswith("-dirty"):
-        return print(f"{DISTILBERT.path} is not recorded: it needs a clean commit")
-    engine, target = Engine([ITS_NAME]), records.root / DISTILBERT.path
-    found = evaluate(engine)
-    corpus, offsets = found.corpus, [(x.start, x.end) for x in found.answers.values()]
-    scores = _write(target, [engine.members[0].saved.config], engine.search.name, corpus, offsets)
+        return print(f"{entry.path} is not recorded: it needs a clean commit")
+    engine = _in_int8(ITS_NAME) if entry == DISTILBERT_INT8 else Engine([ITS_NAME])
+    target = records.root / entry.path
+    scores = _answer_and_write(target, [engine.members[0].saved.config], engine)
     result = Result(*scores, 0, 0, hardware(torch.device("cpu")))
     write_json(target / "result.json", msgspec.to_builtins(result) | origin)
-    print(f"Recorded {DISTILBERT.path}")
+    print(f"Recorded {entry.path}")
+
+
+def _in_int8(run: str) -> Engine:
+    with tempfile.TemporaryDirectory() as folder:
+        export(SavedModel.load(run), None, path := Path(folder, "model.onnx"), 0, int8=True)
+        return Engine([path])
+
+
+def _answer_and_write(
+    target: Path, configs: Sequence[Config], engine: Engine
+) -> tuple[float, float]:
+    found = evaluate(engine)
+    offsets = [(answer.start, answer.end) for answer in found.answers.values()]
+    return _write(target, configs, engine.search.name, found.corpus, offsets)
 
 
 def _write(

@@ -36,9 +36,8 @@ def questions_in_articles(
     return examples, articles
 
 
-def measure(run: str | Path, data: Path | None = None, every: int = 1) -> Figures:
+def measure(engine: Engine, data: Path | None = None, every: int = 1) -> Figures:
     """Each question is asked in the three ways in turn, so that drift meets them all alike."""
-    engine = Engine([run])
     examples, articles = questions_in_articles(data or dev_file(engine), every)
     with tempfile.TemporaryDirectory() as folder:
         files = {name: Path(folder, f"{n}.txt") for n, name in enumerate(articles)}
@@ -97,7 +96,8 @@ def main(given: Sequence[str] | None = None) -> None:
     parser.add_argument("--every", type=int, default=1, help="ask only every nth question")
     arguments = parser.parse_args(given)
     with one_line_errors():
-        print(table(measure(arguments.run, arguments.data, max(1, arguments.every))).plain())
+        figures = measure(Engine([arguments.run]), arguments.data, max(1, arguments.every))
+        print(table(figures).plain())
 
 
 if __name__ == "__main__":

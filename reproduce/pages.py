@@ -1,4 +1,4 @@
-"""Writes the tables into the README and docs/results.md, and their plots beside them."""
+"""Writes the tables into the README and the docs, and their plots beside them."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from reproduce.plots import ablation_curves, f1_against_cost, f1_against_time
 from reproduce.records import Records
 from reproduce.tables import tables
 
-PAGES = ("README.md", "docs/results.md")
+PAGES = ("README.md", "docs/results.md", "docs/builtin.md")
 PLOTS = {
     "docs/f1_against_time.svg": f1_against_time,
     "docs/f1_against_cost.svg": f1_against_cost,

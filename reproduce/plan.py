@@ -76,7 +76,12 @@ def _three_seeds(preset: str, name: str, epochs: int, *changes: str) -> list[Run
 
 DEFAULT, FAST, BEST = Run("default"), Run("fast"), Run("best")
 DOCUMENTS, MINILM = Run("documents"), Run("minilm")
+BUILTIN = Run("builtin")
+# What the teacher adds to the built-in reader's model, at equal epochs.
+TAUGHT = Run("builtin", "one_epoch", ("data.distractors=0",), 1)
+UNTAUGHT = Run("builtin", "one_epoch_without_teacher", (*TAUGHT.changes, "loss=likelihood"), 1)
 DISTILBERT, ITS_NAME = Entry("distilbert"), "hf:distilbert/distilbert-base-cased-distilled-squad"
+DISTILBERT_INT8 = Entry(DISTILBERT.preset, "int8")
 
 # Wang and Jiang's rows.
 MATCH = Run("match_lstm_boundary")
@@ -159,7 +164,7 @@ _QUEUE = (
     *(*GREEDY_ROWS, COATT, HMN, FAST, DOCUMENTS, MINILM, *PARTS.values()),
     *(run for ablation in ABLATIONS for run in ablation.runs.values()),
     *(run for trials in RATE_TRIALS.values() for run in trials.values()),
-    *(*RANKED, BIDAF),
+    *(*RANKED, BIDAF, BUILTIN, TAUGHT, UNTAUGHT),
 )
 RUNS = list(dict.fromkeys(_QUEUE))
 

@@ -18,11 +18,13 @@ MARKS = {
     "match_lstm_ensemble": "Wang and Jiang, ensemble of five",
 }
 SPEED, TIMED = "speed.json", "A question, one thread: "  # as the benchmark writes them
-READERS = {
-    "fast": plan.FAST,
-    "best": plan.BEST,
-    "minilm": plan.MINILM,
-    "DistilBERT": plan.DISTILBERT,
+READERS = {  # each point's label, its name in the benchmark, and the record of its score
+    "fast": ("fast, ONNX", plan.FAST),
+    "best": ("best, ONNX", plan.BEST),
+    "builtin": ("builtin, ONNX int8", plan.BUILTIN),
+    "minilm": ("minilm, ONNX", plan.MINILM),
+    "DistilBERT in int8": ("DistilBERT, ONNX int8", plan.DISTILBERT_INT8),
+    "DistilBERT in Transformers": ("DistilBERT in Transformers", plan.DISTILBERT),
 }
 
 
@@ -32,8 +34,10 @@ def f1_against_time(records: Records) -> str:
     axes = figure.subplots()
     for label, run in HEADLINE.items():
         if record := records.get(run):
-            minutes = [seconds / 60 for seconds in record.curve("train_seconds")]
-            axes.plot(minutes, record.curve("dev/f1"), marker="o", markersize=4, label=label)
+            seconds, f1 = [record.result.train_seconds], [record.result.f1]
+            if record.has_curve:
+                seconds, f1 = record.curve("train_seconds"), record.curve("dev/f1")
+            axes.plot([each / 60 for each in seconds], f1, marker="o", markersize=4, label=label)
     for row in published_rows():
         if row.preset in MARKS and row.f1:
             axes.axhline(row.f1, color="grey", linestyle=":", linewidth=1)
@@ -53,16 +57,16 @@ def f1_against_cost(records: Records) -> str:
     times = {each["name"]: each["value"] for part in parts for each in part}
     figure = Figure((7.5, 3.4), layout="constrained")
     axes = figure.subplots()
-    for name, entry in READERS.items():
-        if (record := records.get(entry)) and (in_torch := times.get(TIMED + name)):
-            f1, text = record.result.f1, f"{name}: {record.result.f1:.1f} F1, {in_torch:.0f} ms"
-            (dot,) = axes.plot(in_torch, f1, "o")
-            if in_onnx := times.get(f"{TIMED}{name}, ONNX"):
-                axes.plot(in_onnx, f1, "o", color=dot.get_color(), fillstyle="none")
-            axes.annotate(text, (in_torch, f1), (0, 8), textcoords="offset points", ha="center")
-    axes.set(xscale="log", xlim=(1, 400), ylim=(70, 90), ylabel="F1 on the dev set")
-    axes.set_xlabel("milliseconds for a question on one thread; filled: torch, hollow: ONNX")
-    axes.set_xticks(ticks := [1, 3, 10, 30, 100, 300], map(str, ticks))
+    for label, (timed, entry) in READERS.items():
+        if (record := records.get(entry)) and (milliseconds := times.get(TIMED + timed)):
+            point = milliseconds, record.result.f1
+            axes.plot(*point, "o")
+            text = f"{label}\n{record.result.f1:.1f} F1, {milliseconds:.3g} ms"
+            side, shift = ("left", 7) if label != "DistilBERT in int8" else ("right", -7)
+            axes.annotate(text, point, (shift, 0), textcoords="offset points", ha=side, va="center")
+    axes.set(xscale="log", xlim=(2, 700), ylim=(70, 90), ylabel="F1 on the dev set")
+    axes.set_xlabel("milliseconds for a question on one thread, in ONNX unless stated")
+    axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
     return _svg(figure)
 
 

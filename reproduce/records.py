@@ -64,6 +64,10 @@ class Record:
         path = self.folder / "config.yaml"
         return yaml.safe_load(path.read_bytes()) if path.is_file() else {}
 
+    @property
+    def has_curve(self) -> bool:
+        return (self.folder / "curve.csv").exists()
+
     def curve(self, column: str) -> list[float]:
         return [float(row[column]) for row in read_rows(self.folder / "curve.csv")]
 
@@ -71,7 +75,7 @@ class Record:
         """What it would have scored with that budget. None if it had less, or kept no curve."""
         if self.result.epochs == epochs:
             return self.result.f1
-        if self.result.epochs < epochs or not (self.folder / "curve.csv").exists():
+        if self.result.epochs < epochs or not self.has_curve:
             return None
         points = zip(self.curve("epoch"), self.curve("dev/f1"), strict=True)
         return max((f1 for epoch, f1 in points if epoch <= epochs), default=None)

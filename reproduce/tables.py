@@ -2,25 +2,28 @@
 
 import json
 import statistics
+from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 
 from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import compare
-from reproduce import claims, documents, plan, readers
+from reproduce import abstaining, claims, documents, plan, readers
 from reproduce.budgets import why_unfinished
 from reproduce.check import analysed
 from reproduce.plan import Entry
 from reproduce.records import Record, Records
 
-NOT_RUN = "not run"
+NOT_RUN, GAIN = "not run", "F1 − the first row's [95%]"
 HEADLINE = {
     "encoder=coattention decoder=ans_ptr": plan.DEFAULT,
     "experiment=match_lstm_boundary": plan.MATCH,
     "experiment=fast": plan.FAST,
     "experiment=best": plan.BEST,
     "experiment=documents": plan.DOCUMENTS,
+    "experiment=builtin": plan.BUILTIN,
     "experiment=minilm": plan.MINILM,
 }
 
@@ -37,7 +40,11 @@ def tables(records: Records) -> dict[str, Table | None]:
         "ablations": _ablations(records),
         "transformers": _transformers(records),
         "parts": _parts(records),
-        "documents": _documents(records),
+        "documents": _measured(records, plan.DOCUMENTS, documents),
+        "documents_abstaining": _measured(records, plan.DOCUMENTS, abstaining),
+        "builtin": _measured(records, plan.BUILTIN, abstaining),
+        "builtin_documents": _measured(records, plan.BUILTIN, documents),
+        "distillation": _distillation(records),
         "claims": _claims(records),
     }
 
@@ -106,7 +113,11 @@ def _ablations(records: Records) -> Table:
 
 
 def _transformers(records: Records) -> Table:
-    entries = {plan.ITS_NAME: plan.DISTILBERT, "experiment=minilm": plan.MINILM}
+    entries = {
+        plan.ITS_NAME: plan.DISTILBERT,
+        "The same, after qa export --int8": plan.DISTILBERT_INT8,
+        "experiment=minilm": plan.MINILM,
+    }
     rows = [
         [name, _scores(record) if (record := records.get(entry)) else NOT_RUN]
         for name, entry in entries.items()
@@ -119,21 +130,39 @@ def _parts(records: Records) -> Table | None:
     found = {parts: record for parts, run in plan.PARTS.items() if (record := records.get(run))}
     if len(found) < len(plan.PARTS):
         return Table(["The parts on MiniLM"], [[NOT_RUN]])
-    if not (dev := public_sets.find("dev-v1.1.json")):
+    if not (gains := _gains(found.values())):
         return None
-    examples = Corpus.read(dev).examples
-    usual, *others = (analysed(examples, r.answers(), False).scores[:, 1] for r in found.values())
-    gains = ["", *(str(compare(each[None], usual[None])) for each in others)]
     rows = [
         [*parts, _scores(r), gain] for (parts, r), gain in zip(found.items(), gains, strict=True)
     ]
-    return Table(["Encoder", "Decoder", "EM / F1", "F1 − the first row's [95%]"], rows)
+    return Table(["Encoder", "Decoder", "EM / F1", GAIN], rows)
 
 
-def _documents(records: Records) -> Table:
-    if not (record := records.get(plan.DOCUMENTS)):
-        return Table(["experiment=documents"], [[NOT_RUN]])
-    return documents.table(json.loads((record.folder / documents.FILE).read_bytes()))
+def _measured(records: Records, run: Entry, measurement: ModuleType) -> Table:
+    """`measurement` names its `FILE` in the record, and makes a `table` of it."""
+    file = records.root / run.path / measurement.FILE
+    if not file.exists():
+        return Table([f"experiment={run.preset}"], [[NOT_RUN]])
+    return measurement.table(json.loads(file.read_bytes()))
+
+
+def _distillation(records: Records) -> Table | None:
+    without, taught = records.get(plan.UNTAUGHT), records.get(plan.TAUGHT)
+    if not (without and taught):
+        return Table(["With and without the teacher"], [[NOT_RUN]])
+    if not (gains := _gains([without, taught])):
+        return None
+    rows = [["Gold answers", _scores(without), ""], ["With the teacher", _scores(taught), gains[1]]]
+    return Table(["Trained on", "EM / F1", GAIN], rows)
+
+
+def _gains(found: Iterable[Record]) -> list[str] | None:
+    """Each record's gain in F1 over the first, with its interval."""
+    if not (dev := public_sets.find("dev-v1.1.json")):
+        return None
+    examples = Corpus.read(dev).examples
+    first, *others = (analysed(examples, r.answers(), False).scores[:, 1] for r in found)
+    return ["", *(str(compare(each[None], first[None])) for each in others)]
 
 
 def _f1(record: Record | None, epochs: float) -> str:

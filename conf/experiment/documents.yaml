@@ -6,11 +6,11 @@ defaults:
   - fast
 
 no_answer: true
-# The model abstains only if the probability of having no answer is more than e^3 (about 20) times
-# that of its best span.
-answer_bias: 3.0
+abstain_above: 0.95
 data:
+  holdout: 0.02
   distractors: 1
+  unrelated: 0.15
   batch_size: 64
   max_tokens: 25600
 trainer:

@@ -5,13 +5,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
-from inspect import Signature, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from qa_lightning.data.notes import Notes, sentences
+from qa_lightning.shipped import builtin_for
 
 if TYPE_CHECKING:
     from qa_lightning.inference.engine import Engine
@@ -46,12 +47,19 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 def _load(
     runs: Annotated[
-        list[Path],
-        Argument(help="A run folder, model file or hf:NAME. Several form an ensemble."),
-    ],
+        list[Path] | None,
+        Argument(
+            help="A run folder, model file or hf:NAME. Several form an ensemble. The default is "
+            "builtin, the reader that comes with the package."
+        ),
+    ] = None,
     *,
     min_score: Annotated[
         float | None, Option(min=0, max=1, help="Withhold answers whose probability is below this.")
+    ] = None,
+    abstain_above: Annotated[
+        float | None,
+        Option(min=0, max=1, help="Abstain if the probability of no answer is above this."),
     ] = None,
     search: Annotated[
         str | None, Option(help="Use greedy, beam or global search in place of the model's own.")
@@ -65,8 +73,16 @@ def _load(
     from qa_lightning.inference.engine import Engine
 
     load_plugins(plugins)
-    search_options: dict[str, Any] = {"search": search, "max_tokens": max_tokens, "width": width}
-    return Engine(runs, vectors=vectors, device=device, min_score=min_score, **search_options)
+    return Engine(
+        runs or [builtin_for(device)],
+        search=search,
+        max_tokens=max_tokens,
+        width=width,
+        vectors=vectors,
+        device=device,
+        min_score=min_score,
+        abstain_above=abstain_above,
+    )
 
 
 def with_a_model(command: Callable[..., None]) -> Callable[..., None]:
@@ -78,7 +94,9 @@ def with_a_model(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         command(partial(_load, **{p.name: given.pop(p.name) for p in (runs, *shared)}), **given)
 
-    parameters = [runs, *own, *shared]  # Typer reads the signature and the annotations
+    # Typer reads the signature and the annotations. As keywords, a required argument may follow
+    # the optional runs.
+    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (runs, *own, *shared)]
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

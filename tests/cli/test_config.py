@@ -31,8 +31,12 @@ def test_each_preset_trains_on_the_small_vectors(
     Path("glove.6B.50d.txt.gz").write_bytes(gzip.compress(sample.vectors.read_bytes()))
     monkeypatch.setenv("QA_DATA_DIR", str(tmp_path))
     budget = "trainer.max_steps=1", "data.fraction=0.02", "logger=csv"
-    small = f"embedding.model={transformer}" if preset == "minilm" else "embedding=glove_6b_50d"
-    qa_train(f"experiment={preset}", small, *budget)
+    tiny = f"embedding.model={transformer}"
+    small = {
+        "minilm": [tiny],
+        "builtin": [tiny, "embedding.size=8", f"loss.teacher=hf:{transformer}"],
+    }
+    qa_train(f"experiment={preset}", *small.get(preset, ["embedding=glove_6b_50d"]), *budget)
     (result,) = Path("runs").glob(f"*_{preset}_*/result.json")
     assert read_json(result)["steps"] == 1
 

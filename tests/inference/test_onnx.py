@@ -174,12 +174,12 @@ assert ask().text == first.text != ""
 def test_the_documented_install_has_no_torch_and_answers(run, sample, transformer):
     shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns(".*", "runs", "tests", "build"))
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "lean"], check=True)
-    pip = sys.executable, "-m", "pip", "--python", "lean/bin/python", "install", "--no-compile"
-    fetched = subprocess.run([*pip, "-r", "source/requirements-onnx.txt"], capture_output=True)
-    if b"connection" in fetched.stderr.lower() and fetched.returncode:
+    pip = f"PIP={sys.executable} -m pip --python ../lean/bin/python install"
+    command = "make", "--directory", "source", "install-onnx", "VENV=../lean", pip
+    installed = subprocess.run(command, capture_output=True)
+    if b"connection" in installed.stderr.lower() and installed.returncode:
         pytest.skip("needs a package index")
-    fetched.check_returncode()
-    subprocess.run([*pip, "--no-deps", "./source"], check=True)
+    installed.check_returncode()
     files = [file for file in Path("lean").rglob("*") if file.is_file() and not file.is_symlink()]
     assert sum(file.stat().st_size for file in files) < 250e6
     assert not list(Path("lean").glob("lib/*/site-packages/torch"))
@@ -195,6 +195,7 @@ def test_the_documented_install_has_no_torch_and_answers(run, sample, transforme
     asked = "--context-file", "notes", "--question", QUESTION
     expected = Reader.load(run).answer(QUESTION, CONTEXT).text
     assert lean("ask", "model.onnx", *asked).stdout.startswith(expected)
+    assert json.loads(lean("ask", *asked, "--json").stdout)["text"]  # of the built-in reader
     assert json.loads(lean("ask", "bert.onnx", *asked, "--json").stdout)["score"] > 0
     assert lean("predict", "model.onnx", sample.dev, "--output", "out.csv").returncode == 0
     assert "F1" in lean("evaluate", "model.onnx", "--data", sample.dev).stdout

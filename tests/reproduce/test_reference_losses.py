@@ -17,6 +17,8 @@ def first_losses(preset, folder):
     own = "embedding=random", "embedding.tune=false"
     if preset == "minilm":
         own = (f"embedding.model={on_the_hub(MINILM)}", "data.batch_size=2")
+    if preset == "builtin":  # whose teacher would have to be downloaded
+        own += ("loss=likelihood",)
     qa_train(*chosen, *SETTINGS, *own, f"run_dir={folder}")
     return [float(row["train/loss"]) for row in metrics(folder)]
 

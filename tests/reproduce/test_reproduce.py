@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 import yaml
 
+from qa_lightning import Reader, shipped
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.table import Vectors
+from qa_lightning.inference.engine import Engine
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
-from reproduce import budgets, collect, documents, plan, stand_in, tables
+from reproduce import abstaining, budgets, collect, documents, plan, stand_in, tables
 from reproduce.check import differences
 from reproduce.pages import PAGES, PLOTS, write_pages
 from reproduce.plots import ablation_curves
@@ -108,7 +110,8 @@ def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice(
         record.folder.relative_to(ROOT / "results") for record in Records(ROOT / "results").all()
     }
     paths |= {run.at(plan.COMPARED_AT).path for run in plan.SEEDS}
-    assert committed <= paths | {plan.DISTILBERT.path} | {run.path for run in plan.full_runs()}
+    paths |= {entry.path for entry in program.HUB_READERS.values()}
+    assert committed <= paths | {run.path for run in plan.full_runs()}
     configs = [str(configure(*run.overrides)) for run in plan.RUNS]
     # The readers' table measures more of `fast` than its own record holds.
     configs.remove(str(configure("experiment=fast")))
@@ -173,10 +176,11 @@ def test_a_hub_readers_record_can_be_checked(small_plan, transformer, monkeypatc
     monkeypatch.setattr(collect, "ITS_NAME", f"hf:{transformer}")
     for commit, recorded in (("a-dirty", False), ("a", True)):
         monkeypatch.setattr(collect, "provenance", {"git_commit": commit}.copy)
-        reproduce("--only", "distilbert")
-        assert Path("results/distilbert/result.json").exists() == recorded
+        for name in program.HUB_READERS:
+            reproduce("--only", name)
+            assert Path("results", name, "result.json").exists() == recorded
     reproduce("--check")
-    assert "distilbert: its answers give its scores" in capsys.readouterr().out
+    assert capsys.readouterr().out.count("its answers give its scores") == 2
 
 
 @pytest.mark.parametrize("no_answer, exact_match", [(False, 100), (True, 0)])
@@ -195,13 +199,44 @@ def test_documents_are_measured_against_the_right_paragraph(run, sample, capsys)
     data = read_json(sample.dev)
     paragraphs = [each for article in data["data"] for each in article["paragraphs"]]
     write_json("one.json", {"data": [{"title": "All", "paragraphs": paragraphs}]})
-    found = documents.measure(run, Path("one.json"))
+    found = documents.measure(Engine([run]), Path("one.json"))
     assert found["paragraph_f1"] == pytest.approx(read_json(run / "result.json")["f1"])
     assert found["article_f1"] == found["collection_f1"] < found["paragraph_f1"]
     assert found["paragraphs"] == len(paragraphs) and 0 < found["auc"] < 1
     documents.main([str(run), "--data", "one.json", "--every", "9"])
     assert "The whole article" in capsys.readouterr().out
     assert "two paragraphs" in refusal(capsys, documents.main, [str(run)])
+
+
+def test_the_built_in_reader_is_shipped_and_scored_under_its_presets_threshold(
+    small_plan, sample, transformer, monkeypatch, capsys
+):
+    data = read_json(sample.dev)
+    paragraphs = [each for article in data["data"] for each in article["paragraphs"]]
+    halves = [{"title": f"Half {n}", "paragraphs": paragraphs[n::2]} for n in (0, 1)]
+    write_json("data/dev-v1.1.json", {"data": halves})
+    for name, file in (("BUILTIN_ONNX", "model.onnx"), ("BUILTIN_TORCH", "model.pt")):
+        monkeypatch.setattr(shipped, name, Path("package", file).resolve())
+    small = f"embedding.model={transformer}", "embedding.size=8", "hidden_size=16"
+    small += "loss=likelihood", "data.holdout=0.2", "optimizer.lr=0.03", "trainer.max_epochs=5"
+    folder = Path("runs/reproduce/builtin/main/trial")
+    qa_train("experiment=builtin", *small, "logger=csv", f"run_dir={folder}")
+    RunFolder(folder).update_info(commits=["a" * 40])
+
+    for above, declined in ((0, 100), (1, 0)):
+        run = replace(plan.BUILTIN, changes=(*small, f"abstain_above={above}"))
+        monkeypatch.setattr(plan, "RUNS", [run])
+        monkeypatch.setattr(collect, "BUILTIN", run)
+        reproduce("--no-training")
+        figures = read_json("results/builtin/abstaining.json")
+        f1 = Reader.load().evaluate("data/dev-v1.1.json")["f1"]
+        assert figures["unrelated_declined"] == declined and bool(f1) == bool(above)
+        assert read_json("results/builtin/result.json")["f1"] == pytest.approx(f1)
+        assert figures["dev_f1"] == pytest.approx(f1) and figures["dev_f1_never_abstaining"] > 0
+        assert Engine([shipped.BUILTIN_TORCH]).rule.above == above
+    reproduce("--check")
+    abstaining.main([str(folder)])
+    assert capsys.readouterr().out.splitlines()[-1].split()[:2] == ["1", "0.0%"]
 
 
 @pytest.fixture
