@@ -20,7 +20,7 @@ from qa_lightning.scoring.metrics import score
 from reproduce.readers import AMAZON
 
 FILE = "abstaining.json"
-THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
+THRESHOLDS = (0.5, 0.7, 0.8, *(n / 1000 for n in range(900, 1000, 5)))
 Figures = dict[str, float | None]
 
 
