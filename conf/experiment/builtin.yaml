@@ -17,4 +17,4 @@ data:
   distractors: 0.25
   unrelated: 0.2
 trainer:
-  max_epochs: 6
+  max_epochs: 5
