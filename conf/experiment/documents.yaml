@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 64.4 EM and 73.6 F1 after 1.8 epochs (49 minutes on one CPU core), with GloVe 6B 50d.
+# Expect 64.9 EM and 75.5 F1 after 1.9 epochs (32 minutes on one CPU core), with GloVe 6B 50d.
 # This is `fast`, trained also to recognise paragraphs that do not contain the answer. Use it to
 # answer from documents.
 defaults:

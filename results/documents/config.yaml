@@ -13,7 +13,7 @@ data:
   dev: null
   test: null
   fraction: 1.0
-  holdout: 0.0
+  holdout: 0.02
   batch_size: 64
   max_tokens: 25600
   train_sample: 1000
@@ -25,7 +25,9 @@ data:
     id: null
     title: null
     is_impossible: null
-  distractors: 1
+  distractors: 1.0
+  unrelated: 0.15
+  weights: null
 embedding:
   name: glove_6b_50d
   tune: false
@@ -76,17 +78,23 @@ trainer:
   val_check_interval: 1.0
   log_every_n_steps: 50
 logger:
-  name: wandb
+  name: csv
   project: qa-lightning
   entity: null
   group: null
   offline: false
   log_model: false
+  log_text: false
 experiment_name: documents
 extra_layers: 1
 question_start: true
 variational_dropout: false
+start_only_epochs: 0
 no_answer: true
-answer_bias: 3.0
+answer_bias: 0.0
+abstain_above: 0.965
+loss:
+  name: likelihood
 callbacks: {}
 plugins: []
+plugin_hashes: {}
