@@ -7,7 +7,7 @@ defaults:
   - override /loss: distill
 
 dropout: 0.12
-abstain_above: 0.95
+abstain_above: 0.8
 loss:
   teacher: hf:deepset/tinyroberta-squad2
   int8: true
