@@ -1,6 +1,6 @@
 # @package _global_
-# This is the recipe of the built-in reader: the model of `best` on subword vectors, which learns
-# from a teacher and from wrong paragraphs. It needs the extras `transformers` and `onnx`.
+# This is the model of `best` on subword vectors, which learns from a teacher and from wrong
+# paragraphs. It needs the extras `transformers` and `onnx`.
 defaults:
   - best
   - override /embedding: subwords
