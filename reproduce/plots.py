@@ -25,6 +25,7 @@ READERS = {  # each point's label, its name in the benchmark, and the record of 
     "DistilBERT in int8": ("DistilBERT, ONNX int8", plan.DISTILBERT_INT8),
     "DistilBERT in Transformers": ("DistilBERT in Transformers", plan.DISTILBERT),
 }
+CROWDED = {"minilm": ("center", (0, -18)), "DistilBERT in int8": ("center", (0, 18))}  # labels
 
 
 @matplotlib.rc_context(STYLE)
@@ -61,8 +62,8 @@ def f1_against_cost(records: Records) -> str:
             point = milliseconds, record.result.f1
             axes.plot(*point, "o")
             text = f"{label}\n{record.result.f1:.1f} F1, {milliseconds:.3g} ms"
-            side, shift = ("left", 7) if label != "DistilBERT in int8" else ("right", -7)
-            axes.annotate(text, point, (shift, 0), textcoords="offset points", ha=side, va="center")
+            side, shift = CROWDED.get(label, ("left", (7, 0)))
+            axes.annotate(text, point, shift, textcoords="offset points", ha=side, va="center")
     axes.set(xscale="log", xlim=(2, 700), ylim=(70, 90), ylabel="F1 on the dev set")
     axes.set_xlabel("milliseconds for a question on one thread, in ONNX unless stated")
     axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
