@@ -94,7 +94,7 @@ def _keep_its_answers(run: Run, folder: RunFolder, target: Path) -> dict[str, An
 
 
 def _score_anew(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
-    """Of a run that a holdout selected. `builtin` is scored as an int8 export."""
+    """Scores a run whose checkpoint a holdout selected. `builtin` is scored in int8."""
     config = folder.config()
     config.abstain_above = preset_config(run).abstain_above
     above = config.abstain_above if config.no_answer else None

@@ -77,7 +77,7 @@ def _three_seeds(preset: str, name: str, epochs: int, *changes: str) -> list[Run
 DEFAULT, FAST, BEST = Run("default"), Run("fast"), Run("best")
 DOCUMENTS, MINILM = Run("documents"), Run("minilm")
 BUILTIN = Run("builtin")
-# What the teacher adds to that model, at equal epochs.
+# These two train `builtin`'s model for one epoch, to measure what its teacher adds.
 TAUGHT = Run("builtin", "one_epoch", ("data.distractors=0",), 1)
 UNTAUGHT = Run("builtin", "one_epoch_without_teacher", (*TAUGHT.changes, "loss=likelihood"), 1)
 DISTILBERT, ITS_NAME = Entry("distilbert"), "hf:distilbert/distilbert-base-cased-distilled-squad"

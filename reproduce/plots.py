@@ -25,7 +25,9 @@ READERS = {  # each point's label, its name in the benchmark, and the record of 
     "DistilBERT in int8": ("DistilBERT, ONNX int8", plan.DISTILBERT_INT8),
     "DistilBERT in Transformers": ("DistilBERT in Transformers", plan.DISTILBERT),
 }
-CROWDED = {"minilm": ("center", (0, -18)), "DistilBERT in int8": ("center", (0, 18))}  # labels
+# A label's alignment, and its offset in points. Two labels would overlap beside their markers.
+BESIDE, ABOVE, BELOW = ("left", (7, 0)), ("center", (0, 18)), ("center", (0, -18))
+LABEL_PLACES = {"minilm": BELOW, "DistilBERT in int8": ABOVE}
 
 
 @matplotlib.rc_context(STYLE)
@@ -62,7 +64,7 @@ def f1_against_cost(records: Records) -> str:
             point = milliseconds, record.result.f1
             axes.plot(*point, "o")
             text = f"{label}\n{record.result.f1:.1f} F1, {milliseconds:.3g} ms"
-            side, shift = CROWDED.get(label, ("left", (7, 0)))
+            side, shift = LABEL_PLACES.get(label, BESIDE)
             axes.annotate(text, point, shift, textcoords="offset points", ha=side, va="center")
     axes.set(xscale="log", xlim=(2, 700), ylim=(70, 90), ylabel="F1 on the dev set")
     axes.set_xlabel("milliseconds for a question on one thread, in ONNX unless stated")
