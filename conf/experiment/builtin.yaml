@@ -1,21 +1,32 @@
 # @package _global_
-# Expect 68.0 EM and 78.0 F1 after 5 epochs (75 minutes on one CPU core), as an int8 ONNX export.
-# This is the model of `best` on subword vectors, which learns from a teacher and from wrong
-# paragraphs. It needs the extras `transformers` and `onnx`.
+# This is a small BiDAF on subword vectors, which learns from a teacher and from wrong paragraphs.
+# It needs the extras `transformers` and `onnx`.
 defaults:
-  - best
+  - /experiment/readers/recipe
   - override /embedding: subwords
+  - override /encoder: bidaf
   - override /loss: distill
+  - override /optimizer: adamw
 
-dropout: 0.12
+dropout: 0.17
+variational_dropout: true
 abstain_above: 0.8
+embedding:
+  dropout: 0.08
 loss:
   teacher: hf:deepset/tinyroberta-squad2
   int8: true
   wrong_paragraphs: false
 data:
+  batch_size: 64
+  max_tokens: 25600
   holdout: 0.02
   distractors: 0.25
   unrelated: 0.2
+optimizer:
+  lr: 5.0e-3
+  weight_decay: 0.02
+  warmup: 0.005
+  average: 0.999
 trainer:
-  max_epochs: 5
+  max_epochs: 9
