@@ -12,7 +12,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 install: $(VENV)/.installed
 install-dev: $(VENV)/.installed-dev
 
-# Without torch. It answers with ONNX models, and cannot train.
+# Without torch. It answers with the built-in reader and other ONNX models, and cannot train.
 install-onnx: $(BIN)/python
 	$(PIP) --no-compile --requirement requirements-onnx.txt
 	$(PIP) --no-deps .

@@ -16,6 +16,7 @@ import requests
 from benchmarks.harness import Bench, Figure
 from benchmarks.processes import untrained_model
 from benchmarks.shipping import exported
+from qa_lightning.shipped import BUILTIN_ONNX
 
 LONG_TEXT = 950_000  # characters, which nearly fill a request
 SHORT = {"question": "When did it open?", "context": "The bridge opened in 1932."}
@@ -27,8 +28,8 @@ def serving(bench: Bench) -> Iterator[Figure]:
     text = (prose * (LONG_TEXT // len(prose) + 1))[:LONG_TEXT]
     (folder := bench.scratch / "served").mkdir()
     (folder / "large.txt").write_text(text)
-    for preset in ("fast", "minilm"):
-        model = exported(untrained_model(bench, f"experiment={preset}"))
+    minilm = exported(untrained_model(bench, "experiment=minilm"))
+    for preset, model in (("builtin", BUILTIN_ONNX), ("minilm", minilm)):
         (note := folder / "note.txt").write_text("Zyzzyva.")
         with _server(model, folder) as (process, url), _kept_busy(url, text):
             waits = [bench.seconds(lambda: _ask(url, SHORT)) for _ in range(10 * bench.rounds)]

@@ -25,6 +25,7 @@ from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
 from qa_lightning.model.pretrained import library
 from qa_lightning.onnx import export
+from qa_lightning.shipped import BUILTIN_ONNX, BUILTIN_TORCH
 from qa_lightning.storage.checkpoint import SavedModel
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
@@ -118,6 +119,7 @@ def transformers(bench: Bench) -> Iterator[Figure]:
     models["DistilBERT"] = f"hf:{DISTILBERT}"
     models["DistilBERT, ONNX int8"] = in_int8 = bench.scratch / "distilbert.onnx"
     export.export(SavedModel.load(models["DistilBERT"]), None, in_int8, 0, int8=True)
+    models |= {"builtin": BUILTIN_TORCH, "builtin, ONNX int8": BUILTIN_ONNX}
     with one_thread():
         readers = {name: Reader.load(model) for name, model in models.items()}
         contestants = {name: one_by_one(each, examples) for name, each in readers.items()}
@@ -126,6 +128,8 @@ def transformers(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"A question, one thread: {name}", 1000 * each / len(examples), "ms")
     ratio = seconds["DistilBERT in Transformers"] / seconds["minilm, ONNX int8"]
     yield Figure("  minilm with int8 against that", ratio, "× as fast", at_least=6)
+    ratio = seconds["DistilBERT in Transformers"] / seconds["builtin, ONNX int8"]
+    yield Figure("  builtin against that", ratio, "× as fast", at_least=40)
 
     examples = bench.data.selection.examples
     examples = examples[:: -(-len(examples) // 64)]

@@ -20,7 +20,7 @@ from qa_lightning.scoring.metrics import score
 from reproduce.readers import AMAZON
 
 FILE = "abstaining.json"
-THRESHOLDS = (0.5, 0.7, 0.8, *(n / 1000 for n in range(900, 1000, 5)))
+THRESHOLDS = [n / 1000 for n in (500, 600, *range(700, 900, 20), *range(900, 1000, 5))]
 Figures = dict[str, float | None]
 
 

@@ -25,7 +25,7 @@ from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
-from reproduce import abstaining, documents, readers
+from reproduce import abstaining, builtin, documents, readers
 from reproduce.budgets import is_trained, preset_config, why_no_record
 from reproduce.check import analysed, breakdowns
 from reproduce.plan import (
@@ -94,14 +94,11 @@ def _keep_its_answers(run: Run, folder: RunFolder, target: Path) -> dict[str, An
 
 
 def _score_anew(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
-    """Scores a run whose checkpoint a holdout selected. `builtin` is scored in int8."""
+    """Scores a run whose checkpoint a holdout selected, and the built-in reader as it ships."""
     config = folder.config()
     config.abstain_above = preset_config(run).abstain_above
-    above = config.abstain_above if config.no_answer else None
-    if run == BUILTIN:
-        engine = _in_int8(folder.path, above)
-    else:
-        engine = Engine([folder.path], abstain_above=above)
+    model = builtin.ship(folder.path, config.abstain_above) if run == BUILTIN else folder.path
+    engine = Engine([model], abstain_above=config.abstain_above if config.no_answer else None)
     exact_match, f1 = _answer_and_write(target, [config], engine)
     (target / "curve.csv").unlink(missing_ok=True)  # an earlier record's
     if engine.abstains:
@@ -145,10 +142,10 @@ def collect_hub_reader(entry: Entry, records: Records) -> None:
     print(f"Recorded {entry.path}")
 
 
-def _in_int8(run: str | Path, abstain_above: float | None = None) -> Engine:
+def _in_int8(run: str) -> Engine:
     with tempfile.TemporaryDirectory() as folder:
         export(SavedModel.load(run), None, path := Path(folder, "model.onnx"), 0, int8=True)
-        return Engine([path], abstain_above=abstain_above)
+        return Engine([path])
 
 
 def _answer_and_write(

@@ -21,6 +21,7 @@ SPEED, TIMED = "speed.json", "A question, one thread: "  # as the benchmark writ
 READERS = {  # each point's label, its name in the benchmark, and the record of its score
     "fast": ("fast, ONNX", plan.FAST),
     "best": ("best, ONNX", plan.BEST),
+    "builtin": ("builtin, ONNX int8", plan.BUILTIN),
     "minilm": ("minilm, ONNX", plan.MINILM),
     "DistilBERT in int8": ("DistilBERT, ONNX int8", plan.DISTILBERT_INT8),
     "DistilBERT in Transformers": ("DistilBERT in Transformers", plan.DISTILBERT),

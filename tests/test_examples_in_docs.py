@@ -76,8 +76,6 @@ def run_command(command, monkeypatch):
     command = re.sub(r"(hf:|embedding\.model=)\S+", r"\1tiny", command)
     command = command.replace("=minilm", "=minilm embedding.model=tiny")
     command = command.replace("=subwords", "=subwords embedding.model=tiny embedding.size=8")
-    on_tiny = "embedding.model=tiny embedding.size=8 loss.teacher=hf:tiny"
-    command = command.replace("experiment=builtin", f"experiment=builtin {on_tiny}")
     program, *arguments = shlex.split(command, comments=True)
     if program == "cat":  # the context comes by a pipe, and the question would be typed
         monkeypatch.setattr(

@@ -1,6 +1,6 @@
 # @package _global_
-# This is a small BiDAF on subword vectors, which learns from a teacher and from wrong paragraphs.
-# It needs the extras `transformers` and `onnx`.
+# This is the recipe of the built-in reader: a small BiDAF on subword vectors, which learns from a
+# teacher and from wrong paragraphs. It needs the extras `transformers` and `onnx`.
 defaults:
   - /experiment/readers/recipe
   - override /embedding: subwords

@@ -19,6 +19,7 @@ from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark
 from qa_lightning.cli.outputs import Force, check_output
 from qa_lightning.errors import QAError, SkippedFileWarning, complain
+from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
 if TYPE_CHECKING:
     from qa_lightning.documents.collection import Documents
@@ -69,8 +70,10 @@ def ask(
 
 
 def inspect(
-    run: Annotated[Path, Argument(help="A run folder, model file or hf:NAME.")],
     question: Annotated[str, Option(help="The question to ask.")],
+    run: Annotated[
+        Path | None, Argument(help="A run folder, model file or hf:NAME. The default is builtin.")
+    ] = None,
     context: Annotated[str | None, Option(help="The text to read.")] = None,
     context_file: Annotated[
         Path | None, Option(help="A document to read. The default is standard input.")
@@ -87,6 +90,8 @@ def inspect(
     from qa_lightning.inference.engine import Engine
     from qa_lightning.reporting.inspection_figure import draw, is_drawn_here
 
+    if run is None or is_builtin(run):
+        run = BUILTIN_TORCH  # as an ONNX model gives no attention
     kinds = dict.fromkeys((".pdf", ".svg", ".png"), is_drawn_here)
     ending = check_output(output, kinds, force, [run, context_file])
     text = _one_text(context, context_file)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from qa_lightning.cli import options
 from qa_lightning.cli.outputs import Force, check_not_an_input, check_output
 from qa_lightning.errors import QAError
+from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
 
 def export(
@@ -34,7 +35,7 @@ def export(
     if run.suffix.lower() == ".onnx":
         raise QAError(f"{run}: an ONNX model only answers; name the run that it came from")
     options.load_plugins(plugins)
-    engine = Engine([run], vectors=vectors)
+    engine = Engine([BUILTIN_TORCH if is_builtin(run) else run], vectors=vectors)
     (member,) = engine.members
     check_not_an_input(output, engine.files)
 

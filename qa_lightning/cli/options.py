@@ -5,13 +5,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
-from inspect import Signature, signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from qa_lightning.data.notes import Notes, sentences
+from qa_lightning.shipped import builtin_for
 
 if TYPE_CHECKING:
     from qa_lightning.inference.engine import Engine
@@ -46,9 +47,12 @@ AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 def _load(
     runs: Annotated[
-        list[Path],
-        Argument(help="A run folder, model file or hf:NAME. Several form an ensemble."),
-    ],
+        list[Path] | None,
+        Argument(
+            help="A run folder, model file or hf:NAME. Several form an ensemble. The default is "
+            "builtin, the reader that comes with the package."
+        ),
+    ] = None,
     *,
     min_score: Annotated[
         float | None, Option(min=0, max=1, help="Withhold answers whose probability is below this.")
@@ -70,7 +74,7 @@ def _load(
 
     load_plugins(plugins)
     return Engine(
-        runs,
+        runs or [builtin_for(device)],
         search=search,
         max_tokens=max_tokens,
         width=width,
@@ -90,7 +94,9 @@ def with_a_model(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         command(partial(_load, **{p.name: given.pop(p.name) for p in (runs, *shared)}), **given)
 
-    parameters = [runs, *own, *shared]  # Typer reads the signature and the annotations
+    # Typer reads the signature and the annotations. As keywords, a required argument may follow
+    # the optional runs.
+    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (runs, *own, *shared)]
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

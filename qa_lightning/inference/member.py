@@ -16,6 +16,7 @@ from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, missing_trainer
 from qa_lightning.scoring.steps import Steps
+from qa_lightning.shipped import builtin_for, is_builtin
 from qa_lightning.storage.header import EXPORTED, HUB, StoredModel
 from qa_lightning.storage.migrations import is_same_vector_file
 
@@ -34,6 +35,8 @@ class Backend(Protocol):
 
 def _backend(run: str | Path, device: str) -> Backend:
     """Each is imported when it is needed, so that an ONNX model needs no torch."""
+    if is_builtin(run):
+        run = builtin_for(device)
     if Path(run).suffix.lower() == ".onnx" and not str(run).startswith(HUB):
         from qa_lightning.onnx.runtime import InOnnx
 

@@ -16,6 +16,7 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.inference.inspection import Inspection
 from qa_lightning.scoring.metrics import MEANS
+from qa_lightning.shipped import builtin_for
 
 
 class Reader:
@@ -39,9 +40,10 @@ class Reader:
     ) -> "Reader":
         """Load run folders, checkpoints, exported models or `hf:NAME`; several make an ensemble.
 
-        `search`, `max_tokens`, `width` and `abstain_above` replace what the model was trained with.
-        `vectors` is the model's vector file, if that has moved. `plugins` are the files of its own
-        parts. An answer whose score is below `min_score` is not given.
+        Without any, it loads the built-in reader. `search`, `max_tokens`, `width` and
+        `abstain_above` replace what the model was trained with. `vectors` is the model's vector
+        file, if that has moved. `plugins` are the files of its own parts. An answer whose score
+        is below `min_score` is not given.
         """
         if plugins:
             from qa_lightning.model.plugins import load_plugins  # which imports torch
@@ -49,7 +51,7 @@ class Reader:
             load_plugins([plugins] if isinstance(plugins, str | Path) else plugins)
         return cls(
             Engine(
-                runs,
+                runs or [builtin_for(device)],
                 search=search,
                 max_tokens=max_tokens,
                 width=width,

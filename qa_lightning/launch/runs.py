@@ -22,6 +22,7 @@ from qa_lightning.launch.overrides import explain, parsed
 from qa_lightning.launch.ranks import share_of_machine
 from qa_lightning.model.plugins import load_plugins
 from qa_lightning.model.registry import REGISTRIES
+from qa_lightning.shipped import BUILTIN
 from qa_lightning.storage import plugin_copies
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import HUB
@@ -134,6 +135,8 @@ def checked_config(composed: DictConfig) -> Config:
 
 
 def _run(given: str) -> str:
+    if given == BUILTIN and not _absolute(given).exists():
+        return given
     return HUB + _model(given.removeprefix(HUB)) if given.startswith(HUB) else str(_absolute(given))
 
 

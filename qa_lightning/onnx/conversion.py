@@ -27,7 +27,7 @@ NOT_INT8 = 4096  # weights; a smaller product gains nothing
 
 
 def check_installed() -> None:
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
+    if not find_spec("onnx"):
         raise missing_extra("an ONNX export", "onnx")
     if not hasattr(torch.onnx, "register_custom_op_symbolic"):  # the TorchScript exporter's own
         cause = f"torch {torch.__version__} lacks the TorchScript exporter that ONNX files need"

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.errors import QAError, one_line
 from qa_lightning.storage.header import KEY, StoredModel, check_versions, parse
 
 FORMAT_VERSION = 1
@@ -26,10 +26,8 @@ INPUTS = (
 
 def runtime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports to its makers
-    try:
-        import onnxruntime
-    except ImportError:
-        raise missing_extra("an ONNX model", "onnx") from None
+    import onnxruntime
+
     return onnxruntime
 
 

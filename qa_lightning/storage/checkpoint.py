@@ -18,6 +18,7 @@ from qa_lightning.limits import UNPACKED_MB
 from qa_lightning.machine import survive_fork
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
+from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
 from qa_lightning.storage.migrations import upgrade_checkpoint
 from qa_lightning.storage.plugin_copies import NETWORK, check_unchanged
@@ -68,7 +69,7 @@ def _check_archive(path: Path, file: IO[bytes]) -> None:
 
 def locate(run: str | Path) -> Path:
     """A run folder stands for its best checkpoint, or its last if it was never evaluated."""
-    path = Path(run).expanduser()
+    path = BUILTIN_TORCH if is_builtin(run) else Path(run).expanduser()
     if not path.exists():
         like_a_hub_name = len(path.parts) == 2 and not path.parent.exists()
         hint = f"; a model on the hub is named {HUB}{run}" if like_a_hub_name else ""

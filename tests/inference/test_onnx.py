@@ -195,6 +195,7 @@ def test_the_documented_install_has_no_torch_and_answers(run, sample, transforme
     asked = "--context-file", "notes", "--question", QUESTION
     expected = Reader.load(run).answer(QUESTION, CONTEXT).text
     assert lean("ask", "model.onnx", *asked).stdout.startswith(expected)
+    assert json.loads(lean("ask", *asked, "--json").stdout)["text"]  # of the built-in reader
     assert json.loads(lean("ask", "bert.onnx", *asked, "--json").stdout)["score"] > 0
     assert lean("predict", "model.onnx", sample.dev, "--output", "out.csv").returncode == 0
     assert "F1" in lean("evaluate", "model.onnx", "--data", sample.dev).stdout

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 
-from qa_lightning import Reader
+from qa_lightning import Reader, shipped
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.table import Vectors
@@ -28,7 +28,6 @@ from tests.support import (
     configure,
     files_of,
     options,
-    qa,
     qa_train,
     read_json,
     refusal,
@@ -209,19 +208,20 @@ def test_documents_are_measured_against_the_right_paragraph(run, sample, capsys)
     assert "two paragraphs" in refusal(capsys, documents.main, [str(run)])
 
 
-def test_builtin_is_scored_in_int8_under_its_presets_threshold(
+def test_the_built_in_reader_is_shipped_and_scored_under_its_presets_threshold(
     small_plan, sample, transformer, monkeypatch, capsys
 ):
     data = read_json(sample.dev)
     paragraphs = [each for article in data["data"] for each in article["paragraphs"]]
     halves = [{"title": f"Half {n}", "paragraphs": paragraphs[n::2]} for n in (0, 1)]
     write_json("data/dev-v1.1.json", {"data": halves})
+    for name, file in (("BUILTIN_ONNX", "model.onnx"), ("BUILTIN_TORCH", "model.pt")):
+        monkeypatch.setattr(shipped, name, Path("package", file).resolve())
     small = f"embedding.model={transformer}", "embedding.size=8", "hidden_size=16"
     small += "loss=likelihood", "data.holdout=0.2", "optimizer.lr=0.03", "trainer.max_epochs=5"
     folder = Path("runs/reproduce/builtin/main/trial")
     qa_train("experiment=builtin", *small, "logger=csv", f"run_dir={folder}")
     RunFolder(folder).update_info(commits=["a" * 40])
-    qa("export", folder, "--output", "model.onnx", "--int8")
 
     for above, declined in ((0, 100), (1, 0)):
         run = replace(plan.BUILTIN, changes=(*small, f"abstain_above={above}"))
@@ -229,10 +229,11 @@ def test_builtin_is_scored_in_int8_under_its_presets_threshold(
         monkeypatch.setattr(collect, "BUILTIN", run)
         reproduce("--no-training")
         figures = read_json("results/builtin/abstaining.json")
-        f1 = Reader.load("model.onnx", abstain_above=above).evaluate("data/dev-v1.1.json")["f1"]
+        f1 = Reader.load().evaluate("data/dev-v1.1.json")["f1"]
         assert figures["unrelated_declined"] == declined and bool(f1) == bool(above)
         assert read_json("results/builtin/result.json")["f1"] == pytest.approx(f1)
         assert figures["dev_f1"] == pytest.approx(f1) and figures["dev_f1_never_abstaining"] > 0
+        assert Engine([shipped.BUILTIN_TORCH]).rule.above == above
     reproduce("--check")
     abstaining.main([str(folder)])
     assert capsys.readouterr().out.splitlines()[-1].split()[:2] == ["1", "0.0%"]
