@@ -166,7 +166,7 @@ class _Characters(nn.Module):
 
 
 class _Rewritten(TorchFunctionMode):
-    """Functions that the exporter lacks, in terms of those that it has."""
+    """Functions that the exporter lacks or writes slowly, in terms of others."""
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
@@ -182,4 +182,26 @@ class _Rewritten(TorchFunctionMode):
             i, f, g, o = gates.split(int(W_h.shape[1]), 1)
             c = f.sigmoid() * c + i.sigmoid() * g.tanh()
             return o.sigmoid() * c.tanh(), c
+        if func is nn.functional.scaled_dot_product_attention:
+            return _attention(*args, **kwargs or {})
         return func(*args, **kwargs or {})
+
+
+def _attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """With a finite mask. The exporter's is infinite, and clearing its NaNs slows each layer."""
+    if is_causal or enable_gqa or attn_mask is None or attn_mask.dtype != torch.bool:
+        return nn.functional.scaled_dot_product_attention(
+            query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
+        )
+    scores = query @ key.transpose(-2, -1) * (scale or int(query.shape[-1]) ** -0.5)
+    return (scores + (attn_mask.float() - 1) * 1e30).softmax(-1) @ value
