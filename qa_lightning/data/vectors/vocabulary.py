@@ -121,7 +121,7 @@ class Vocabulary:
         rows = np.array([self.rows.get(word, 0) for word in words], np.int64)
         found = table.vectors([word for word in words if word not in self.rows])
         outside = np.where(rows == 0, np.cumsum(rows == 0), 0)
-        return Lookup(rows, outside, np.pad(found, ((1, 0), (0, 0))))
+        return Lookup(rows, outside, np.vstack([np.zeros(self.width, np.float32), found]))
 
     def _in_file(self, words: Iterable[str], vectors: Vectors | None) -> dict[str, int]:
         """The rows in `vectors` of the words that it lacks, as written and in lower case."""
