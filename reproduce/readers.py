@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -39,25 +40,40 @@ def measure(run: Path) -> dict[str, object]:
         return figures | {"question_ms": milliseconds, "hardware": hardware(torch.device("cpu"))}
 
 
+def _recorded(records: Records) -> dict[str, list[Record]]:
+    """By encoder, a record for each seed that has one."""
+    return {
+        encoder: list(filter(None, map(records.get, seeds)))
+        for encoder, seeds in plan.READERS.items()
+    }
+
+
+def _timed_on(records: Records) -> str:
+    """The hardware that most encoders have run on. Times from any other would not compare."""
+    kinds = ({record.result.hardware for record in seeds} for seeds in _recorded(records).values())
+    encoders = Counter(kind for each in kinds for kind in sorted(each))
+    return max(encoders, key=encoders.__getitem__, default="")
+
+
 def _figures(records: Records) -> dict[str, dict[str, np.ndarray]]:
     """For each encoder that has a record, best first, each figure's value for each seed."""
-    found = {}
-    for encoder, seeds in plan.READERS.items():
-        if rows := [_row(record) for record in map(records.get, seeds) if record]:
+    found, timed_on = {}, _timed_on(records)
+    for encoder, seeds in _recorded(records).items():
+        if rows := [_row(record, timed_on) for record in seeds]:
             found[encoder] = {
                 key: np.array([row[key] for row in rows if row[key] is not None]) for key in rows[0]
             }
     return dict(sorted(found.items(), key=lambda item: -item[1]["dev"].mean()))
 
 
-def _row(record: Record) -> dict[str, float | None]:
+def _row(record: Record, timed_on: str) -> dict[str, float | None]:
     measured = json.loads((record.folder / FILE).read_bytes())
     return {
         "dev": record.result.f1,
         "amazon": measured["amazon_f1"],
         "parameters": json.loads((record.folder / "result.json").read_bytes())["parameters"],
-        "minutes": record.result.train_seconds / 60,
-        "milliseconds": measured["question_ms"],
+        "minutes": record.result.train_seconds / 60 if record.result.hardware == timed_on else None,
+        "milliseconds": measured["question_ms"] if measured["hardware"] == timed_on else None,
     }
 
 
@@ -69,7 +85,7 @@ def table(records: Records) -> Table:
         each = f" ({', '.join(f'{x:.1f}' for x in values)})" if len(values) > 1 else ""
         return mean(values, "{:.1f}".format) + each
 
-    found = _figures(records)
+    found, timed_on = _figures(records), _timed_on(records)
     rows = [
         [
             encoder,
@@ -79,12 +95,13 @@ def table(records: Records) -> Table:
             mean(x["parameters"], "{:,.0f}".format),
             mean(x["minutes"], "{:.0f} min".format),
             mean(x["milliseconds"], "{:.1f} ms".format),
+            timed_on if len(x["minutes"]) else "",
         ]
         for encoder, x in found.items()
     ]
-    rows += [[name, "not run", "", "", "", "", ""] for name in plan.READERS if name not in found]
+    rows += [[name, "not run", *[""] * 6] for name in plan.READERS if name not in found]
     columns = "Encoder", "Seeds", "F1 on dev", "F1 on Amazon", "Parameters", "Training"
-    return Table([*columns, "A question"], rows)
+    return Table([*columns, "A question", "Timed on"], rows)
 
 
 def trial_scores(encoder: str, records: Records) -> dict[float, float]:
@@ -120,9 +137,9 @@ def chart(records: Records) -> str:
     costs["ms for a question"] = "milliseconds"
     missing = [name for name in plan.READERS if name not in found]
 
-    def panels(keys: dict[str, str], absent: list[float]) -> dict[str, list[np.ndarray]]:
-        blank = [np.array(absent)] * len(missing)
+    def panels(keys: dict[str, str]) -> dict[str, list[np.ndarray]]:
+        blank = [np.array([])] * len(missing)
         return {title: [x[key] for x in found.values()] + blank for title, key in keys.items()}
 
     labels = [*found, *(f"{name} (not run)" for name in missing)]
-    return plots.drawn(plots.by_setting(labels, panels(scores, []), panels(costs, [0]))).decode()
+    return plots.drawn(plots.by_setting(labels, panels(scores), panels(costs))).decode()

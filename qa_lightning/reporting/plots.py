@@ -87,9 +87,11 @@ def by_setting(
     for axes, (title, settings) in zip(panels, [*scores.items(), *costs.items()], strict=True):
         for n, seeds in enumerate(settings):
             colour = _colour(n, len(labels))
+            if not len(seeds):
+                continue
             if title in costs:
                 axes.barh(n, seeds.mean(), 0.5, color=colour, alpha=0.7)
-            elif len(seeds):
+            else:
                 axes.plot(seeds, [n] * len(seeds), color=colour, **SEED)
                 axes.plot(seeds.mean(), n, color=colour, **MEAN)
         axes.set_yticks(range(len(labels)), labels)

@@ -16,10 +16,12 @@ from tests.support import ROOT, configure, qa_train, read_json, write_json
 RECORDS = Records(Path("results"))
 
 
-def ranked(run, f1, amazon):
+def ranked(run, f1, amazon, hardware="x", slowness=1):
     folder = put(run, f1, 1)
-    write_json(folder / "result.json", read_json(folder / "result.json") | {"parameters": 1234})
-    write_json(folder / readers.FILE, {"amazon_f1": amazon, "question_ms": 2.5})
+    own = {"parameters": 1234, "hardware": hardware, "train_seconds": 60 * slowness}
+    write_json(folder / "result.json", read_json(folder / "result.json") | own)
+    measured = {"amazon_f1": amazon, "question_ms": 2.5 * slowness, "hardware": hardware}
+    write_json(folder / readers.FILE, measured)
     (folder / "config.yaml").write_text("optimizer: {lr: 0.005}")
 
 
@@ -28,10 +30,23 @@ def test_the_table_ranks_the_records_that_there_are():
         ranked(run, f1, amazon)
     ranked(plan.READERS["qanet"][1], 71.5, None)
     first, second, *others = readers.table(RECORDS).rows
-    assert first == ["qanet", "1", "71.5", "", "1,234", "1 min", "2.5 ms"]
+    assert first == ["qanet", "1", "71.5", "", "1,234", "1 min", "2.5 ms", "x"]
     assert second[:4] == ["drqa", "2", "71.0 (70.0, 72.0)", "51.5 (50.0, 53.0)"]
     assert [row[1] for row in others] == ["not run"] * 4
     assert ">drqa<" in (chart := readers.chart(RECORDS)) and ">bidaf (not run)<" in chart
+
+
+def test_times_from_different_hardware_are_neither_averaged_nor_ranked():
+    ranked(plan.READERS["drqa"][0], 73, 50, "slow", 9)
+    ranked(plan.READERS["drqa"][1], 73, 50, "quick", 1)
+    ranked(plan.READERS["bidaf"][0], 72, 50, "quick", 2)
+    ranked(plan.READERS["qanet"][0], 71, 50, "another", 5)
+    assert [row[5:] for row in readers.table(RECORDS).rows[:3]] == [
+        ["1 min", "2.5 ms", "quick"],
+        ["2 min", "5.0 ms", "quick"],
+        ["", "", ""],
+    ]
+    assert ">qanet<" in readers.chart(RECORDS)
 
 
 def test_a_rate_is_chosen_only_once_both_have_been_tried():
