@@ -5,4 +5,4 @@ defaults:
   - override /decoder: qanet
 
 optimizer:
-  lr: 2.0e-3
+  lr: 5.0e-3
