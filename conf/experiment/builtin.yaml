@@ -10,7 +10,7 @@ defaults:
 
 dropout: 0.17
 variational_dropout: true
-abstain_above: 0.8
+abstain_above: 0.88
 embedding:
   dropout: 0.08
 loss:
