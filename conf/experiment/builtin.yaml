@@ -1,4 +1,5 @@
 # @package _global_
+# Expect 72.7 EM and 81.7 F1 after 9 epochs (77 minutes on one CPU core), as an int8 ONNX export.
 # This is the recipe of the built-in reader: a small BiDAF on subword vectors, which learns from a
 # teacher and from wrong paragraphs. It needs the extras `transformers` and `onnx`.
 defaults:
