@@ -26,6 +26,8 @@ from qa_lightning.documents.pauses import WithPauses, pausing
 from qa_lightning.limits import DOCUMENT_MB
 
 CACHE_VERSION = 3  # of the passages, the terms and the index
+# These words only make a sentence a question. Prose seldom has them, so BM25 would rate them high.
+_ASKING = regex.compile("what|which|who|whom|whose|when|where|why|how|do|does|did")
 _TERM = regex.compile(
     rf"(?V1){WITHOUT_SPACES}|(?:[\w--{WITHOUT_SPACES}]++|\xad(?:{WRAP})?|\u2060)++"
 )
@@ -91,7 +93,7 @@ class Ranking:
 
     def best(self, question: str, count: int) -> list[Passage]:
         """A passage that repeats a better one is passed over."""
-        known = [term for term in dict.fromkeys(_terms(question)) if term in self.index.vocab_dict]
+        known = [term for term in _sought(question) if term in self.index.vocab_dict]
         scores = self.index.get_scores(known) if known else np.zeros(len(self.places))
         most = min(len(scores), 10 * count)
         (good,) = np.nonzero(scores >= np.partition(scores, -most)[-most])
@@ -123,6 +125,15 @@ def ranking_of(text: str) -> Ranking:
 
 def _terms(text: str) -> Iterator[str]:
     return filter(None, map(_term, _TERM.findall(text)))
+
+
+def _sought(question: str) -> list[str]:
+    """Its distinct terms. A name such as "WHO" or "Doctor Who" is told by its capitals."""
+    words = _TERM.findall(question)
+    if words and words[0].istitle() and _ASKING.fullmatch(words[0].lower()):
+        del words[0]
+    topic = " ".join(word for word in words if not _ASKING.fullmatch(word))
+    return list(dict.fromkeys(_terms(topic)))
 
 
 def _other_spellings(passage: Passage) -> Iterator[str]:

@@ -35,6 +35,24 @@ def test_like_passages_are_told_apart_by_their_headings(form, line_end):
         assert plain(best.text).text == f"{who}: Take {dose} mg."
 
 
+@pytest.mark.parametrize(
+    "question, found",
+    [
+        ("What did the bridge cost?", "The bridge cost a million."),
+        ("The bridge did cost what?", "The bridge cost a million."),
+        ("When was WHO founded?", "WHO began in 1948."),
+        ("WHO dates from when?", "WHO began in 1948."),
+        ("Who is Doe?", "Jane Doe sings."),
+    ],
+)
+def test_the_search_leaves_out_question_words_but_not_names(question, found):
+    facts = "The bridge cost a million.", "WHO began in 1948.", "Jane Doe sings."
+    idle = "What he did, and what it did, is what they did when and where they did."
+    paragraphs = idle, *facts, "A bridge fell.", "The cost rose."
+    ranking = ranking_of("\n\n".join(f"{each} {FILLER}" for each in paragraphs))
+    assert ranking.best(question, 1)[0].text.startswith(found)
+
+
 def test_a_passage_stands_under_all_of_its_headings():
     text = "Intro.\n# Dose\n## Children\nOne.\n### Infants\nNone.\n## Adults\nTwo.\n# Index\n"
     assert texts(text) == [
