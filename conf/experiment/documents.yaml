@@ -6,7 +6,7 @@ defaults:
   - fast
 
 no_answer: true
-abstain_above: 0.965
+abstain_above: 0.97
 data:
   holdout: 0.02
   distractors: 1
