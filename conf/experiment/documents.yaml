@@ -1,5 +1,6 @@
 # @package _global_
-# Expect 64.9 EM and 75.5 F1 after 1.9 epochs (32 minutes on one CPU core), with GloVe 6B 50d.
+# Expect 65.0 EM and 75.1 F1 after 1.9 epochs (15 minutes on one CPU core, in bfloat16), with
+# GloVe 6B 50d.
 # This is `fast`, trained also to recognise paragraphs that do not contain the answer. Use it to
 # answer from documents.
 defaults:

@@ -71,7 +71,7 @@ trainer:
   accelerator: auto
   devices: 1
   num_nodes: 1
-  precision: 32-true
+  precision: bf16-mixed
   max_epochs: 2
   max_steps: 5000
   max_time: null
@@ -92,7 +92,7 @@ variational_dropout: false
 start_only_epochs: 0
 no_answer: true
 answer_bias: 0.0
-abstain_above: 0.965
+abstain_above: 0.97
 loss:
   name: likelihood
 callbacks: {}
