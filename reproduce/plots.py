@@ -67,7 +67,7 @@ def f1_against_cost(records: Records) -> str:
             text = f"{label}\n{record.result.f1:.1f} F1, {milliseconds:.3g} ms"
             side, shift = LABEL_PLACES.get(label, BESIDE)
             axes.annotate(text, point, shift, textcoords="offset points", ha=side, va="center")
-    axes.set(xscale="log", xlim=(2, 700), ylim=(70, 90), ylabel="F1 on the dev set")
+    axes.set(xscale="log", xlim=(1.5, 800), ylim=(70, 90), ylabel="F1 on the dev set")
     axes.set_xlabel("milliseconds for a question on one thread, in ONNX unless stated")
     axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
     return _svg(figure)
