@@ -50,8 +50,9 @@ def _recorded(records: Records) -> dict[str, list[Record]]:
 
 def _timed_on(records: Records) -> str:
     """The hardware that most encoders have run on. Times from any other would not compare."""
-    kinds = ({record.result.hardware for record in seeds} for seeds in _recorded(records).values())
-    encoders = Counter(kind for each in kinds for kind in sorted(each))
+    encoders: Counter[str] = Counter()  # how many have run on each kind of hardware
+    for seeds in _recorded(records).values():
+        encoders.update(sorted({record.result.hardware for record in seeds}))
     return max(encoders, key=encoders.__getitem__, default="")
 
 

@@ -128,12 +128,16 @@ def _terms(text: str) -> Iterator[str]:
 
 
 def _sought(question: str) -> list[str]:
-    """Its distinct terms. A name such as "WHO" or "Doctor Who" is told by its capitals."""
+    """Its distinct terms, without question words.
+
+    A name such as "WHO" or "Doctor Who" stays, because only lower-case words are left out, and a
+    first word that is capitalised as the start of a sentence.
+    """
     words = _TERM.findall(question)
     if words and words[0].istitle() and _ASKING.fullmatch(words[0].lower()):
         del words[0]
-    topic = " ".join(word for word in words if not _ASKING.fullmatch(word))
-    return list(dict.fromkeys(_terms(topic)))
+    terms = (_term(word) for word in words if not _ASKING.fullmatch(word))
+    return list(dict.fromkeys(term for term in terms if term))
 
 
 def _other_spellings(passage: Passage) -> Iterator[str]:
