@@ -91,7 +91,7 @@ variational_dropout: true
 start_only_epochs: 0
 no_answer: false
 answer_bias: 0.0
-abstain_above: 0.8
+abstain_above: 0.88
 loss:
   name: likelihood
 callbacks: {}
