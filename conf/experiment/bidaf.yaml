@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 66.9 EM and 76.9 F1 after 5 epochs (78 minutes on one CPU core in bfloat16), with the
+# Expect 67.6 EM and 77.5 F1 after 6 epochs (92 minutes on one CPU core in bfloat16), with the
 # en_core_web_lg_300d vectors of docs/results.md.
 # This is the single model "BiDAF" of Seo et al. (2016), who report 67.7 EM and 77.3 F1 on the
 # dev set.
