@@ -1,6 +1,6 @@
 # @package _global_
-# Expect 67.8 EM and 77.3 F1 after 8 epochs (127 minutes on one CPU core), with GloVe 6B 50d.
-# This is our best model without a transformer. It is `fast` with a larger hidden size, more
+# Expect 67.5 EM and 77.5 F1 after 8 epochs (41 minutes on one CPU core in bfloat16), with
+# GloVe 6B 50d. This is our best coattention model. It is `fast` with a larger hidden size, more
 # dropout, averaged weights and more epochs.
 defaults:
   - fast

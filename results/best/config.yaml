@@ -1,0 +1,100 @@
+hidden_size: 80
+dropout: 0.17
+window: 1000
+seed: 0
+threads: 1
+checkpoint_minutes: 3.0
+run_dir: null
+resume: null
+init_from: null
+data:
+  name: squad
+  train: null
+  dev: null
+  test: null
+  fraction: 1.0
+  holdout: 0.0
+  batch_size: 32
+  max_tokens: 12800
+  train_sample: 1000
+  columns:
+    question: null
+    context: null
+    answer: null
+    answer_start: null
+    id: null
+    title: null
+    is_impossible: null
+  distractors: 0.0
+  unrelated: 0.0
+  weights: null
+embedding:
+  name: glove_6b_50d
+  tune: false
+  trainable_null: true
+  min_count: 1
+  dropout: 0.0
+  path: null
+  member: null
+  size: 50
+  features: true
+  characters: 32
+  lr: null
+encoder:
+  name: coattention
+  bidirectional: true
+  sentinel: true
+decoder:
+  name: ans_ptr
+  position_bias: false
+  literal_beta: false
+  max_context: 1000
+search:
+  name: global
+  max_tokens: 15
+  width: 5
+optimizer:
+  name: adam
+  lr: 0.004
+  betas:
+  - 0.9
+  - 0.999
+  weight_decay: 0.0
+  clip_norm: 5.0
+  warmup: 0.005
+  decay: 0.6
+  average: 0.999
+  schedule: null
+  patience: 0
+  factor: 0.5
+trainer:
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: bf16-mixed
+  max_epochs: 8
+  max_steps: null
+  max_time: null
+  val_check_interval: 1.0
+  log_every_n_steps: 50
+logger:
+  name: csv
+  project: qa-lightning
+  entity: null
+  group: null
+  offline: false
+  log_model: false
+  log_text: false
+experiment_name: best
+extra_layers: 1
+question_start: true
+variational_dropout: true
+start_only_epochs: 0
+no_answer: false
+answer_bias: 0.0
+abstain_above: null
+loss:
+  name: likelihood
+callbacks: {}
+plugins: []
+plugin_hashes: {}
