@@ -16,6 +16,7 @@ from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.model import Sequences
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast.amx import products_on_amx
+from qa_lightning.model.fast.products import product
 from qa_lightning.model.network import Network
 from qa_lightning.scoring.search import find_spans
 
@@ -52,7 +53,8 @@ class SquareProducts:
         self.flops = 2 * 2 * size**3
 
     def __call__(self) -> object:
-        return [self.matrices[0] @ self.matrices[1] for _ in range(2)]
+        # The models' own product. Plain `@` can be half as fast on AMD, which flatters a share.
+        return [product(self.matrices[0], self.matrices[1]) for _ in range(2)]
 
 
 def layer(bench: Bench) -> Iterator[Figure]:

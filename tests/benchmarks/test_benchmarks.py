@@ -35,3 +35,11 @@ def test_the_count_of_a_readers_products_sees_its_lstms():
     (batch,) = bench.typical_batches(1)
     expected = steps.coattention_flops(batch, 50, hoisted=False)
     assert readers.flops(bench.network(), [batch]) == pytest.approx(expected, rel=0.15)
+
+
+def test_the_full_rate_is_measured_with_the_product_that_the_models_use(monkeypatch):
+    shapes = []
+    monkeypatch.setattr(steps, "product", lambda a, b: shapes.append((*a.shape, b.shape[1])))
+    products = steps.SquareProducts(Bench(torch.device("cpu"), 1, Path()))
+    products()
+    assert sum(2 * m * k * n for m, k, n in shapes) == products.flops
