@@ -177,7 +177,9 @@ def metrics(folder):
 
 
 def files_of(folder):
-    return {p: p.read_bytes() for p in Path(folder).rglob("[!.]*") if p.is_file()}
+    """Links are not followed: W&B's lead to a log that its service goes on writing."""
+    files = (p for p in Path(folder).rglob("[!.]*") if p.is_file())
+    return {p: p.readlink() if p.is_symlink() else p.read_bytes() for p in files}
 
 
 def write_parts():
