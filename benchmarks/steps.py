@@ -53,7 +53,8 @@ class SquareProducts:
         self.flops = 2 * 2 * size**3
 
     def __call__(self) -> object:
-        # The models' own product. Plain `@` can be half as fast on AMD, which flatters a share.
+        # The models multiply with `product`. On AMD, plain `@` can be half as fast, so timing it
+        # would understate the machine's rate and overstate each model's share of that rate.
         return [product(self.matrices[0], self.matrices[1]) for _ in range(2)]
 
 

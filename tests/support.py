@@ -177,7 +177,10 @@ def metrics(folder):
 
 
 def files_of(folder):
-    """Links are not followed: W&B's lead to a log that its service goes on writing."""
+    """Each file's bytes or, for a symbolic link, the path that it points to.
+
+    W&B links each run to a log outside the folder, which it keeps writing after the run ends.
+    """
     files = (p for p in Path(folder).rglob("[!.]*") if p.is_file())
     return {p: p.readlink() if p.is_symlink() else p.read_bytes() for p in files}
 
