@@ -53,6 +53,11 @@ class Setting:
         """A figure of each seed's `result.json`."""
         return np.array([trial.folder.result().get(key, np.nan) for trial in self.trials])
 
+    @property
+    def hardware(self) -> list[str]:
+        """What its seeds were trained on."""
+        return sorted({trial.folder.result().get("hardware", "unknown") for trial in self.trials})
+
 
 class Ablation:
     """The settings are sorted best first on the first set, after the baseline.
@@ -87,6 +92,10 @@ class Ablation:
         self.settings = self._grouped(trials, settings)
         self.baseline = self._baseline(baseline, trials, settings) if baseline else None
         self.settings.sort(key=self._rank)
+
+    @property
+    def times_are_comparable(self) -> bool:
+        return len({name for setting in self.settings for name in setting.hardware}) == 1
 
     def short_name(self, name: str) -> str:
         return names_of([Path(each) for each in self.sets])[list(self.sets).index(name)]

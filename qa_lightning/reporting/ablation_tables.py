@@ -38,7 +38,9 @@ class AblationTables:
             columns.append((f"{prefix}F1 − {self.against} [95%]", self.differences[name]))
         columns.append(("parameters", self._recorded("parameters", ",.0f")))
         columns.append(("epochs", self._recorded("epochs", ".3g")))
-        columns.append(("seconds", self._recorded("train_seconds", ".0f")))
+        if not self.ablation.times_are_comparable:
+            columns.append(("trained on", ["; ".join(row.hardware) for row in self.rows]))
+        columns.append(("seconds", self._seconds()))
         if any(published := self._published()):
             columns.append(("published F1", published))
         return _of_columns(columns)
@@ -52,15 +54,17 @@ class AblationTables:
                 columns.append(("EM", self._means(name, "EM")))
             columns.append((heading, self._means(name, "F1")))
         columns.append(("parameters", self._recorded("parameters", ",.0f")))
-        columns.append(("time (s)", self._recorded("train_seconds", ",.0f")))
+        comments = [
+            "Scores are the mean and the standard deviation over seeds.",
+            f"Below each F1 is its difference from the {self.against} row, with a 95% interval.",
+        ]
+        if self.ablation.times_are_comparable:
+            columns.append(("time (s)", self._recorded("train_seconds", ",.0f")))
+            comments.append("The time is for training.")
         table = _of_columns(columns)
         below = [
             [self.differences[scores[each]][n] if each in scores else "" for each in table.columns]
             for n in range(len(self.rows))
-        ]
-        comments = [
-            "Scores are the mean and the standard deviation over seeds. The time is for training.",
-            f"Below each F1 is its difference from the {self.against} row, with a 95% interval.",
         ]
         if self.lacks_seeds:
             comments.append("A dagger marks an interval that cannot cover seeds, as a row has one.")
@@ -84,6 +88,11 @@ class AblationTables:
 
     def _recorded(self, key: str, form: str) -> list[str]:
         return [format(row.recorded(key).mean(), form) for row in self.rows]
+
+    def _seconds(self) -> list[str]:
+        """A mean over different hardware describes none of it."""
+        means = zip(self.rows, self._recorded("train_seconds", ".0f"), strict=True)
+        return [mean if len(row.hardware) == 1 else ABSENT for row, mean in means]
 
     def _means(self, name: str, metric: str) -> list[str]:
         """Each with its standard deviation over seeds. Rows that tie as shown are all the best."""

@@ -17,10 +17,9 @@ def sweep_report(title: str, ablation: Ablation) -> Report:
         f"F1 on {ablation.short_name(name)}": [each.f1(name) for each in settings]
         for name in ablation.sets
     }
-    costs = {
-        "parameters": [each.recorded("parameters") for each in settings],
-        "seconds of training": [each.recorded("train_seconds") for each in settings],
-    }
+    costs = {"parameters": [each.recorded("parameters") for each in settings]}
+    if ablation.times_are_comparable:
+        costs["seconds of training"] = [each.recorded("train_seconds") for each in settings]
     runs = [(each.label, [trial.folder for trial in each.trials]) for each in settings]
     drawings = {
         "scores": partial(plots.by_setting, [each.label for each in settings], scores, costs),

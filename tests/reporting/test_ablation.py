@@ -202,6 +202,25 @@ def test_the_curves_have_a_band_over_seeds_and_a_full_key(sweep):
     assert set(figure.axes[1].collections[1].get_paths()[0].vertices[:, 1]) == logged
 
 
+def test_times_from_different_hardware_are_not_averaged_or_charted(sweep):
+    def shown():
+        qa("report", "sweep", "--output", "r.html", "--plots", "svg")
+        in_latex = "time (s)" in Path("r.table.tex").read_text("utf-8")
+        in_chart = "seconds of training" in Path("r.scores.svg").read_text("utf-8")
+        return read_csv("r.table.csv"), (in_latex, in_chart)
+
+    shutil.copytree(sweep, "sweep")
+    before, timed = shown()
+    assert "trained on" not in before[0] and timed == (True, True)
+
+    result = read_json(file := Path("sweep/optimizer.lr=0.02,seed=1/result.json"))
+    write_json(file, result | {"hardware": "NVIDIA H100"})
+    (mixed, alike), timed = shown()
+    assert set(mixed["trained on"].split("; ")) == {result["hardware"], "NVIDIA H100"}
+    assert (mixed["seconds"], timed) == ("–", (False, False))
+    assert (alike["trained on"], alike["seconds"]) == (result["hardware"], before[1]["seconds"])
+
+
 def test_the_plot_of_scores_has_each_seed_and_their_mean():
     scores = {"F1": [np.array([60.0, 70.0]), np.empty(0)]}
     seeds, mean = plots.by_setting(["a", "b"], scores, {"seconds": [np.ones(2)] * 2}).axes[0].lines
