@@ -1,4 +1,4 @@
-"""A name for a model under which its outputs can be cached."""
+"""Names that tell one model from another, such as those under which its outputs are cached."""
 
 import hashlib
 import inspect
@@ -15,14 +15,26 @@ def identity(engine: Engine) -> str:
     return digest_of(__version__, *map(_of_member, engine.members))
 
 
+def weights_identity(engine: Engine) -> str:
+    """Changes only with a model itself, and so outlasts an upgrade of the code."""
+    return digest_of(*map(_weights, engine.members))
+
+
 def _of_member(member: Member) -> object:
-    saved, weights = member.saved, hashlib.sha256()
+    saved = member.saved
     code: set[str] = set()
     if network := getattr(saved, "network", None):  # an ONNX model has none
         modules = {inspect.getmodule(type(part)) for part in network.modules()}
         code = {digest(Path(file)) for m in modules if (file := getattr(m, "__file__", None))}
-        if not saved.path.is_file():  # it is from the hub
-            for tensor in network.state_dict().values():
-                weights.update(tensor.numpy(force=True).tobytes())
-    model = digest(saved.path) if saved.path.is_file() else (saved.header, weights.hexdigest())
+    model = _weights(member) if saved.path.is_file() else (saved.header, _weights(member))
     return model, member.lacks_vector_file, sorted(code)
+
+
+def _weights(member: Member) -> str:
+    network = getattr(member.saved, "network", None)
+    if network is None or member.saved.path.is_file():
+        return digest(member.saved.path)
+    weights = hashlib.sha256()  # it is from the hub
+    for tensor in network.state_dict().values():
+        weights.update(tensor.numpy(force=True).tobytes())
+    return weights.hexdigest()

@@ -9,6 +9,7 @@ from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import has_same_inputs
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.teacher import teacher_fingerprint
 
 # `trainer` and `callbacks` hold the budget. The plug-ins' hashes have a check of their own.
 MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks", "plugin_hashes")
@@ -64,6 +65,11 @@ def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[
         )
     if not has_same_inputs(config, began["data"]):
         raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
+    if began.get("teacher") and began["teacher"] != teacher_fingerprint(config):
+        raise QAError(
+            f"loss.teacher: {config.loss['teacher']} has changed since {folder.path} was started; "
+            "put it back, or start a new run with init_from="
+        )
     for key, reached in (("max_epochs", last["epoch"] + 1), ("max_steps", last["global_step"])):
         if (limit := config.trainer[key]) and limit < reached:
             raise QAError(f"trainer.{key}={limit}: {folder.path} has already reached {reached}")

@@ -32,7 +32,7 @@ from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 from qa_lightning.training.evaluation import AsRead
-from qa_lightning.training.teacher import consult
+from qa_lightning.training.teacher import consult, teacher_fingerprint
 
 OWN_DATA_HOLDOUT = 0.1
 
@@ -73,7 +73,8 @@ class SquadData(LightningDataModule):
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
-        self._has_teacher = bool(config.loss.get("teacher"))
+        self.teacher_fingerprint = teacher_fingerprint(config)
+        self._has_teacher = self.teacher_fingerprint is not None
         corpora = {split: self._read(split, base) for split in self.files}
         read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
         self.fields = {path: each.fields for path, each in read}

@@ -155,7 +155,11 @@ class QAModule(LightningModule):
 
     def on_save_checkpoint(self, contents: dict[str, Any]) -> None:
         header = contents[checkpoint.KEY] = self.header()
-        header["training"] = {"data": self.data.fingerprint, "ranks": self.trainer.world_size}
+        header["training"] = {
+            "data": self.data.fingerprint,
+            "teacher": self.data.teacher_fingerprint,
+            "ranks": self.trainer.world_size,
+        }
         if self._evaluation.get("step") == self.global_step:
             header["evaluation"] = self._evaluation
         if "optimizer_states" in contents:

@@ -20,7 +20,7 @@ from qa_lightning.data.dataset import Questions, Taught
 from qa_lightning.data.text.tokenizer import covering_tokens
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
-from qa_lightning.inference.identity import identity
+from qa_lightning.inference.identity import identity, weights_identity
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.training.ranks import rank
 
@@ -50,15 +50,24 @@ def consult(config: Config, questions: Questions) -> Taught:
     return _in_tokens(questions, characters, log_p, none)
 
 
+def teacher_fingerprint(config: Config) -> str | None:
+    """Changes when the teacher is replaced or trained further. None for a run without one."""
+    return weights_identity(_load(config, "cpu")) if config.loss.get("teacher") else None
+
+
+def _load(config: Config, device: str) -> Engine:
+    try:
+        return Engine(listed(config.loss["teacher"]), device=device)
+    except QAError as error:
+        raise QAError(f"loss.teacher: {error}") from error
+
+
 class _Teacher:
     def __init__(self, config: Config) -> None:
         self.runs, self.in_int8 = listed(config.loss["teacher"]), config.loss.get("int8", False)
         self.device = "cpu" if self.in_int8 else _device(config)
         self.in_bf16 = config.trainer["precision"] == "bf16-mixed" and not self.in_int8
-        try:
-            self.as_named = Engine(self.runs, device=self.device)
-        except QAError as error:
-            raise QAError(f"loss.teacher: {error}") from error
+        self.as_named = _load(config, self.device)
         self.name = identity(self.as_named), self.in_bf16, self.in_int8
 
     @cached_property

@@ -14,7 +14,16 @@ from qa_lightning.storage import checkpoint
 from qa_lightning.training import teacher
 from qa_lightning.training.contract_checks import CHECKS, failure
 from qa_lightning.training.fit import prepare
-from tests.support import configure, qa, qa_train, read_json, refusal, train, write_records
+from tests.support import (
+    configure,
+    files_of,
+    qa,
+    qa_train,
+    read_json,
+    refusal,
+    train,
+    write_records,
+)
 
 
 @pytest.fixture
@@ -105,6 +114,18 @@ def test_the_teacher_reads_each_question_once_and_goes_on_after_a_stop(
     assert sum(read) == count
     prepared(sample, f"[{run},{other_run}]")
     assert sum(read) == 2 * count
+
+
+def test_a_run_resumes_only_with_the_teacher_that_it_began_with(sample, run, other_run, capsys):
+    best = shutil.copytree(run, Path("teacher")) / "checkpoints/best.ckpt"
+    train(sample, "student", "loss=distill", "loss.teacher=teacher", "trainer.max_epochs=1")
+    before, further = files_of("student"), ("resume=student", "trainer.max_epochs=2")
+    shutil.copy(other_run / "checkpoints/best.ckpt", best)
+    assert "teacher has changed since" in refusal(capsys, qa_train, *further)
+    assert files_of("student") == before
+    shutil.copy(run / "checkpoints/best.ckpt", best)
+    qa_train(*further)
+    assert read_json("student/result.json")["epochs"] == 2
 
 
 def test_the_teacher_reads_in_the_precision_of_training(sample, run, read, monkeypatch):
