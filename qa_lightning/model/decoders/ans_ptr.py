@@ -48,21 +48,28 @@ class Pointer(nn.Module):
         With `counts`, step k is computed for the first `counts[k]` rows only.
         """
         VH = linear(H, self.V.weight)  # (B, P, l)
-        c = VH.new_zeros(H.shape[0], self.cell.hidden_size)
-        h = c if initial is None else initial
+        h = c = VH.new_zeros(H.shape[0], self.cell.hidden_size)
+        if initial is not None:
+            h = initial
+        # A step's products are small, and their shapes vary. A CPU takes far longer to prepare
+        # such a product in bfloat16 than to compute it in float32, so there they leave autocast.
+        if H.is_cpu:
+            H, VH, h, c = (x.to(self.V.weight.dtype) for x in (H, VH, h, c))
         for rows in counts or repeat(None):
             if rows is not None and rows < len(H):
                 H, VH, mask, positions, h, c = (x[:rows] for x in (H, VH, mask, positions, h, c))
             b_a = self.b_a if len(self.b_a) == 1 else embedding(positions, self.b_a)
-            F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
-            logits = self.v(F)[:, :, 0]  # (B, P)
+            with torch.autocast("cpu", enabled=False):
+                F = (VH + (self.W_a(h)[:, None] + b_a)).tanh_()  # (B, P, l)
+                logits = self.v(F)[:, :, 0]  # (B, P)
             log_beta = masked_log_softmax(logits, mask)
             yield log_beta
-            if self.b_beta is None:
-                read = (log_beta.exp()[:, None].to(H.dtype) @ H)[:, 0]  # (B, input_size)
-            else:
-                read = self._by_position(logits + self.b_beta, mask, positions)
-            h, c = self.cell(read, (h, c))
+            with torch.autocast("cpu", enabled=False):
+                if self.b_beta is None:
+                    read = (log_beta.exp()[:, None].to(H.dtype) @ H)[:, 0]  # (B, input_size)
+                else:
+                    read = self._by_position(logits + self.b_beta, mask, positions)
+                h, c = self.cell(read, (h, c))
 
     def _by_position(self, logits: Tensor, mask: Tensor, positions: Tensor) -> Tensor:
         """(B, logit_inputs): zero at padding, and the mean where windows share a position."""
