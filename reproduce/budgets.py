@@ -90,7 +90,7 @@ def why_unfinished(entry: Entry, records: Records) -> str | None:
         for run in entry.members:
             member = records.get(run)
             if not member or member.result.epochs != record.result.epochs:
-                return "its members have been trained further"
+                return "scored before its members had finished"
         return next(filter(None, (why_unfinished(run, records) for run in entry.members)), None)
     if not isinstance(entry, Run) or not entry.epoch_by_epoch:
         return None

@@ -1,7 +1,7 @@
 hidden_size: 150
 dropout: 0.2
 window: 1000
-seed: 0
+seed: 1
 threads: 1
 checkpoint_minutes: 3.0
 run_dir: null
@@ -25,7 +25,9 @@ data:
     id: null
     title: null
     is_impossible: null
-  distractors: 0
+  distractors: 0.0
+  unrelated: 0.0
+  weights: null
 embedding:
   name: file
   tune: false
@@ -77,17 +79,23 @@ trainer:
   val_check_interval: 1.0
   log_every_n_steps: 50
 logger:
-  name: wandb
+  name: csv
   project: qa-lightning
   entity: null
   group: null
   offline: false
   log_model: false
-experiment_name: match_lstm_boundary
+  log_text: false
+experiment_name: match_lstm_ensemble
 extra_layers: 0
 question_start: false
 variational_dropout: false
+start_only_epochs: 0
 no_answer: false
 answer_bias: 0.0
+abstain_above: null
+loss:
+  name: likelihood
 callbacks: {}
 plugins: []
+plugin_hashes: {}
