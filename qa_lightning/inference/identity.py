@@ -16,7 +16,7 @@ def identity(engine: Engine) -> str:
 
 
 def weights_identity(engine: Engine) -> str:
-    """Changes only with a model itself, and so outlasts an upgrade of the code."""
+    """Changes when a model's file or weights do, but not when the package is upgraded."""
     return digest_of(*map(_weights, engine.members))
 
 

@@ -90,7 +90,7 @@ class AblationTables:
         return [format(row.recorded(key).mean(), form) for row in self.rows]
 
     def _seconds(self) -> list[str]:
-        """A mean over different hardware describes none of it."""
+        """Each row's mean time, or a dash if its seeds were trained on different hardware."""
         means = zip(self.rows, self._recorded("train_seconds", ".0f"), strict=True)
         return [mean if len(row.hardware) == 1 else ABSENT for row, mean in means]
 

@@ -48,11 +48,11 @@ class Pointer(nn.Module):
         With `counts`, step k is computed for the first `counts[k]` rows only.
         """
         VH = linear(H, self.V.weight)  # (B, P, l)
-        h = c = VH.new_zeros(H.shape[0], self.cell.hidden_size)
-        if initial is not None:
-            h = initial
+        c = VH.new_zeros(H.shape[0], self.cell.hidden_size)
+        h = c if initial is None else initial
         # A step's products are small, and their shapes vary. A CPU takes far longer to prepare
-        # such a product in bfloat16 than to compute it in float32, so there they leave autocast.
+        # such a product in bfloat16 than to compute it in float32. So on a CPU, the steps turn
+        # autocast off and run in the precision of the weights.
         if H.is_cpu:
             H, VH, h, c = (x.to(self.V.weight.dtype) for x in (H, VH, h, c))
         for rows in counts or repeat(None):
