@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 57.3 EM and 69.2 F1 after 8 epochs (102 minutes on one CPU core in bfloat16), with the
+# Expect 57.2 EM and 69.2 F1 after 8 epochs (63 minutes on one CPU core in bfloat16), with the
 # en_core_web_lg_300d vectors of docs/results.md.
 # This is the row "Coattention / Ans-Ptr, tuned" of Hong, Hou and Zhao, who report 57.56 EM and
 # 68.92 F1 on the hidden test set. The paper gives no hidden size, vectors or search, so we chose
