@@ -10,13 +10,12 @@ from qa_lightning.launch.runs import checked_config
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import plan, stand_in
 from reproduce.plan import PUBLISHED, Entry, Rescored, Run
-from reproduce.records import Record, Records
+from reproduce.records import Records
 
 STALLED_AFTER = 3  # epochs without a better F1
 # A record states its precision and hardware, so the plan leaves those free too.
 # `abstain_above` is chosen after training, and a record is scored with the preset's value.
 FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision", "abstain_above")
-UNSWAPPED = "an end before its start counts as no answer"
 
 
 @cache
@@ -84,8 +83,6 @@ def why_unfinished(entry: Entry, records: Records) -> str | None:
         return "not run"
     if record.details.format_version == 1:
         return "its record has no answers"
-    if _predates_the_swap(record):
-        return UNSWAPPED
     if isinstance(entry, Rescored):
         for run in entry.members:
             member = records.get(run)
@@ -104,10 +101,3 @@ def is_due(run: Run, records: Records) -> bool:
     """Whether its own record, or one that is made from its checkpoint, is unfinished."""
     derived = [entry for entry in plan.RESCORED if entry.members == (run,)]
     return any(why_unfinished(entry, records) for entry in (run, *derived))
-
-
-def _predates_the_swap(record: Record) -> bool:
-    """Greedy search over a start and an end no longer gives an empty answer."""
-    if record.details.search != "greedy" or record.config()["decoder"]["name"].endswith("sequence"):
-        return False
-    return any(start == end for start, end in record.answers())

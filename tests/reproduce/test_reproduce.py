@@ -279,15 +279,6 @@ def test_each_epoch_is_recorded_but_never_over_a_longer_run(by_epoch, monkeypatc
     assert records.at(by_epoch, 2).folder == KEPT / "epoch_2"
 
 
-def test_a_greedy_record_with_empty_answers_is_made_again():
-    records, (run, *_) = Records(Path("results")), plan.GREEDY_ROWS
-    put(run, 60, 1, curve=[60], search="greedy", format_version=2)
-    (records.root / run.path / "config.yaml").write_text("decoder: {name: affine}")
-    for answers, due in (([(0, 3), (4, 4)], True), ([(0, 3), (2, 4)], False)):
-        write_answers(records.root / run.path, answers)
-        assert budgets.is_due(run, records) == due
-
-
 def test_the_stand_in_serves_only_where_glove_is_not_at_hand(small_plan):
     assert [budgets.needs_stand_in(run) for run in (plan.MATCH, plan.COATT, plan.DEFAULT)] == [
         False,
