@@ -8,6 +8,8 @@ defaults:
   - override /decoder: ans_ptr_sequence
   - override /search: greedy
 
+decoder:
+  mean_loss: true # as in the authors' code, where the paper has the sum
 # This departs from the paper. The first two epochs train on the loss of the answer's start alone,
 # because under the full loss the attention needs three epochs to learn to match words.
 start_only_epochs: 2

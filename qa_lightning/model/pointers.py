@@ -98,11 +98,12 @@ class TokenSequence(Pointers):
     """One distribution for each answer token, over P positions and a last one that means stop.
 
     `walk()` yields them, (B, P + 1) each, without end. `walk(order, counts)` puts the rows in that
-    order, and computes step k for the first `counts[k]` of them only.
+    order, and computes step k for the first `counts[k]` of them only. With `mean_loss`, an answer's
+    loss is the mean over its steps, and not their sum.
     """
 
-    def __init__(self, walk: Callable[..., Iterator[Tensor]]) -> None:
-        self._walk, self._stream = walk, walk()
+    def __init__(self, walk: Callable[..., Iterator[Tensor]], mean_loss: bool = False) -> None:
+        self._walk, self._stream, self._mean_loss = walk, walk(), mean_loss
         self._taken: list[Tensor] = []
 
     def with_stop(self, count: int) -> Tensor:
@@ -121,7 +122,8 @@ class TokenSequence(Pointers):
             going, stop = counts[k], log_beta.shape[1] - 1
             target = torch.where(k < length, start + k, stop)[:going]
             terms.append(pad(criterion(log_beta, target), (0, len(lengths) - going)))
-        return torch.stack(terms).sum(0)[order.argsort()]
+        total = torch.stack(terms).sum(0)
+        return (total / (length + 1) if self._mean_loss else total)[order.argsort()]
 
     def steps(self, count: int) -> Tensor:
         return self.with_stop(count)[:, :, :-1]

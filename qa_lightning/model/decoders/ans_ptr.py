@@ -113,9 +113,9 @@ class SequencePointer(Decoder):
 
     recurrent = True
 
-    def __init__(self, input_size: int, hidden_size: int) -> None:
+    def __init__(self, input_size: int, hidden_size: int, *, mean_loss: bool = False) -> None:
         super().__init__()
-        self.pointer = Pointer(input_size, hidden_size)
+        self.pointer, self.mean_loss = Pointer(input_size, hidden_size), mean_loss
 
     def forward(
         self, H: Sequences, positions: Tensor, initial: Tensor | None = None
@@ -130,7 +130,7 @@ class SequencePointer(Decoder):
                 inputs = [None if x is None else x.index_select(0, order) for x in inputs]
             return self.pointer(*inputs, counts)
 
-        return TokenSequence(walk)
+        return TokenSequence(walk, self.mean_loss)
 
 
 @register_decoder("bi_ans_ptr")
