@@ -160,6 +160,8 @@ class Config(Section):
         for group, shape in (("trainer", _Trainer), ("encoder", _Named), ("decoder", _Named)):
             _checked(values[group], shape, group, values)
         _checked(config.loss, _Named, "loss", values)
+        for key, default in _ADDED_DECODER_OPTIONS.get(config.decoder["name"], {}).items():
+            config.decoder.setdefault(key, default)
         config.no_answer |= config.data.distractors > 0
         return config
 
@@ -172,6 +174,8 @@ class Config(Section):
 
 
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
+# A stored config that lacks one of these gets it, or its run would count as having other settings.
+_ADDED_DECODER_OPTIONS = {"ans_ptr_sequence": {"mean_loss": False}}
 
 
 def listed(paths: str | list[str] | None) -> list[str]:

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
+from qa_lightning.config import flatten
 from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
+from qa_lightning.reporting.settings import as_typed
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import compare
 from reproduce import abstaining, claims, documents, plan, readers
@@ -73,16 +75,17 @@ def _published(records: Records, paper: str) -> Table:
         entry, ours = entries.get(Path(row.preset), Entry(row.preset)), [NOT_RUN, "", "", ""]
         if record := records.get(entry):
             scores = _scores(record) + _over_seeds(records, entry, record)
-            remarks = filter(None, [_departure(record), why_unfinished(entry, records)])
+            remarks = filter(None, [*_departures(record), why_unfinished(entry, records)])
             ours = [scores, f"{record.result.epochs:g}", record.details.vectors, "; ".join(remarks)]
         rows.append([row.row, row.preset, theirs, *ours])
     return Table(["Row", "Preset", "Published", "Ours", "Epochs", "Vectors", "Remarks"], rows)
 
 
-def _departure(record: Record) -> str | None:
-    """The switch by which the run departs from its paper, if any."""
-    epochs = record.config().get("start_only_epochs")
-    return f"start_only_epochs={epochs}" if epochs else None
+def _departures(record: Record) -> list[str]:
+    """The switches by which the run departs from its paper."""
+    settings = flatten(record.config())
+    switches = ("start_only_epochs", "decoder.mean_loss")
+    return [f"{key}={as_typed(settings[key])}" for key in switches if settings.get(key)]
 
 
 def _claims(records: Records) -> Table | None:

@@ -232,7 +232,7 @@ def ans_ptr_sequence(module, H, first, last):
     targets = [*list(range(first, last + 1))[:30], len(H)]
     betas = pointer(module.pointer, [*H, torch.zeros_like(H[0])], len(targets))
     loss = -sum(beta[target].log() for beta, target in zip(betas, targets, strict=True))
-    return [beta[:-1] for beta in betas[:2]], loss
+    return [beta[:-1] for beta in betas[:2]], loss / len(targets) if module.mean_loss else loss
 
 
 def bi_ans_ptr(module, H, first, last):

@@ -150,6 +150,7 @@ def test_the_kernel_under_bf16_stays_near_float32(name, l):
         *({"name": name} for name in equations.DECODERS),
         *({"name": name, "position_bias": True} for name in ("ans_ptr", "affine", "lstm")),
         {"name": "ans_ptr", "literal_beta": True, "max_context": 40},
+        {"name": "ans_ptr_sequence", "mean_loss": True},
         {"name": "hmn", "iterations": 1, "pool_size": 3},
     ],
     ids=str,

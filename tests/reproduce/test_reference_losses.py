@@ -23,9 +23,14 @@ def first_losses(preset, folder):
     return [float(row["train/loss"]) for row in metrics(folder)]
 
 
-@pytest.mark.parametrize(
-    "preset", ["default", *options("experiment"), "match_lstm_sequence start_only_epochs=0"]
-)
+# The sequence preset's first 20 steps have the loss of the start alone.
+FULL_LOSSES = [
+    "match_lstm_sequence start_only_epochs=0",
+    "match_lstm_sequence start_only_epochs=0 decoder.mean_loss=false",
+]
+
+
+@pytest.mark.parametrize("preset", ["default", *options("experiment"), *FULL_LOSSES])
 def test_the_first_twenty_losses(preset):
     expected = read_json(ROOT / "results/reference_losses.json")["losses"][preset]
     losses = first_losses(preset, "run")

@@ -9,10 +9,12 @@ import pytest
 from qa_lightning import Answer, Reader
 from qa_lightning.cache import digest, digest_of
 from qa_lightning.storage import checkpoint
+from qa_lightning.storage.run_folder import RunFolder
 from tests.support import (
     CONTEXT,
     QUESTION,
     SHARED,
+    configure,
     finish,
     metrics,
     qa,
@@ -62,6 +64,17 @@ def test_runs_and_sweeps_report_resume_and_fine_tune(released):
         )
     qa_train("init_from=old/exported.pt", "data=demo", "debug=fast", "run_dir=tuned")
     assert read_json("tuned/result.json")["steps"] == 2
+
+
+def test_a_run_has_every_option_that_its_parts_have_today(released):
+    """Otherwise its sweep, launched again, would refuse it as a run with other settings."""
+    runs = [RunFolder(info.parent) for info in Path("old").glob("**/run.json")]
+    assert runs
+    for stored in (run.config() for run in runs):
+        today = configure(f"encoder={stored.encoder['name']}", f"decoder={stored.decoder['name']}")
+        assert stored.encoder.keys() == today.encoder.keys()
+        assert stored.decoder.keys() == today.decoder.keys()
+    assert RunFolder(Path("old/match_lstm_sequence")).config().decoder["mean_loss"] is False
 
 
 def as_format_1(folder, sample, packed):
