@@ -47,6 +47,7 @@ encoder:
   cuda_graphs: false
 decoder:
   name: ans_ptr_sequence
+  mean_loss: true
 search:
   name: greedy
   max_tokens: 15
@@ -70,7 +71,7 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
-  max_epochs: 20
+  max_epochs: 15
   max_steps: null
   max_time: null
   val_check_interval: 1.0
