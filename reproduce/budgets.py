@@ -12,7 +12,6 @@ from reproduce import plan, stand_in
 from reproduce.plan import PUBLISHED, Entry, Rescored, Run
 from reproduce.records import Records
 
-STALLED_AFTER = 3  # epochs without a better F1
 # A record states its precision and hardware, so the plan leaves those free too.
 # `abstain_above` is chosen after training, and a record is scored with the preset's value.
 FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision", "abstain_above")
@@ -36,10 +35,7 @@ def is_complete(run: Run, epochs: float, curve: Sequence[float]) -> bool:
     """Whether a run with these epochs and this curve of dev F1 needs no more training."""
     if epochs >= most_epochs(run):
         return True
-    if not run.until_it_passes:
-        return False
-    passed = max(curve) >= (PUBLISHED[run.preset].f1 or 0)
-    return passed or len(curve) - 1 - curve.index(max(curve)) >= STALLED_AFTER
+    return run.until_it_passes and max(curve) >= (PUBLISHED[run.preset].f1 or 0)
 
 
 def is_trained(run: Run, folder: RunFolder) -> bool:

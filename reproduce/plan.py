@@ -31,7 +31,7 @@ class Run(Entry):
     # It is recorded after each epoch, so that little is lost with its machine. This suits only a
     # constant learning rate.
     epoch_by_epoch: bool = False
-    until_it_passes: bool = False  # it ends early once it passes its published F1, or stalls
+    until_it_passes: bool = False  # it ends early once it passes its published F1
 
     @property
     def overrides(self) -> list[str]:
