@@ -247,7 +247,7 @@ def by_epoch(small_plan, monkeypatch):
     return run
 
 
-def test_a_row_gets_whole_epochs_until_it_passes_or_stalls(by_epoch, monkeypatch):
+def test_a_row_gets_whole_epochs_until_it_passes(by_epoch, monkeypatch):
     run = replace(by_epoch, epochs=None, until_it_passes=True)
     assert budgets.epochs_due(run, RunFolder(RUN)) == 1
     trained(run)
@@ -255,9 +255,9 @@ def test_a_row_gets_whole_epochs_until_it_passes_or_stalls(by_epoch, monkeypatch
     with monkeypatch.context() as patch:
         patch.setitem(plan.PUBLISHED, run.preset, plan.PUBLISHED[run.preset]._replace(f1=1e-9))
         assert budgets.epochs_due(run, RunFolder(RUN)) == 1
-    for curve, due in (("1,9\n2,8\n3,9\n", 2), ("1,9\n2,8\n3,9\n4,7\n", 1)):
-        (RUN / "metrics.csv").write_text(f"step,dev/f1\n{curve}")
-        assert budgets.epochs_due(run, RunFolder(RUN)) == due
+    most = budgets.most_epochs(run)
+    assert not budgets.is_complete(run, most - 1, [9] + [8] * (most - 2))  # however long it stalls
+    assert budgets.is_complete(run, most, [9] + [8] * (most - 1))
 
 
 def test_each_epoch_is_recorded_but_never_over_a_longer_run(by_epoch, monkeypatch):
