@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 57.9 EM and 68.1 F1 after 15 epochs (112 minutes on one CPU core in bfloat16), with the
+# Expect 58.5 EM and 68.4 F1 after 16 epochs (120 minutes on one CPU core in bfloat16), with the
 # en_core_web_lg_300d vectors of docs/results.md.
 # This is the row "Sequence" of Wang and Jiang (2016), who report 54.4 EM and 68.2 F1 on the dev
 # set.

@@ -71,7 +71,7 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
-  max_epochs: 15
+  max_epochs: 16
   max_steps: null
   max_time: null
   val_check_interval: 1.0
