@@ -174,7 +174,8 @@ class Config(Section):
 
 
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
-# A stored config that lacks one of these gets it, or its run would count as having other settings.
+# Options that a decoder gained after a release, with the values that describe older runs. They
+# are filled in, so that a sweep still recognises its older runs.
 _ADDED_DECODER_OPTIONS = {"ans_ptr_sequence": {"mean_loss": False}}
 
 

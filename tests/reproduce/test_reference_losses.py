@@ -23,7 +23,7 @@ def first_losses(preset, folder):
     return [float(row["train/loss"]) for row in metrics(folder)]
 
 
-# The sequence preset's first 20 steps have the loss of the start alone.
+# The sequence preset begins with the loss of the start alone, so its full loss needs these cases.
 FULL_LOSSES = [
     "match_lstm_sequence start_only_epochs=0",
     "match_lstm_sequence start_only_epochs=0 decoder.mean_loss=false",
