@@ -160,8 +160,6 @@ class Config(Section):
         for group, shape in (("trainer", _Trainer), ("encoder", _Named), ("decoder", _Named)):
             _checked(values[group], shape, group, values)
         _checked(config.loss, _Named, "loss", values)
-        for key, default in _ADDED_DECODER_OPTIONS.get(config.decoder["name"], {}).items():
-            config.decoder.setdefault(key, default)
         config.no_answer |= config.data.distractors > 0
         return config
 
@@ -174,9 +172,8 @@ class Config(Section):
 
 
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
-# Options that a decoder gained after a release, with the values that describe older runs. They
-# are filled in, so that a sweep still recognises its older runs.
-_ADDED_DECODER_OPTIONS = {"ans_ptr_sequence": {"mean_loss": False}}
+# Options that a decoder gained after a release, with the values that describe older runs.
+_ADDED_DECODER_OPTIONS = {"ans_ptr_sequence": {"decoder.mean_loss": False}}
 
 
 def listed(paths: str | list[str] | None) -> list[str]:
@@ -195,6 +192,13 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def comparable(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A flat config in which an older run equals a new one that is trained the same way."""
+    flat = flatten(values)
+    added = _ADDED_DECODER_OPTIONS.get(flat.get("decoder", ""), {})
+    return flat | {key: value for key, value in added.items() if key not in flat}
+
+
 def expected_files(key: str) -> str:
     if key in ("data.train", "data.test"):
         return f"expected the path of a file, or a list such as {key}=[a.json,b.csv]"
@@ -210,7 +214,7 @@ def differences(
     old: Mapping[str, Any], new: Mapping[str, Any], ignoring: Collection[str] = INCIDENTAL
 ) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each key in which two plain configs differ."""
-    old, new = flatten(old), flatten(new)
+    old, new = comparable(old), comparable(new)
     pairs = {key: (old.get(key), new.get(key)) for key in old | new if not is_among(key, ignoring)}
     return {key: (a, b) for key, (a, b) in pairs.items() if a != b}
 

@@ -10,11 +10,13 @@ from typing import Any
 
 # Hydra's public `main` reads only `sys.argv`, exits on errors and cannot be nested in a user's own
 # Hydra app, and its `compose` runs neither sweepers nor launchers. Hydra is pinned below 1.4.
+from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
-from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
+from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
 from hydra.version import VersionBase, setbase
 from omegaconf import MISSING, DictConfig
@@ -47,6 +49,21 @@ class Request:
     config_dirs: Sequence[str | Path] = ()  # searched before ours
     config_name: str = "train"
     multirun: bool = False
+
+
+class _Replacing(ConfigRepository):
+    """Where a plug-in has taken a stock part's name, its keys are used in place of our file's."""
+
+    def __init__(self, search_path: ConfigSearchPath, parts: dict[str, dict[str, Any]]) -> None:
+        super().__init__(search_path)
+        self.parts = parts
+
+    def load_config(self, config_path: str) -> ConfigResult | None:
+        found = super().load_config(config_path)
+        keys = self.parts.get(config_path.removesuffix(".yaml"))
+        if found and keys and found.provider == "main":
+            found.config = DictConfig(keys)
+        return found
 
 
 @dataclass
@@ -140,6 +157,7 @@ def _offer_parts(opened: Composer) -> None:
             ConfigStore.instance().store(name, {"name": name} | defaults, group)
 
     load_plugins(_plugin_files(opened))
+    replaced = {}
     for registry in REGISTRIES:
         named = {name for name in registry.installed() if name in " ".join(opened.typed)}
         for name in registry.installed() - named:
@@ -152,6 +170,9 @@ def _offer_parts(opened: Composer) -> None:
                 if key not in shared and (each.default is each.empty or _is_plain(each.default))
             }
             offer(registry.group, name, defaults)
+            if registry.is_replaced(name):
+                replaced[f"{registry.group}/{name}"] = {"name": name} | defaults
+    opened.loader.repository = _Replacing(opened.loader.get_search_path(), replaced)
     for name, cls in OPTIMIZERS.items():
         spelt = cls.__name__ if f"optimizer={cls.__name__}" in opened.typed else name
         offer("optimizer", spelt, {"name": name, "lr": 1e-3})

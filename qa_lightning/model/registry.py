@@ -22,12 +22,15 @@ class Registry(Generic[Part]):
         self.group, self.sizes = group, sizes
         self.package, self.entry_group = f"qa_lightning.model.{plural}", f"qa_lightning.{plural}"
         self.classes: dict[str, type[Part]] = {}
+        self._stock: dict[str, type[Part]] = {}
 
     def register(self, name: str, *, replace: bool = False) -> Callable[[type[Part]], type[Part]]:
         """A class decorator. `replace` lets a notebook's cell be run again."""
 
         def add(cls: type[Part]) -> type[Part]:
-            if not cls.__module__.startswith(self.package):
+            if cls.__module__.startswith(self.package):
+                self._stock.setdefault(name, cls)
+            else:
                 self._import_stock()
             if name in self.classes and not replace:
                 owner = self.classes[name].__qualname__
@@ -36,6 +39,10 @@ class Registry(Generic[Part]):
             return cls
 
         return add
+
+    def is_replaced(self, name: str) -> bool:
+        """Whether a stock part's name now stands for another class."""
+        return name in self._stock and self.find(name) is not self._stock[name]
 
     def everything(self) -> dict[str, type[Part]]:
         """The stock parts and those registered so far."""

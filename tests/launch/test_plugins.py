@@ -83,6 +83,22 @@ def test_a_name_that_is_taken_is_refused(capsys):
     assert register_encoder("match_lstm", replace=True)(stock) is encoders.find("match_lstm")
 
 
+def test_a_part_that_takes_a_stock_name_has_its_own_keys(sample):
+    edit("dot.py", '"dot"', '"qanet", replace=True')
+    edit("bilinear.py", '"bilinear"', '"ans_ptr_sequence", replace=True')
+    files, parts = "plugins=[dot.py,bilinear.py]", ("encoder=qanet", "decoder=ans_ptr_sequence")
+    train(sample, "run", files, *parts, "encoder.scale=2", "trainer.max_steps=1")
+    qa_train("resume=run", files, "trainer.max_steps=2")
+    config = yaml.safe_load(Path("run/config.yaml").read_text())
+    assert config["encoder"] == {"name": "qanet", "scale": 2}
+    assert config["decoder"] == {"name": "ans_ptr_sequence"}
+
+    Path("mine/encoder").mkdir(parents=True)
+    Path("mine/encoder/qanet.yaml").write_text("name: qanet\nscale: 3")
+    qa_train("-cd", "mine", *sample.arguments(files, *parts, "trainer.max_steps=1", "run_dir=own"))
+    assert yaml.safe_load(Path("own/config.yaml").read_text())["encoder"]["scale"] == 3
+
+
 @pytest.mark.parametrize(
     "old, new, message",
     [

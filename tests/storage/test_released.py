@@ -8,6 +8,7 @@ import pytest
 
 from qa_lightning import Answer, Reader
 from qa_lightning.cache import digest, digest_of
+from qa_lightning.config import differences, is_among
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
 from tests.support import (
@@ -66,15 +67,18 @@ def test_runs_and_sweeps_report_resume_and_fine_tune(released):
     assert read_json("tuned/result.json")["steps"] == 2
 
 
-def test_a_run_has_every_option_that_its_parts_have_today(released):
+def test_a_run_is_compared_by_every_option_that_its_parts_have_today(released):
     """Otherwise its sweep, launched again, would refuse it as a run with other settings."""
     runs = [RunFolder(info.parent) for info in Path("old").glob("**/run.json")]
     assert runs
     for stored in (run.config() for run in runs):
         today = configure(f"encoder={stored.encoder['name']}", f"decoder={stored.decoder['name']}")
-        assert stored.encoder.keys() == today.encoder.keys()
-        assert stored.decoder.keys() == today.decoder.keys()
-    assert RunFolder(Path("old/match_lstm_sequence")).config().decoder["mean_loss"] is False
+        for key, (old, _) in differences(stored.plain(), today.plain()).items():
+            assert old is not None or not is_among(key, ("encoder", "decoder"))
+    sequence = RunFolder(Path("old/match_lstm_sequence")).config().plain()
+    for mean_loss, expected in ((False, {}), (True, {"decoder.mean_loss": (False, True)})):
+        asked = sequence | {"decoder": sequence["decoder"] | {"mean_loss": mean_loss}}
+        assert differences(sequence, asked) == expected
 
 
 def as_format_1(folder, sample, packed):
