@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 60.3 EM and 71.1 F1 after 4 epochs for each member (227 minutes in all on one CPU core in
+# Expect 66.5 EM and 76.6 F1 after 15 epochs for each member (579 minutes in all on one CPU core in
 # bfloat16), with the en_core_web_lg_300d vectors of docs/results.md.
 # This is the row "Boundary + search, ensemble of 5" of Wang and Jiang (2016), who report 67.6 EM
 # and 76.8 F1 on the dev set.
