@@ -36,6 +36,8 @@ from qa_lightning.launch.variants import Loader
 from qa_lightning.shipped import CONF
 from qa_lightning.storage.run_folder import read_values
 
+_OUR_CONFIGS = "main"  # Hydra's name for `CONF` on its search path
+
 
 def argument_parser() -> ArgumentParser:
     return get_args_parser()
@@ -51,7 +53,7 @@ class Request:
     multirun: bool = False
 
 
-class _Replacing(ConfigRepository):
+class _RepositoryWithReplacedParts(ConfigRepository):
     """Where a plug-in has taken a stock part's name, its keys are used in place of our file's."""
 
     def __init__(self, search_path: ConfigSearchPath, parts: dict[str, dict[str, Any]]) -> None:
@@ -61,7 +63,7 @@ class _Replacing(ConfigRepository):
     def load_config(self, config_path: str) -> ConfigResult | None:
         found = super().load_config(config_path)
         keys = self.parts.get(config_path.removesuffix(".yaml"))
-        if found and keys and found.provider == "main":
+        if found and keys and found.provider == _OUR_CONFIGS:
             found.config = DictConfig(keys)
         return found
 
@@ -135,7 +137,7 @@ def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
             name, typed = "train", replayed(values, typed)  # a run's resolved config.yaml
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
-            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery("main"))
+            search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(_OUR_CONFIGS))
         opened = Composer(Loader(search_path), name, typed, [*folders, CONF], request.multirun)
         if with_parts:
             _offer_parts(opened)
@@ -152,27 +154,29 @@ def _offer_parts(opened: Composer) -> None:
     from qa_lightning.model.registry import REGISTRIES
     from qa_lightning.training.optimizers import OPTIMIZERS
 
-    def offer(group: str, name: str, defaults: dict[str, Any]) -> None:
+    def offer(group: str, name: str, keys: dict[str, Any]) -> None:
         if not _find(f"{group}/{name}.yaml", opened.folders):
-            ConfigStore.instance().store(name, {"name": name} | defaults, group)
+            ConfigStore.instance().store(name, keys, group)
 
     load_plugins(_plugin_files(opened))
     replaced = {}
     for registry in REGISTRIES:
         named = {name for name in registry.installed() if name in " ".join(opened.typed)}
         for name in registry.installed() - named:
-            offer(registry.group, name, {})
+            offer(registry.group, name, {"name": name})
         shared = Embedding.__struct_fields__ if registry.group == "embedding" else ()
         for name in [*registry.everything(), *named]:
-            defaults = {
+            keys = {"name": name} | {
                 key: MISSING if each.default is each.empty else each.default
                 for key, each in registry.parameters(name).items()
                 if key not in shared and (each.default is each.empty or _is_plain(each.default))
             }
-            offer(registry.group, name, defaults)
+            offer(registry.group, name, keys)
             if registry.is_replaced(name):
-                replaced[f"{registry.group}/{name}"] = {"name": name} | defaults
-    opened.loader.repository = _Replacing(opened.loader.get_search_path(), replaced)
+                replaced[f"{registry.group}/{name}"] = keys
+    opened.loader.repository = _RepositoryWithReplacedParts(
+        opened.loader.get_search_path(), replaced
+    )
     for name, cls in OPTIMIZERS.items():
         spelt = cls.__name__ if f"optimizer={cls.__name__}" in opened.typed else name
         offer("optimizer", spelt, {"name": name, "lr": 1e-3})
