@@ -115,7 +115,10 @@ POSITION_BIAS = _three_seeds("coatt_lstm", "position_bias", 2)
 NO_POSITION_BIAS = _three_seeds("coatt_lstm", "no_position_bias", 2, "decoder.position_bias=false")
 FOR_CLAIMS = [*NO_ATTENTION_BIAS, *POSITION_BIAS, *NO_POSITION_BIAS]
 
-SLOW = Run("default", "lr_0.0001", ("optimizer.lr=0.0001",), epoch_by_epoch=True)
+# The default's epochs are too few for this rate, so it gets the authors' 20.
+SLOW = Run(
+    "default", "lr_0.0001", ("optimizer.lr=0.0001", "trainer.max_epochs=20"), epoch_by_epoch=True
+)
 ABLATIONS = [
     _ablation("dropout", DEFAULT, dropout_0_2=DEFAULT),
     _ablation("learning_rate", DEFAULT, lr_0_001=DEFAULT, lr_0_0001=SLOW),

@@ -60,10 +60,19 @@ def test_runs_that_have_not_converged_decide_nothing():
     assert (epochs, verdict) == ("10 and 15", "contradicted") and difference.startswith("+10.00 [")
 
 
+def test_the_slow_rate_is_judged_at_the_authors_budget():
+    seeds(plan.SEEDS, [70] * 5, 15)
+    record(plan.DEFAULT, 70, 10)
+    record(plan.SLOW, 60, 10)
+    assert row("1e-4") == ["", "awaits default/lr_0.0001", "undecided"]
+    record(plan.SLOW, 60, 20)
+    assert row("1e-4")[::2] == ["20 and 10", "contradicted"]
+
+
 @pytest.mark.parametrize("spread, verdict", [(0.25, "supported"), (8, "undecided")])
 def test_one_seed_takes_the_boundary_seeds_variance(spread, verdict):
     record(plan.DEFAULT, 70, 10)
-    record(plan.SLOW, 75, 10)
+    record(plan.SLOW, 75, 20)
     seeds(plan.SEEDS, [70 - spread, 70, 70, 70, 70 + spread], 15)
     assert row("1e-4")[-1] == verdict
 
