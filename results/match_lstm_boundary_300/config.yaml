@@ -25,7 +25,9 @@ data:
     id: null
     title: null
     is_impossible: null
-  distractors: 0
+  distractors: 0.0
+  unrelated: 0.0
+  weights: null
 embedding:
   name: file
   tune: false
@@ -71,7 +73,7 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
-  max_epochs: 4
+  max_epochs: 5
   max_steps: null
   max_time: null
   val_check_interval: 1.0
@@ -83,11 +85,17 @@ logger:
   group: null
   offline: false
   log_model: false
+  log_text: false
 experiment_name: match_lstm_boundary_300
 extra_layers: 0
 question_start: false
 variational_dropout: false
+start_only_epochs: 0
 no_answer: false
 answer_bias: 0.0
+abstain_above: null
+loss:
+  name: likelihood
 callbacks: {}
 plugins: []
+plugin_hashes: {}
