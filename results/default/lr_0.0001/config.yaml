@@ -72,7 +72,7 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
-  max_epochs: 12
+  max_epochs: 20
   max_steps: null
   max_time: null
   val_check_interval: 1.0
