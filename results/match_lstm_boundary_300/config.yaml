@@ -73,7 +73,7 @@ trainer:
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
-  max_epochs: 8
+  max_epochs: 10
   max_steps: null
   max_time: null
   val_check_interval: 1.0
