@@ -115,7 +115,8 @@ POSITION_BIAS = _three_seeds("coatt_lstm", "position_bias", 2)
 NO_POSITION_BIAS = _three_seeds("coatt_lstm", "no_position_bias", 2, "decoder.position_bias=false")
 FOR_CLAIMS = [*NO_ATTENTION_BIAS, *POSITION_BIAS, *NO_POSITION_BIAS]
 
-# The default's epochs are too few for this rate, so it gets the authors' 20.
+# At this learning rate, the default 10 epochs are too few, so the run gets Hong et al.'s 20.
+# They are an override because `full_runs` discards `Run.epochs`.
 SLOW = Run(
     "default", "lr_0.0001", ("optimizer.lr=0.0001", "trainer.max_epochs=20"), epoch_by_epoch=True
 )
