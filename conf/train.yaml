@@ -21,6 +21,9 @@ dropout: 0.2
 window: 1000 # A context with more tokens than this is encoded in overlapping windows.
 seed: 0
 threads: null # The number of CPU threads. With null, torch chooses.
+# What computes the recurrent layers: auto, torch, triton, or plain, which runs the equations as
+# the model's file writes them.
+backend: auto
 checkpoint_minutes: 3 # How often last.ckpt is saved.
 run_dir: null # The run's folder, or with -m the sweep's. With null, a new one is made under runs/.
 resume: null # The folder of a run to continue.

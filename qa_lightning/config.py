@@ -14,7 +14,7 @@ BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
 PATHS = ("data.train", "data.dev", "data.test", "embedding.path")  # of the input files
 # These say where a run trains and what watches it. Runs that differ in no other key are the same.
 INCIDENTAL = (
-    *("run_dir", "resume", "threads", "checkpoint_minutes", "logger", "plugins"),
+    *("run_dir", "resume", "threads", "backend", "checkpoint_minutes", "logger", "plugins"),
     *("trainer.accelerator", "trainer.log_every_n_steps", "encoder.cuda_graphs"),
 )
 TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
@@ -134,6 +134,7 @@ class Config(Section):
     trainer: dict[str, Any]
     logger: Logger
     experiment_name: str | None = None
+    backend: Literal["auto", "plain", "torch", "triton"] = "auto"
     extra_layers: Annotated[int, Meta(ge=0, le=1000)] = 0
     question_start: bool = False
     variational_dropout: bool = False
@@ -163,6 +164,16 @@ class Config(Section):
         config.no_answer |= config.data.distractors > 0
         return config
 
+    def part(self, group: str) -> str:
+        """The name of the chosen embedding, encoder, decoder, loss or optimizer."""
+        section = getattr(self, group)
+        return section["name"] if isinstance(section, dict) else section.name
+
+    def options(self, group: str) -> dict[str, Any]:
+        """The dict that holds that part's own options."""
+        section = getattr(self, group)
+        return section if isinstance(section, dict) else section.options
+
     def plain(self) -> dict[str, Any]:
         """Only dicts, lists, text and numbers, as `weights_only=True` and YAML need."""
         values = json.loads(json.dumps(msgspec.to_builtins(self)))
@@ -172,8 +183,6 @@ class Config(Section):
 
 
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
-# Options that a decoder gained after a release, with the values that describe older runs.
-_ADDED_DECODER_OPTIONS = {"ans_ptr_sequence": {"decoder.mean_loss": False}}
 
 
 def listed(paths: str | list[str] | None) -> list[str]:
@@ -192,11 +201,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def comparable(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A flat config in which an older run equals a new one that is trained the same way."""
-    flat = flatten(values)
-    added = _ADDED_DECODER_OPTIONS.get(flat.get("decoder", ""), {})
-    return flat | {key: value for key, value in added.items() if key not in flat}
+comparable = flatten
 
 
 def expected_files(key: str) -> str:
@@ -214,7 +219,7 @@ def differences(
     old: Mapping[str, Any], new: Mapping[str, Any], ignoring: Collection[str] = INCIDENTAL
 ) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each key in which two plain configs differ."""
-    old, new = comparable(old), comparable(new)
+    old, new = flatten(old), flatten(new)
     pairs = {key: (old.get(key), new.get(key)) for key in old | new if not is_among(key, ignoring)}
     return {key: (a, b) for key, (a, b) in pairs.items() if a != b}
 

@@ -34,6 +34,7 @@ from qa_lightning.launch.overrides import (
 )
 from qa_lightning.launch.variants import Loader
 from qa_lightning.shipped import CONF
+from qa_lightning.storage.migrations import stored_config
 from qa_lightning.storage.run_folder import read_values
 
 _OUR_CONFIGS = "main"  # Hydra's name for `CONF` on its search path
@@ -134,7 +135,7 @@ def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
         name, typed = request.config_name.removesuffix(".yaml"), list(request.overrides)
         primary = _find(f"{name}.yaml", [*folders, CONF])
         if name != "train" and primary and "defaults" not in (values := read_values(primary)):
-            name, typed = "train", replayed(values, typed)  # a run's resolved config.yaml
+            name, typed = "train", replayed(stored_config(values).plain(), typed)
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(_OUR_CONFIGS))

@@ -7,7 +7,7 @@ from qa_lightning.config import INCIDENTAL, PATHS, Config, differences, is_among
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint
-from qa_lightning.storage.migrations import has_same_inputs
+from qa_lightning.storage.migrations import has_same_inputs, stored_config
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.teacher import teacher_fingerprint
 
@@ -78,7 +78,7 @@ def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[
 
 def _check_unedited(folder: RunFolder, trained: dict[str, Any]) -> None:
     try:
-        resumed(Config.parse(trained), folder.config(), None)
+        resumed(stored_config(trained), folder.config(), None)
     except QAError as error:
         raise QAError(f"{folder.path / 'config.yaml'}: {error}") from error
 

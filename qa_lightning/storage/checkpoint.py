@@ -50,7 +50,7 @@ def read(path: Path) -> dict[str, Any]:
         raise QAError(f"{path}: not a qa-lightning model: another program saved it")
     check_versions(path, contents[KEY])
     try:
-        upgrade_checkpoint(contents)
+        upgrade_checkpoint(contents[KEY], contents)
     except (LookupError, TypeError) as error:
         raise QAError(f"{path}: damaged model: no {one_line(error)}") from error
     return contents

@@ -12,6 +12,7 @@ from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
+from qa_lightning.storage.migrations import stored_config
 
 FORMAT_VERSION = 2
 KEY = "qa_lightning"
@@ -52,7 +53,7 @@ def check_versions(path: Path, header: dict[str, Any], newest: int = FORMAT_VERS
 
 def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
     """`width` is that of the word vectors."""
-    config = Config.parse(header["config"] | {"plugins": []})
+    config = stored_config(header["config"])
     if not isinstance(header["vectors_sha256"], str | None):
         raise ValueError("the hash of its vector file is not text")
     subwords = msgspec.convert(header.get("pieces"), Subwords | None)

@@ -1,6 +1,7 @@
-"""All that is needed only to open files of format 1. It imports no torch."""
+"""All that is needed only to open the files of earlier releases. It imports no torch."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from qa_lightning.cache import digest, digest_of
@@ -8,14 +9,45 @@ from qa_lightning.config import Config
 from qa_lightning.data.configured_files import fingerprint
 from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.data.vectors.table import identity, remembered_hash
-from qa_lightning.storage.header import KEY
+
+# A part gained an option. A stored config that lacks it gets the value that describes the part
+# as it was, whatever the default is now.
+ADDED_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
+    ("decoder", "ans_ptr_sequence"): {"mean_loss": False},
+}
+# A key was renamed, as in {"encoder.old": "new"}, or removed, as in {"encoder.old": None}.
+RENAMED_KEYS: dict[str, str | None] = {}
 
 
-def upgrade_checkpoint(contents: dict[str, Any]) -> None:
+def stored_config(stored: Mapping[str, Any]) -> Config:
+    """The config in a run folder or model of any release. Only the user names plug-ins to run."""
+    values: dict[str, Any] = copy.deepcopy(dict(stored)) | {"plugins": []}
+    for old, new in RENAMED_KEYS.items():
+        section, name = _section_of(old, values)
+        if name in section:
+            value = section.pop(name)
+            if new:
+                section, name = _section_of(new, values)
+                section[name] = value
+    config = Config.parse(values)
+    for (group, part), added in ADDED_OPTIONS.items():
+        if config.part(group) == part and group not in config.plugin_hashes:
+            options = config.options(group)
+            options |= added | options
+    return config
+
+
+def _section_of(key: str, values: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    group, _, name = key.rpartition(".")
+    section = values.get(group) if group else values
+    return section if isinstance(section, dict) else {}, name
+
+
+def upgrade_checkpoint(header: dict[str, Any], contents: dict[str, Any]) -> None:
     """Format 1 kept its position in the epoch only among Lightning's counters."""
-    if contents[KEY]["format_version"] == 1 and "optimizer_states" in contents:
+    if header["format_version"] == 1 and "optimizer_states" in contents:
         done = contents["loops"]["fit_loop"]["epoch_loop.batch_progress"]["current"]["ready"]
-        contents[KEY]["training"]["position"] = [contents["epoch"], done]
+        header["training"]["position"] = [contents["epoch"], done]
 
 
 def upgrade_run_info(info: dict[str, Any], has_best: bool, result: Callable[[], Any]) -> None:

@@ -18,7 +18,7 @@ from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.storage.header import check_format_version
-from qa_lightning.storage.migrations import upgrade_run_info
+from qa_lightning.storage.migrations import stored_config, upgrade_run_info
 
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (
@@ -128,7 +128,7 @@ class RunFolder:
         self._check_readable()
         values = read_values(self.path / "config.yaml")
         try:
-            return Config.parse(values | {"plugins": []})
+            return stored_config(values)
         except QAError as error:
             raise QAError(f"{self.path / 'config.yaml'}: {error}") from error
 

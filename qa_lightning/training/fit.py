@@ -3,7 +3,7 @@
 import inspect
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from typing import Any
 
 import torch
@@ -17,7 +17,6 @@ from qa_lightning.data.configured_files import vector_file
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import hardware, unusable_gpu
 from qa_lightning.model.build import build_network, outline, too_large
-from qa_lightning.model.fast.amx import products_on_amx
 from qa_lightning.storage import hub
 from qa_lightning.storage.checkpoint import KEY, SavedModel
 from qa_lightning.storage.migrations import is_same_vector_file
@@ -93,9 +92,7 @@ def fit(
         if trainer.is_global_zero:
             print(f"  {parameters:,} trained parameters")
             _introduce_device(trainer, device, config)
-        in_bf16_on_cpu = trainer.strategy.root_device.type == "cpu" and "bf16" in trainer.precision
-        with products_on_amx() if in_bf16_on_cpu else nullcontext():
-            _run(trainer, module, folder if last else None)
+        _run(trainer, module, folder if last else None)
     if last and began_at == trainer.global_step and trainer.is_global_zero:
         limits = (f"trainer.{key}={config.trainer[key]}" for key in BUDGET if config.trainer[key])
         print(f"Nothing was left to train within {' and '.join(limits)}.")
