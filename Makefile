@@ -7,7 +7,7 @@ TORCH ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo train test lint bench reproduce gpu-check install install-dev install-onnx always
+.PHONY: demo train test test-quick lint bench reproduce gpu-check install install-dev install-onnx always
 
 install: $(VENV)/.installed
 install-dev: $(VENV)/.installed-dev
@@ -51,6 +51,9 @@ train: install
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal $(ARGS)
+
+test-quick: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist worksteal -m "not slow" $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
