@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from qa_lightning.inference.reader import Reader
     from qa_lightning.launch.api import Run, build, train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Answer", "Documents", "QAError", "Reader", "Run", "build", "train"]
 
 # Imported on first use, so that `qa --help` does not wait for torch.

@@ -1,6 +1,6 @@
 #!/bin/sh
 # install-torch.sh PYTHON [BUILD]. BUILD is cpu, or a CUDA build such as cu126. Without one it is
-# torch's default build where there is a GPU, and otherwise cpu, which spares gigabytes.
+# a build that fits the GPU where there is one, and otherwise cpu, which spares gigabytes.
 set -eu
 python=$1 build=${2:-}
 # The onnx extra's bound. Without it, pip would later replace the chosen build.
@@ -18,7 +18,13 @@ if [ -z "$build" ] && [ "$(uname -s)" = Linux ] && ! nvidia-smi >/dev/null 2>&1;
     build=cpu
     echo "No GPU was found here. For a cluster's GPUs, choose a build: make install TORCH=cu126"
 fi
+# The default build has no kernels for cards before compute capability 7.5, such as the V100.
+if [ -z "$build" ] && nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+    grep -Eq '^([56]\.|7\.0)'; then
+    build=cu126
+fi
 echo "Installing torch (${build:-its default build}) and the other packages. This happens once."
+install --upgrade pip # 23.0, which Debian 12 has, rejects the packages of PyTorch's index
 case $build in
 "") install "$torch" ;;
 # From wherever pip is set to look, or else from PyTorch's own index.

@@ -5,11 +5,12 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from qa_lightning import __version__
 from qa_lightning.cli import (
     answering,
     asking,
@@ -54,6 +55,21 @@ app = typer.Typer(
 for module in (asking, answering, exporting, scoring, reporting, experiments, dashboard):
     for command in module.COMMANDS:
         app.command(cls=Command)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"qa-lightning {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Those that come before a command."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

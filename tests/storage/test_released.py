@@ -8,7 +8,7 @@ import pytest
 
 from qa_lightning import Answer, Reader
 from qa_lightning.cache import digest, digest_of
-from qa_lightning.config import comparable, differences, is_among
+from qa_lightning.config import differences, flatten, is_among
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
 from tests.support import (
@@ -73,7 +73,7 @@ def test_a_run_is_compared_by_every_option_that_its_parts_have_today(released):
     assert runs
     for stored in (run.config() for run in runs):
         today = configure(f"encoder={stored.encoder['name']}", f"decoder={stored.decoder['name']}")
-        unshared = comparable(stored.plain()).keys() ^ comparable(today.plain()).keys()
+        unshared = flatten(stored.plain()).keys() ^ flatten(today.plain()).keys()
         assert not [key for key in unshared if is_among(key, ("encoder", "decoder"))]
     sequence = RunFolder(Path("old/match_lstm_sequence")).config().plain()
     for mean_loss, expected in ((False, {}), (True, {"decoder.mean_loss": (False, True)})):
