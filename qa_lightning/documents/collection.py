@@ -137,7 +137,11 @@ class Documents:
 
 
 def unread_pages(document: Document) -> str | None:
-    """A remark that names the pages which are images."""
+    """A remark that names the pages which are images, and whatever else was not read."""
+    return "; ".join(filter(None, [_image_pages(document), *document.unread])) or None
+
+
+def _image_pages(document: Document) -> str | None:
     ranges = []
     for _, group in groupby(enumerate(document.image_pages), lambda each: each[1] - each[0]):
         first, *others = (page for _, page in group)

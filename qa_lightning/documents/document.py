@@ -21,6 +21,7 @@ class Document(NamedTuple):
     headings: tuple[Heading, ...] | None = None  # None for plain text, which marks its own
     pages: tuple[tuple[int, int], ...] = ()  # of a PDF: offsets, and the page that begins at each
     image_pages: tuple[int, ...] = ()  # those that have a picture and no text
+    unread: tuple[str, ...] = ()  # what else could not be read, as in "page 3 is damaged"
 
     def page_at(self, offset: int) -> int | None:
         if not self.pages:

@@ -31,7 +31,7 @@ FORMATS = (
     Format((".rtf",), "rtf", "an RTF file", rb"\{\\rtf"),
 )
 UNKNOWN_ENDING = "is not text, Markdown, PDF, Word (.docx), HTML or RTF, by its name"
-CACHE_VERSION = 2  # of what the adapters give
+CACHE_VERSION = 3  # of what the adapters give
 _ENDING = re.compile(r"\.(?!\d+$)[a-z\d]{1,10}$")  # "Minutes 3.5.2024" has none
 _ARCHIVED_TEXT = re.compile(r"(?<=\.log)\.\d+(\.gz)?$|(?:(?<=\.log)|(?<=\.txt)|(?<=\.md))\.gz$")
 _HEAD = 1024  # bytes
@@ -92,7 +92,7 @@ def _checked(document: Document) -> Document:
     if not text.strip():
         empty = "is empty" if document.headings is None else "holds no text"
         advice = "; if it is a scan, run OCR on it first" if document.image_pages else ""
-        raise QAError(f"{source}: {empty}{advice}")
+        raise QAError(f"{source}: {'; '.join(document.unread) or empty}{advice}")
     check_not_binary(text, source)
     return document
 
@@ -113,6 +113,6 @@ def _cached(kind: Format, path: Path) -> Document:
         file.write(json.dumps(_converted(kind, data, str(path))[1:]).encode())
 
     with derived(name, write, [path], one_of_many=True) as stored:
-        text, headings, pages, images = json.load(stored)
+        text, headings, pages, images, unread = json.load(stored)
     marked = tuple(Heading(*each) for each in headings)
-    return Document(str(path), text, marked, tuple(map(tuple, pages)), tuple(images))
+    return Document(str(path), text, marked, tuple(map(tuple, pages)), tuple(images), tuple(unread))
