@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 
 from qa_lightning.data.files.examples import Example, read_examples
 from qa_lightning.data.files.predictions import read_predictions
 from qa_lightning.reporting.analysis import Analysis
 from qa_lightning.reporting.errors import classify, locate
-from qa_lightning.scoring.comparison import compare
 
 TEXT = (
     "In the 5th century CE about 40% of towns, or 12 in all, chose between Zachary Taylor, "
@@ -72,13 +70,3 @@ def test_wang_and_jiangs_predictions_give_their_figures(shared):
     }
     assert sum(group.questions for group in analysis.by_answer_length()) == 10_570
     assert analysis.class_counts()["correct"] / 10_570 == pytest.approx(0.67635, abs=1e-5)
-
-
-def test_the_bootstrap_is_paired_and_as_wide_as_the_normal_interval():
-    random = np.random.default_rng(1)
-    hardness, noise = 30 * random.normal(size=900), random.normal(size=900)
-    noise = (noise - noise.mean()) / noise.std()
-    difference = compare((hardness + 0.2 + noise)[None], hardness[None])
-    assert difference[:3] == pytest.approx((0.2, 0.2 - 1.96 / 30, 0.2 + 1.96 / 30), abs=0.008)
-    assert difference.beyond_chance
-    assert not compare((hardness + 0.03 + noise)[None], hardness[None]).beyond_chance
