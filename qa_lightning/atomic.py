@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -14,15 +15,28 @@ from qa_lightning.errors import QAError
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names `path` in an error. The system's own for a full disk names none."""
+    try:
+        yield
+    except OSError as error:
+        raise QAError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder, writing(Path(folder)):
+        yield Path(folder)
+
+
+@contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """A link is followed and a file keeps its mode. A pipe or device is written to directly."""
-    try:
+    with writing(path):
         target = Path(os.path.realpath(path))
         is_special = path.exists() and not target.is_file()
         with path.open("wb") if is_special else _replacing(target) as file:
             yield file
-    except OSError as error:
-        raise QAError(f"{path}: cannot be written: {error.strerror or error}") from error
 
 
 def write_text(path: Path, text: str) -> None:
@@ -34,21 +48,13 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
-def remove_partial_writes(target: Path) -> None:
-    """What a writer that was killed has left."""
-    for earlier in target.parent.glob(f"{_prefix(target)}.*.partial"):
-        earlier.unlink(missing_ok=True)
-
-
-def _prefix(target: Path) -> str:
-    return f".{zlib.crc32(os.fsencode(target.name)):08x}"
-
-
 @contextmanager
 def _replacing(target: Path) -> Iterator[IO[bytes]]:
     """Through a file beside the target, because a rename is atomic only within one file system."""
-    remove_partial_writes(target)
-    staged = target.with_name(f"{_prefix(target)}.{uuid.uuid4().hex}.partial")
+    prefix = f".{zlib.crc32(os.fsencode(target.name)):08x}"
+    for earlier in target.parent.glob(f"{prefix}.*.partial"):  # left by a writer that was killed
+        earlier.unlink(missing_ok=True)
+    staged = target.with_name(f"{prefix}.{uuid.uuid4().hex}.partial")
     try:
         with staged.open("xb") as file:
             with suppress(OSError):  # the target is new, or its file system has no modes

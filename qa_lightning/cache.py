@@ -7,10 +7,10 @@ lasts only while they do, and while there is room.
 import atexit
 import functools
 import hashlib
+import io
 import json
 import os
 import shutil
-import stat
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -21,12 +21,13 @@ from typing import IO
 import platformdirs
 from filelock import FileLock
 
-from qa_lightning.atomic import atomic_write, remove_partial_writes, write_text
+from qa_lightning.errors import QAError, one_line
 from qa_lightning.limits import CACHE_MB
 
 Writer = Callable[[IO[bytes]], object]
 DERIVED = ("answers", "documents", "hashes", "prepared", "teachers", "vectors")
-KEPT = ("dashboards", "demo", "downloads", "kernels", "stand-in")
+_BESIDE = (".partial", ".seal", ".sources", ".lock")  # endings of the files beside an entry
+_LARGE = 2**26  # bytes
 
 
 def cache_dir() -> Path:
@@ -34,8 +35,15 @@ def cache_dir() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("qa-lightning")
 
 
+def make_folder(folder: Path) -> None:
+    """In the cache. A new folder is private, and one that was there keeps its mode."""
+    if cache_dir() in folder.parents:
+        cache_dir().mkdir(0o700, parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
 def cached(name: str, write: Writer) -> Path:
-    """The cache's file `name`, in one of the `KEPT` folders."""
+    """The cache's file `name`. If the disk is full, `write` is called again for another place."""
     with _entry(name, write) as path:
         return path
 
@@ -45,12 +53,23 @@ def derived(
 ) -> IO[bytes]:
     """The cache's file `name`, in one of the `DERIVED` folders, which was made from `sources`.
 
-    It comes open, so that it stays readable if another job drops it. The cache is tidied too,
-    unless this is `one_of_many` calls of which a later one will do that.
+    It comes open, so that it stays readable if another job drops it. It is made once, in memory,
+    and is read from there if no disk has room. Only vectors, which may be larger than the memory,
+    are written as by `cached`.
+
+    The cache is tidied too, unless this is `one_of_many` calls of which a later one will do that.
     """
-    stamps = {os.path.realpath(source): _stamp(source) for source in sources}
-    with _entry(name, write, json.dumps(stamps)) as path:
-        file = path.open("rb")
+    stamps = json.dumps({os.path.realpath(source): _stamp(source) for source in sources})
+    streamed = name.startswith("vectors/")
+    content = functools.cache(lambda: _in_memory(write))
+    file: IO[bytes]
+    try:
+        with _entry(name, write if streamed else lambda to: to.write(content()), stamps) as path:
+            file = path.open("rb")
+    except _NoRoom:
+        if streamed:
+            raise
+        file = io.BytesIO(content())
     if not one_of_many:
         tidy()
     return file
@@ -67,12 +86,11 @@ def still_derived(name: str) -> IO[bytes] | None:
 def tidy() -> None:
     """Drop the entries whose sources changed or went, then the least recently used if needed."""
     room, current = CACHE_MB.value * 10**6, []
-    with suppress(OSError):  # there is no cache, or it is not ours to change
-        _make_private(cache_dir())
     for path in _derived_entries():
-        with suppress(OSError):  # as above, or another job is at this entry
+        with suppress(OSError):  # it is not ours to change, or another job is at this entry
             if _is_current(path):
-                current.append((_sources_of(path).stat().st_mtime_ns, path.stat().st_size, path))
+                used = _beside(path, ".sources").stat().st_mtime_ns
+                current.append((used, _size_on_disk(path), path))
             else:
                 _drop(path)
     for _, size, path in sorted(current, reverse=True):
@@ -83,67 +101,90 @@ def tidy() -> None:
                 _drop(path)
 
 
+class _NoRoom(QAError):
+    """Neither the cache nor the temporary folder takes an entry."""
+
+
+def _in_memory(write: Writer) -> bytes:
+    try:
+        write(file := io.BytesIO())
+    except OSError as error:  # not the cache's, so another place would not help
+        raise QAError(one_line(error)) from error
+    return file.getvalue()
+
+
 @contextmanager
 def _entry(name: str, write: Writer, stamps: str | None = None) -> Iterator[Path]:
-    """Of jobs that ask at once, one writes it and the others wait.
-
-    Where the cache cannot be written, a new entry lasts as long as this process.
-    """
+    """Where the cache is full or cannot be written, a new entry lasts as long as this process."""
     with ExitStack() as held:
         try:
-            path = held.enter_context(_locked(cache_dir(), name))
-        except OSError:
-            if intact(path := cache_dir() / name):
-                yield path
-                return
-            path = held.enter_context(_locked(_temporary_cache(), name))
-        if not intact(path):
-            with atomic_write(path) as file:
-                write(file)
-            seal(path)
-        if stamps:  # written at each use, so that its date says when that was
+            _provide(path := cache_dir() / name, write, held)
+        except OSError as error:
+            try:
+                if not intact(path):
+                    _provide(path := _temporary_cache() / name, write, held)
+            except OSError:
+                cause = f"cannot be written: {error.strerror}; QA_CACHE_DIR moves the cache"
+                raise _NoRoom(f"{(cache_dir() / name).parent}: {cause}") from error
+        if stamps:
             with suppress(OSError):  # on a full disk, the entry is used and then dropped
-                _sources_of(path).write_text(stamps)
+                _note_use(_beside(path, ".sources"), stamps)
         yield path
 
 
-@contextmanager
-def _locked(root: Path, name: str) -> Iterator[Path]:
-    path = root / name
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    _shut_others_out(path.parent)
-    _check_writable(path.parent)
-    with FileLock(f"{path}.lock"):
-        yield path
+def _provide(path: Path, write: Writer, held: ExitStack) -> None:
+    """Of jobs that ask at once, one writes it and the others wait. Its lock stays `held`.
+
+    The lock lets the partial file have a fixed name, so no folder is listed to find an old one.
+    """
+    make_folder(path.parent)
+    held.enter_context(FileLock(_beside(path, ".lock")))
+    if intact(path):
+        return
+    partial = _beside(path, ".partial")
+    try:
+        with open(partial, "wb", opener=_privately) as file:
+            write(file)
+            file.flush()
+            if file.tell() > _LARGE:  # `intact` will trust it unread
+                os.fsync(file.fileno())
+        seal(partial.replace(path))
+    finally:
+        partial.unlink(missing_ok=True)
 
 
-def _check_writable(folder: Path) -> None:
-    tempfile.TemporaryFile(dir=folder).close()
+def _note_use(sources: Path, stamps: str) -> None:
+    """The file's date says when the entry was last used."""
+    if sources.exists() and sources.read_bytes() == stamps.encode():
+        os.utime(sources)
+    else:
+        with open(sources, "w", opener=_privately) as file:
+            file.write(stamps)
 
 
-def _make_private(root: Path) -> None:
-    """`QA_CACHE_DIR` may name a folder with other things in it, whose mode is not ours to set."""
-    names = {path.name for path in root.iterdir()}
-    for name in names & {*DERIVED}:
-        _shut_others_out(root / name)
-    if names <= {*DERIVED, *KEPT} and not root.stat().st_mode & stat.S_ISVTX:  # as /tmp has
-        _shut_others_out(root)
-
-
-def _shut_others_out(folder: Path) -> None:
-    if (mode := folder.stat().st_mode) & 0o077:
-        folder.chmod(stat.S_IMODE(mode) & ~0o077)
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _derived_entries() -> list[Path]:
     """Each is named by a hash, and has files beside it. Nothing else is ever dropped."""
     pattern = "[0-9a-f]" * 16 + "*"
     found = (path for folder in DERIVED for path in (cache_dir() / folder).glob(pattern))
-    return sorted({p.with_suffix("") for p in found if p.suffix in (".lock", ".seal", ".sources")})
+    return sorted({path.with_suffix("") for path in found if path.suffix in _BESIDE})
 
 
-def _sources_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}.sources")
+def _beside(path: Path, ending: str) -> Path:
+    return path.with_name(path.name + ending)
+
+
+def _files_of(path: Path) -> list[Path]:
+    return [path, *(_beside(path, ending) for ending in _BESIDE)]
+
+
+def _size_on_disk(path: Path) -> int:
+    """Even a small file takes a whole block. Windows does not count them."""
+    found = (file.stat() for file in _files_of(path) if file.exists())
+    return sum(max(each.st_size, 512 * getattr(each, "st_blocks", 0)) for each in found)
 
 
 def _stamp(source: Path) -> str | None:
@@ -157,7 +198,7 @@ def _stamp(source: Path) -> str | None:
 
 def _is_current(path: Path) -> bool:
     try:
-        stamps = json.loads(_sources_of(path).read_bytes())
+        stamps = json.loads(_beside(path, ".sources").read_bytes())
     except (OSError, ValueError):
         return False
     return path.exists() and all(was and was == _stamp(Path(file)) for file, was in stamps.items())
@@ -165,28 +206,26 @@ def _is_current(path: Path) -> bool:
 
 def _drop(path: Path) -> None:
     """Raises `TimeoutError` if a job is writing or opening it."""
-    lock = Path(f"{path}.lock")
-    with FileLock(lock).acquire(blocking=False):
-        remove_partial_writes(path)
-        for file in (path, seal_of(path), _sources_of(path), lock):
+    with FileLock(_beside(path, ".lock")).acquire(blocking=False):
+        for file in _files_of(path):
             file.unlink(missing_ok=True)
 
 
 def seal(path: Path) -> None:
     """Record an entry's size, modification time and checksum in a file beside it."""
     found = path.stat()
-    write_text(seal_of(path), f"{found.st_size} {found.st_mtime_ns} {_checksum(path)}")
+    seal_of(path).write_text(f"{found.st_size} {found.st_mtime_ns} {_checksum(path)}")
 
 
 def seal_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}.seal")
+    return _beside(path, ".seal")
 
 
 def intact(path: Path) -> bool:
     """Gigabytes take seconds to check, so a large entry is read only if it has been touched."""
     try:
         found, (size, time, checksum) = path.stat(), map(int, seal_of(path).read_bytes().split())
-        trusted = size > 2**26 and time == found.st_mtime_ns
+        trusted = size > _LARGE and time == found.st_mtime_ns
         return size == found.st_size and (trusted or checksum == _checksum(path))
     except (OSError, ValueError):
         return False

@@ -1,14 +1,33 @@
 """What a write does to the file, link or pipe that is already there."""
 
 import os
+import resource
 import stat
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from qa_lightning import QAError
-from qa_lightning.atomic import atomic_write, write_text
+from qa_lightning.atomic import atomic_write, temporary_folder, write_text
 from tests.support import finish, start
+
+
+@contextmanager
+def full_disk(room=0):
+    """No file grows beyond `room` bytes. Test with `capsys`, as other output goes to a file."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_full_temporary_folder_is_named():
+    with pytest.raises(QAError) as refused, temporary_folder() as folder, full_disk():
+        (folder / "a").write_text("text")
+    assert str(refused.value).startswith(f"{folder}: cannot be written") and not folder.exists()
 
 
 def texts():

@@ -1,6 +1,7 @@
 """The cache is private, follows its sources and keeps within its size."""
 
 import os
+import re
 import shutil
 import stat
 from pathlib import Path
@@ -9,12 +10,13 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from qa_lightning import Documents
+from qa_lightning import Documents, QAError
 from qa_lightning.cache import cached, derived, digest_of, tidy
 from qa_lightning.cli.app import Command
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.vectors.table import Vectors
 from tests.support import finish, record, start, write_records
+from tests.test_atomic import full_disk
 
 
 @pytest.fixture(autouse=True)
@@ -94,28 +96,91 @@ def test_any_use_of_the_cache_and_any_command_tidies_it(cache):
     assert files_in(cache) == []
 
 
-def test_the_cache_of_an_earlier_release_is_made_private_and_keeps_its_downloads(cache):
+def test_the_cache_of_an_earlier_release_keeps_only_its_downloads(cache):
     old = [f"{folder}/{digest_of(folder)}.npz" for folder in ("prepared", "documents", "vectors")]
     for name in (*old, "downloads/glove.6B.zip"):
         (cache / name).parent.mkdir(parents=True)
-        (cache / name).parent.chmod(0o755)
         for ending in ("", ".seal", ".lock"):
             Path(f"{cache / name}{ending}").write_text("text")
-    cache.chmod(0o755)
     tidy()
-    assert {path.parent.name for path in files_in(cache)} == {"downloads"}
-    assert len(files_in(cache)) == 3 and mode(cache) == mode(cache / "prepared") == 0o700
+    assert [path.parent.name for path in files_in(cache)] == ["downloads"] * 3
 
 
-def test_in_a_folder_that_has_other_uses_only_our_entries_are_touched(cache):
-    (cache / "documents").mkdir(parents=True)
-    theirs = [cache / "documents/notes.txt", cache / "documents/notes.txt.lock", cache / "x"]
-    for path in theirs:
-        path.touch()
-    cache.chmod(0o755)
-    text().unlink()
+@pytest.mark.parametrize("names", [[], ["documents/notes.txt", "documents/notes.txt.lock", "x"]])
+def test_folders_that_were_there_keep_their_mode_and_their_files(cache, names):
+    for folder in (cache, cache / "documents"):
+        folder.mkdir()
+        folder.chmod(0o775)
+    for name in names:
+        (cache / name).touch()
+    source = text()
+    telling = [p for p in files_in(cache) if re.search(rb"secret|a\.txt", p.read_bytes())]
+    assert len(telling) >= 2 and {mode(path) for path in telling} == {0o600}
+    source.unlink()
     tidy()
-    assert files_in(cache) == theirs and (mode(cache), mode(cache / "documents")) == (0o755, 0o700)
+    assert files_in(cache) == [cache / name for name in names]
+    assert mode(cache) == mode(cache / "documents") == 0o775
+
+
+def fill(count):
+    Path("source").touch()
+    for n in range(count):
+        name = f"documents/{digest_of(count, n)}"
+        derived(name, lambda file: file.write(b"x"), [Path("source")], one_of_many=True).close()
+    tidy()
+
+
+def test_folders_are_listed_no_more_often_for_more_entries(monkeypatch):
+    listed = []
+    for name, real in (("scandir", os.scandir), ("listdir", os.listdir)):
+        monkeypatch.setattr(os, name, lambda path, real=real: listed.append(path) or real(path))
+
+    def listings(count):
+        listed.clear()
+        fill(count)
+        Path("source").unlink()
+        tidy()
+        return len(listed)
+
+    assert 0 < listings(5) == listings(50)
+
+
+def test_the_limit_counts_the_blocks_of_small_entries(cache, monkeypatch):
+    monkeypatch.setenv("QA_MAX_CACHE_MB", "1")
+    fill(120)
+    assert 0 < sum(512 * path.stat().st_blocks for path in files_in(cache)) <= 10**6
+
+
+@pytest.mark.parametrize("room", [0, 50])
+def test_an_entry_for_which_no_disk_has_room_is_made_once_and_used(cache, room):
+    blocks, name = iter([b"a" * 99, b"b"]), f"answers/{digest_of(1)}"
+    with full_disk(room), derived(name, lambda file: file.writelines(blocks), []) as file:
+        read = file.read()
+    assert read == b"a" * 99 + b"b" and files_in(cache) == []
+
+
+def test_a_full_disk_keeps_the_entries_that_are_there():
+    path, _ = entry("a")
+    with full_disk():
+        again = entry("a")
+    assert again == (path, False) and path.exists()
+
+
+def test_vectors_go_to_a_temporary_folder_if_only_the_cache_is_full(cache):
+    def write(file):
+        if cache in Path(file.name).parents:
+            raise OSError(28, "No space left on device")
+        file.write(b"table")
+
+    with derived(f"vectors/{digest_of(1)}", write, []) as file:
+        assert file.read() == b"table"
+    with full_disk(), pytest.raises(QAError, match=f"^{cache}/vectors: .*QA_CACHE_DIR"):
+        derived(f"vectors/{digest_of(2)}", write, [])
+
+
+def test_a_writers_own_failure_is_not_taken_for_a_full_cache():
+    with pytest.raises(QAError, match=r"^gone: No such file"):
+        derived(f"answers/{digest_of(1)}", lambda file: Path("gone").read_bytes(), [])
 
 
 def test_the_least_recently_used_entries_make_room_and_kept_ones_do_not(monkeypatch):
@@ -153,7 +218,7 @@ def test_an_entry_is_safe_while_it_is_written_and_a_killed_writers_is_dropped(ca
         assert file.read() == b"half"
     code = (
         "import os; from qa_lightning.cache import derived\n"
-        "derived('prepared/' + 'a' * 64, lambda file: os.kill(os.getpid(), 9), [])"
+        "derived('vectors/' + 'a' * 64, lambda file: os.kill(os.getpid(), 9), [])"
     )
     finish(start("-c", code), -9)
     assert any(path.suffix == ".partial" for path in files_in(cache))
