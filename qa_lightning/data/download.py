@@ -1,15 +1,43 @@
-"""A download that survives stalls and drops, and goes on from where it stopped."""
+"""Downloads that go on from where they stopped: a whole file, or one member of a zip archive."""
 
+import os
 import sys
-import time
+import zipfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import requests
+from requests.adapters import HTTPAdapter
 from tqdm import tqdm
-from urllib3.exceptions import ReadTimeoutError
+from urllib3 import Retry
+from urllib3.exceptions import HTTPError, ReadTimeoutError
+
+T = TypeVar("T")
+
+
+class _AnnouncedRetry(Retry):
+    def sleep(self, response: Any = None) -> None:
+        cause = f"the server answered {response.status}" if response else "no answer"
+        print(f"{cause}; waiting to try again", file=sys.stderr)
+        super().sleep(response)
+
 
 TIMEOUT = (15, 60)  # seconds to connect, and to wait for more bytes
-PAUSES = (1, 2, 4, 8)  # seconds before each further try; any progress starts the count again
+# It pauses for 0, 2, 4 and 8 seconds, or for as long as the server's Retry-After says.
+RETRY = _AnnouncedRetry(
+    total=4,
+    other=0,  # such as a certificate that is not trusted
+    backoff_factor=1,
+    retry_after_max=300,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+)
+DROPS = 3  # in a row, with no byte gained
+
+
+class _Dropped(ConnectionError):
+    """An answer began and broke off. `RETRY` covers only what happens before that."""
 
 
 def fetch(url: str, partial: Path, part: range | None = None) -> None:
@@ -18,22 +46,67 @@ def fetch(url: str, partial: Path, part: range | None = None) -> None:
     Raises `ConnectionError` with the cause.
     """
     partial.touch()
-    furthest, pauses = partial.stat().st_size, iter(PAUSES)
-    while True:
+    _persist(url, lambda session: _fetch_rest(session, url, partial, part), partial)
+
+
+class Member(NamedTuple):
+    entry: zipfile.ZipInfo
+    part: range  # of the archive's bytes
+
+    def fetch(self, url: str, partial: Path) -> None:
+        """Makes `partial` an archive of this member alone."""
+        fetch(url, partial, self.part)
+        os.truncate(partial, len(self.part))  # an earlier run may have got as far as the index
+        with partial.open("ab") as file, zipfile.ZipFile(file, "w") as archive:
+            self.entry.header_offset = 0
+            archive.filelist.append(self.entry)
+
+
+def find_member(url: str, name: str) -> Member | None:
+    """None if the server sends no ranges. Raises `ConnectionError` with the cause."""
+    from remotezip import RangeNotSupported, RemoteIOError, RemoteZip, RemoteZipError
+
+    def in_index(session: requests.Session) -> Member | None:
         try:
-            return _fetch_rest(url, partial, part)
-        except requests.RequestException as error:
-            if (size := partial.stat().st_size) > furthest:
-                furthest, pauses = size, iter(PAUSES)
-            status = 0 if error.response is None else error.response.status_code
-            final = isinstance(error, ValueError) or (400 <= status < 500 and status != 429)
-            if final or (pause := next(pauses, None)) is None:
-                raise ConnectionError(_cause(url, error, status)) from error
-            print(f"{_cause(url, error, status)}; trying again", file=sys.stderr)
-            time.sleep(pause)
+            with RemoteZip(url, session=session, timeout=TIMEOUT) as archive:
+                entry = archive.getinfo(name)
+                starts = [each.header_offset for each in archive.infolist()] + [archive.start_dir]
+        except RangeNotSupported:
+            return None
+        except RemoteIOError as error:
+            cause: Any = error.__context__  # the error of `requests`
+            if getattr(getattr(cause, "response", None), "status_code", 0) in (400, 416, 501):
+                return None  # it does not count a range from the end
+            raise cause from None
+        except HTTPError as error:
+            raise _Dropped("the connection dropped") from error
+        except (RemoteZipError, zipfile.BadZipFile, KeyError) as error:
+            raise ConnectionError("it arrived damaged") from error
+        end = min(start for start in starts if start > entry.header_offset)
+        return Member(entry, range(entry.header_offset, end))
+
+    return _persist(url, in_index)
 
 
-def _fetch_rest(url: str, partial: Path, part: range | None) -> None:
+def _persist(url: str, ask: Callable[[requests.Session], T], partial: Path | None = None) -> T:
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+        furthest = drops = 0
+        while True:
+            try:
+                return ask(session)
+            except requests.RequestException as error:
+                raise ConnectionError(_cause(url, error)) from error
+            except _Dropped as error:
+                if partial and (size := partial.stat().st_size) > furthest:
+                    furthest, drops = size, 0
+                if (drops := drops + 1) == DROPS:
+                    raise
+                print(f"{error}; trying again", file=sys.stderr)
+
+
+def _fetch_rest(session: requests.Session, url: str, partial: Path, part: range | None) -> None:
     have = partial.stat().st_size
     # A range counts the bytes as they are sent, so they must come uncompressed.
     headers = {"Accept-Encoding": "identity"}
@@ -43,7 +116,7 @@ def _fetch_rest(url: str, partial: Path, part: range | None) -> None:
         headers["Range"] = f"bytes={part[have]}-{part[-1]}"
     elif have:
         headers["Range"] = f"bytes={have}-"
-    with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
+    with session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
         if response.status_code == requests.codes.range_not_satisfiable:
             return  # nothing is left; the caller checks the whole
         response.raise_for_status()
@@ -57,19 +130,20 @@ def _fetch_rest(url: str, partial: Path, part: range | None) -> None:
             partial.open("ab" if have else "wb") as file,
             tqdm(total=total, initial=have, unit="B", unit_scale=True, disable=silent) as bar,
         ):
-            for block in response.iter_content(2**14):
-                bar.update(file.write(block))
+            try:
+                for block in response.iter_content(2**14):
+                    bar.update(file.write(block))
+            except requests.RequestException as error:
+                stalled = isinstance(error.__context__, ReadTimeoutError)
+                raise _Dropped(f"the connection {'stalled' if stalled else 'dropped'}") from error
 
 
-def _cause(url: str, error: requests.RequestException, status: int) -> str:
-    if status:
-        return f"the server answered {status}"
+def _cause(url: str, error: requests.RequestException) -> str:
+    if error.response is not None:
+        return f"the server answered {error.response.status_code}"
     if isinstance(error, requests.exceptions.SSLError):
         return "the server's certificate is not trusted"
     if proxy := requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
         kind = "SOCKS proxy" if proxy.lower().startswith("socks") else "proxy"
         return f"no connection through the {kind} {proxy.rpartition('@')[2]}"  # without a password
-    if isinstance(error, requests.Timeout) or isinstance(error.__context__, ReadTimeoutError):
-        return "the connection stalled"
-    dropped = isinstance(error, requests.exceptions.ChunkedEncodingError)
-    return "the connection dropped" if dropped else "no connection"
+    return "no connection"

@@ -1,15 +1,18 @@
 """Finds SQuAD and GloVe in `QA_DATA_DIR` or the cache, and downloads what is in neither."""
 
 import os
+import re
 import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
-from qa_lightning.cache import cache_dir, digest, intact, seal, seal_of
+from qa_lightning.atomic import writing
+from qa_lightning.cache import cache_dir, digest, intact, make_folder, seal, seal_of
 from qa_lightning.errors import QAError
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/"
@@ -19,7 +22,7 @@ SQUAD = {
     "train-v2.0.json": "68dcfbb971bd3e96d5b46c7177b16c1a4e7d4bdef19fb204502738552dede002",
     "dev-v2.0.json": "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8",
 }
-GLOVE_URL = "https://huggingface.co/stanfordnlp/glove/resolve/main/"
+HUB_URL = "https://huggingface.co"  # unless HF_ENDPOINT names a mirror
 GLOVE = {  # the embedding's name: its archive, and the file in it
     "glove_6b_50d": ("glove.6B.zip", "glove.6B.50d.txt"),
     "glove_6b_100d": ("glove.6B.zip", "glove.6B.100d.txt"),
@@ -46,13 +49,17 @@ def find_glove(name: str) -> Path | None:
 def glove(name: str) -> Path:
     if found := find_glove(name):
         return found
-    from qa_lightning.data.zip_members import find_member  # only a first run needs it
+    from qa_lightning.data.download import find_member  # only a first run needs it
 
     archive, file = GLOVE[name]
+    hub = (os.environ.get("HF_ENDPOINT") or HUB_URL).rstrip("/")
+    url = f"{hub}/stanfordnlp/glove/resolve/main/{archive}"
+    with _explaining_failure(url, archive):
+        member = find_member(url, file)
     # Its makers publish no checksum. A zip carries its own.
-    if member := find_member(GLOVE_URL + archive, file):
-        return _download(GLOVE_URL + archive, f"{file}.zip", None, member.fetch)
-    return _download(GLOVE_URL + archive, archive, None)
+    if member:
+        return _download(url, f"{file}.zip", None, member.fetch)
+    return _download(url, archive, None)
 
 
 def _folders() -> list[Path]:
@@ -77,22 +84,33 @@ def _download(
 
     path = _folders()[-1] / name
     partial = path.with_name(f"{name}.unfinished")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with _explaining_failure(url, name):
+        make_folder(path.parent)
         with FileLock(f"{path}.lock"):
             if not intact(path):
-                print(f"Downloading {name} from {url}", file=sys.stderr)
+                print(f"Downloading {name} from {_without_login(url)}", file=sys.stderr)
                 (fetch or download.fetch)(url, partial)
                 if not (digest(partial) == sha256 if sha256 else _is_sound_zip(partial)):
                     partial.unlink()
                     raise ConnectionError("it arrived damaged")
                 seal(partial.replace(path))
-    except OSError as error:
-        raise QAError(
-            f"{name}: the download failed ({error.strerror or error}); run the command again to "
-            f"go on with it, or fetch {url} and put it in {_folders()[0]}"
-        ) from error
     return path
+
+
+@contextmanager
+def _explaining_failure(url: str, name: str) -> Iterator[None]:
+    with writing(_folders()[-1] / name):
+        try:
+            yield
+        except ConnectionError as error:
+            raise QAError(
+                f"{name}: the download failed ({error}); run the command again to go on with it, "
+                f"or fetch {_without_login(url)} and put it in {_folders()[0]}"
+            ) from error
+
+
+def _without_login(url: str) -> str:
+    return re.sub(r"//[^/]*@", "//", url, count=1)
 
 
 def _is_sound_zip(path: Path) -> bool:

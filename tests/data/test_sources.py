@@ -4,9 +4,11 @@ import hashlib
 import json
 import socket
 import threading
+import time
 import zipfile
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,18 +18,26 @@ from qa_lightning.data.configured_files import read_vectors
 from qa_lightning.data.files.examples import read_examples
 from tests.data.test_vectors import zipped
 from tests.support import configure, qa_train, read_json
+from tests.test_atomic import full_disk
 
 DEV = b'{"data": []}'
+ARCHIVE = "/stanfordnlp/glove/resolve/main/glove.6B.zip"
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        """Each of `faults` spoils one request: a status, or a drop or stall after some bytes."""
+        """Each of `faults` spoils one request.
+
+        It is a status with its Retry-After, or a drop or stall after some bytes.
+        """
         server = self.server
         server.requests.append(self.path)
         fault, count = server.faults.pop(0) if server.faults else (None, None)
         if isinstance(fault, int):
-            return self.send_error(fault)
+            self.send_response(fault)
+            if count:
+                self.send_header("Retry-After", str(count))
+            return self.end_headers()
         asked, size = self.headers.get("Range") if server.ranges else None, len(server.body)
         first, last = asked[6:].split("-") if asked else ("0", "")
         part = (
@@ -53,9 +63,12 @@ def server(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.body, server.faults = [], DEV, []
         server.ranges, server.over = True, threading.Event()
-        monkeypatch.setattr(download, "PAUSES", (0, 0))
-        for name in ("SQUAD_URL", "GLOVE_URL"):
-            monkeypatch.setattr(public_sets, name, f"http://127.0.0.1:{server.server_port}/")
+        server.pauses, address = [], f"http://127.0.0.1:{server.server_port}/"
+        clock = SimpleNamespace(sleep=server.pauses.append, time=time.time)
+        monkeypatch.setattr("urllib3.util.retry.time", clock)
+        for name in ("SQUAD_URL", "HUB_URL"):
+            monkeypatch.setattr(public_sets, name, address)
+        monkeypatch.delenv("HF_ENDPOINT", raising=False)
         monkeypatch.setitem(public_sets.SQUAD, "dev-v1.1.json", hashlib.sha256(DEV).hexdigest())
         monkeypatch.setenv("QA_CACHE_DIR", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -75,7 +88,7 @@ def test_without_ranges_one_whole_archive_serves_each_glove_size(server):
     server.ranges = False
     server.body = zipped(**{"glove.6B.50d.txt": "a 1 2", "glove.6B.100d.txt": "a 1 2 3"})
     widths = [read_vectors(configure(f"embedding=glove_6b_{n}d")).table.shape[1] for n in (50, 100)]
-    assert widths == [2, 3] and server.requests == ["/glove.6B.zip"] * 2  # one for the index
+    assert widths == [2, 3] and server.requests == [ARCHIVE] * 2  # one for the index
 
 
 def test_the_data_folder_comes_first_and_is_only_read(server, tmp_path, monkeypatch):
@@ -91,10 +104,10 @@ def test_the_data_folder_comes_first_and_is_only_read(server, tmp_path, monkeypa
     "fetch", [lambda: public_sets.squad("dev"), lambda: public_sets.glove("glove_6b_50d")]
 )
 def test_a_wrong_download_leaves_no_file(server, tmp_path, fetch):
-    server.body = b"<html>Sign in</html>"
+    server.body = b"<html>Sign in to use this network</html>"
     with pytest.raises(QAError, match=r"the download failed \(it arrived damaged"):
         fetch()
-    assert [p for p in (tmp_path / "cache/downloads").iterdir() if p.suffix != ".lock"] == []
+    assert [p for p in tmp_path.glob("cache/downloads/*") if p.suffix != ".lock"] == []
 
 
 BLOCK = 2**14
@@ -141,6 +154,39 @@ def test_the_next_run_goes_on_with_a_download_that_was_given_up(server):
     assert public_sets.find_glove("glove_6b_50d") is None
     (text,) = unpacked(public_sets.glove("glove_6b_50d")).values()
     assert text == FILES["glove.6B.50d.txt"] and 0 < server.sent - (len(text) - BLOCK) < 100
+
+
+def test_a_busy_server_is_waited_for_and_still_sends_only_a_part(server, capsys):
+    server.body, server.faults = LARGE, [(503, 0), (503, 0), (502, 0), INDEX, (429, 7)]
+    assert public_sets.glove("glove_6b_50d").name == "glove.6B.50d.txt.zip"
+    assert server.pauses == [2, 4, 7] and "answered 429; waiting" in capsys.readouterr().err
+
+
+def test_a_server_that_refuses_the_range_sends_the_whole_archive(server):
+    server.body, server.faults = LARGE, [(416, 0)]
+    assert public_sets.glove("glove_6b_50d").read_bytes() == LARGE
+
+
+def test_a_server_that_stays_busy_is_not_asked_for_the_whole_archive(server):
+    server.body, server.faults = LARGE, [(503, 0)] * 5
+    with pytest.raises(QAError, match=r"glove\.6B\.zip.*answered 503"):
+        public_sets.glove("glove_6b_50d")
+    assert len(server.requests) == 5
+
+
+def test_glove_comes_from_the_hubs_mirror_whose_password_is_not_shown(server, monkeypatch, capsys):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://me:secret@127.0.0.1:{server.server_port}/mirror/")
+    server.body, server.faults = LARGE, [INDEX, (404, 0)]
+    with pytest.raises(QAError) as refused:
+        public_sets.glove("glove_6b_50d")
+    assert server.requests == [f"/mirror{ARCHIVE}"] * 2
+    for shown in (str(refused.value), capsys.readouterr().err):
+        assert "/mirror/" in shown and "secret" not in shown
+
+
+def test_a_full_disk_is_named(server, capsys):
+    with full_disk(), pytest.raises(QAError, match=r"cache/downloads/dev.*cannot be written"):
+        public_sets.squad("dev")
 
 
 def test_a_missing_file_is_asked_for_once(server):
