@@ -9,6 +9,7 @@ An architecture is a model's config as JSON, with up to three keys of ours:
 """
 
 import json
+import os
 import re
 from typing import Any
 
@@ -23,6 +24,8 @@ _NAMES_CODE = re.compile(r"_.*|auto_map|custom_.*|.*_implementation|quantization
 
 
 def library() -> Any:
+    # Or it would send the name of a model with only .bin weights to a public conversion service.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     try:
         import transformers
     except ImportError:
