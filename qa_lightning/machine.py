@@ -11,6 +11,8 @@ from pathlib import Path
 
 import torch
 
+from qa_lightning.errors import QAError
+
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 _IMPORTED_BY = os.getpid()
 
@@ -81,5 +83,23 @@ def unusable_gpu() -> str | None:
     cause = f"needs a driver for CUDA {torch.version.cuda}" if torch.version.cuda else "has no CUDA"
     return (
         f"warning: this machine seems to have a GPU, but torch {torch.__version__} {cause}; "
-        "install another build, as with `make install TORCH=cu126`"
+        "install another build, as with `make install TORCH=cu126`, or cu130 for a Blackwell card"
+    )
+
+
+def check_gpu_kernels(device: int | str | torch.device | None = None) -> None:
+    """Torch calls a GPU available even if it was built without kernels for it."""
+    # Such as sm_86 or sm_90a, which is machine code, and compute_90, which is compiled on use.
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    if not built:  # there is no GPU, or it is AMD's
+        return
+    card = torch.cuda.get_device_capability(device)
+    for kind, major, minor in built:
+        if (int(major), int(minor)) <= card and (kind == "compute" or int(major) == card[0]):
+            return
+    build = "cu126" if card < (7, 5) else "cu130"
+    raise QAError(
+        f"torch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(device)} "
+        f"(compute capability {card[0]}.{card[1]}); use the CPU, or install the {build} build, as "
+        f"with `make install TORCH={build}`"
     )
