@@ -7,28 +7,19 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import collection, overhead, processes, readers, serving, shipping, steps
+from benchmarks import collection, overhead, processes, serving, shipping, steps
 from benchmarks.harness import Bench
 from qa_lightning.atomic import write_json
 from qa_lightning.machine import hardware, tune_process
-from qa_lightning.model.fast.kernels import library
+from qa_lightning.model.fast import c_library
 from qa_lightning.training.provenance import provenance
 
 PARTS = {
     part.__name__: part
     for part in (
-        *(
-            steps.layer,
-            steps.training,
-            steps.bf16,
-            steps.hmn,
-            readers.readers,
-            steps.padding,
-            steps.search,
-            overhead.overhead,
-        ),
+        *(steps.training, steps.readers, steps.bf16, steps.kernels, overhead.overhead),
         *(processes.preparation, processes.scaling, processes.answering, collection.collection),
-        *(shipping.onnx, shipping.transformers, shipping.first_step, serving.serving),
+        *(shipping.onnx, shipping.transformers, serving.serving),
     )
 }
 
@@ -52,7 +43,7 @@ def main() -> None:
             "data": "SQuAD, GloVe 6B 50d"
             if bench.real
             else "a stand-in, as SQuAD is not available",
-            "kernel": "compiled" if library() else "none",
+            "kernel": "compiled" if c_library.load() else "none",
         }
         print("; ".join(f"{key}: {value}" for key, value in setting.items()))
         figures: dict[str, list[object]] = {}

@@ -1,11 +1,9 @@
 """What the benchmarks share: the data, the device and a way to time things side by side."""
 
 import json
-import os
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -101,7 +99,9 @@ class Bench:
     def typical_batches(self, count: int) -> list[Batch]:
         """At evenly spaced quantiles of length, so that a few stand for the epoch."""
         ordered = sorted(self.epoch, key=lambda batch: self.data.train.context[batch, 1].sum())
-        return [self.batch(ordered[int((n + 0.5) / count * len(ordered))]) for n in range(count)]
+        chosen = [ordered[int((n + 0.5) / count * len(ordered))] for n in range(count)]
+        with patch.object(self.data.train, "spelling", True):  # so that any reader can take them
+            return [self.batch(positions) for positions in chosen]
 
     def batch(self, positions: np.ndarray) -> Batch:
         return self.on_device(self.data.train[positions])
@@ -133,9 +133,3 @@ class Bench:
             for _ in range(1 + scale * self.rounds)
         ]
         return {name: statistics.median(each[name] for each in rounds[1:]) for name in contestants}
-
-
-@contextmanager
-def no_kernel() -> Iterator[None]:
-    with patch.dict(os.environ, QA_KERNEL="0"):
-        yield

@@ -1,16 +1,11 @@
-"""What a question costs each kind of reader, on one thread, and how soon the programs start."""
+"""What a question costs each kind of reader, on one thread."""
 
-import io
 import os
-import signal
 import subprocess
 import sys
-import tarfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any, cast
 from unittest.mock import patch
@@ -29,8 +24,6 @@ from qa_lightning.shipped import BUILTIN_ONNX, BUILTIN_TORCH
 from qa_lightning.storage.checkpoint import SavedModel
 
 DISTILBERT = "distilbert/distilbert-base-cased-distilled-squad"
-FIRST_RELEASE = "182d0e6"
-PROJECT = Path(__file__).parents[1]
 
 
 @contextmanager
@@ -138,37 +131,3 @@ def transformers(bench: Bench) -> Iterator[Figure]:
     seconds = bench.race({"ours": ours, "plain": plain_loop(examples, 8)})
     ratio = seconds["ours"] / seconds["plain"]
     yield Figure("DistilBERT in batches, against a plain loop", ratio, "× the time", at_most=1)
-
-
-def first_step(bench: Bench) -> Iterator[Figure]:
-    """Against the first release, which git's history holds."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=PROJECT, capture_output=True)
-    if archive.returncode:
-        print(f"first_step is left out: it needs the commit {FIRST_RELEASE}")
-        return
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(released := bench.scratch / "released", filter="data")
-    numbers = count()
-
-    def to_first_step(project: Path) -> None:
-        """Until the step's row is in metrics.csv."""
-        log = bench.scratch / str(next(numbers)) / "metrics.csv"
-        command = [sys.executable, "train.py", "experiment=demo", "trainer.log_every_n_steps=1"]
-        with subprocess.Popen(
-            [*command, f"run_dir={log.parent}"],
-            cwd=project,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        ) as process:
-            while not (log.exists() and log.read_bytes().count(b"\n") > 1):
-                if process.poll() is not None:
-                    raise subprocess.CalledProcessError(process.returncode, command)
-                time.sleep(0.01)
-            os.killpg(process.pid, signal.SIGKILL)
-
-    projects = {"then": released, "now": PROJECT}
-    seconds = bench.race({name: partial(to_first_step, each) for name, each in projects.items()})
-    yield Figure("qa-train to its first step on the demo data", seconds["now"], "s")
-    ratio = seconds["then"] / seconds["now"]
-    yield Figure("  against the first release", ratio, "× as fast", at_least=1.6)

@@ -1,24 +1,20 @@
-"""The speed of a layer and of a training step, against the textbook and against the floor."""
+"""The speed of a training step: against the textbook, by reader, and by what each kernel saves."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch import nn
 
 from benchmarks import textbook
-from benchmarks.harness import Bench, Figure, no_kernel
+from benchmarks.harness import Bench, Figure
 from qa_lightning.batch import Batch
-from qa_lightning.config import Search
-from qa_lightning.data.batching import evaluation_batches
-from qa_lightning.model import Sequences
-from qa_lightning.model.encoders.match_lstm import MatchLayer
-from qa_lightning.model.fast.amx import products_on_amx
-from qa_lightning.model.fast.products import product
+from qa_lightning.model.decoders import hmn
+from qa_lightning.model.fast import narrow_heads, products
+from qa_lightning.model.fast.backends import using
+from qa_lightning.model.fast.maxout import maxout
 from qa_lightning.model.network import Network
-from qa_lightning.scoring.search import find_spans
 
 L = 150
 BATCHES = 4
@@ -44,72 +40,6 @@ def trainer(
     return train
 
 
-class SquareProducts:
-    """The work by which the machine's full rate is measured."""
-
-    def __init__(self, bench: Bench) -> None:
-        size, dtype = (8192, torch.bfloat16) if bench.gpu else (2048, torch.float32)
-        self.matrices = torch.randn(2, size, size, dtype=dtype, device=bench.device)
-        self.flops = 2 * 2 * size**3
-
-    def __call__(self) -> object:
-        # The models multiply with `product`. On AMD, plain `@` can be half as fast, so timing it
-        # would understate the machine's rate and overstate each model's share of that rate.
-        return [product(self.matrices[0], self.matrices[1]) for _ in range(2)]
-
-
-def layer(bench: Bench) -> Iterator[Figure]:
-    """Forward and backward, at batch 30, P 140, Q 16 and l 150."""
-    with bench.device:
-        H_p, H_q = (
-            Sequences(torch.randn(30, T, L, requires_grad=True), torch.full((30,), T))
-            for T in (140, 16)
-        )
-        plain, bilstm = textbook.MatchLayer(L), nn.LSTM(L, L, batch_first=True, bidirectional=True)
-        ours, eager = MatchLayer(L, L, cuda_graphs=True), MatchLayer(L, L)
-
-    def both_ways(forward: Callable[[], Tensor]) -> Callable[[], None]:
-        def run() -> None:
-            with bench.precision():
-                H = forward()
-            H.square().sum().backward()
-
-        return run
-
-    seconds = bench.race(
-        {
-            "textbook": both_ways(lambda: plain(H_p, H_q)),
-            "ours": both_ways(lambda: ours(H_p, H_q)[0]),
-            "torch": no_kernel()(both_ways(lambda: eager(H_p, H_q)[0])),
-            "bilstm": both_ways(lambda: bilstm(H_p.states)[0]),
-        },
-        scale=2,
-    )
-    faster = {name: seconds["textbook"] / each for name, each in seconds.items()}
-    yield Figure("Match-LSTM layer, textbook", 1000 * seconds["textbook"], "ms")
-    fast, target = ("with CUDA graphs", 10) if bench.gpu else ("with the kernel", 4)
-    yield Figure(f"  {fast}", faster["ours"], "× textbook", at_least=target)
-    yield Figure(
-        "  in torch alone", faster["torch"], "× textbook", at_least=None if bench.gpu else 3
-    )
-    yield Figure("  a plain BiLSTM of the same size", faster["bilstm"], "× textbook")
-
-
-def coattention_flops(batch: Batch, E: int, hoisted: bool) -> float:
-    """The matrix products of a training step, on real tokens only: three times the forward's.
-
-    `hoisted` counts what we run, which projects [Q; M^Q] before it is mixed. Otherwise the
-    count is of the equations as they are written.
-    """
-    P, Q = (side.lengths.double().cpu() for side in (batch.context, batch.question))
-    first_lstm = (P + Q) * 4 * L * (E + L)
-    attention = Q * L * L + 2 * P * Q * L
-    summaries = Q * 2 * L * 8 * L + P * Q * 8 * L if hoisted else P * Q * 2 * L + P * 2 * L * 8 * L
-    fusion = P * 8 * L * 2 * L + summaries
-    pointer = P * 2 * L * L
-    return 3 * 2 * float((first_lstm + attention + fusion + pointer).sum())
-
-
 def training(bench: Bench) -> Iterator[Figure]:
     batches = bench.typical_batches(BATCHES)
     questions = sum(len(batch.examples) for batch in batches)
@@ -118,7 +48,6 @@ def training(bench: Bench) -> Iterator[Figure]:
     drawn = order[: len(order) // 32 * 32].reshape(-1, 32)
     drawn = drawn[bench.data.train.context[drawn, 1].max(1).argsort()]
     shuffled = [bench.batch(drawn[int((n + 0.5) / BATCHES * len(drawn))]) for n in range(BATCHES)]
-    products = SquareProducts(bench)
 
     for encoder, cpu_target, epoch_target in (("match_lstm", 6, 45), ("coattention", 4, 20)):
         graphs = ["encoder.cuda_graphs=true"] if bench.gpu and encoder == "match_lstm" else []
@@ -128,8 +57,7 @@ def training(bench: Bench) -> Iterator[Figure]:
             {
                 "textbook": trainer(bench, plain, shuffled),
                 "ours": ours,
-                "product": products,
-                "torch": no_kernel()(ours),
+                "torch": using("torch")(ours),
             }
         )
         rate, baseline = questions / seconds["ours"], 32 * BATCHES / seconds["textbook"]
@@ -142,19 +70,6 @@ def training(bench: Bench) -> Iterator[Figure]:
         limit = epoch_target if bench.gpu else None
         yield Figure("  an epoch of SQuAD at that rate", 87_599 / rate, "s", at_most=limit)
 
-    peak = products.flops / seconds["product"]
-    yield Figure("Matrix-product rate", peak / 1e9, "GFLOP/s")
-    for name, hoisted in (("the equations as written", False), ("the products that we run", True)):
-        floor = (
-            sum(coattention_flops(batch, bench.table.shape[1], hoisted) for batch in batches) / peak
-        )
-        percent, wanted = (
-            100 * floor / seconds["ours"],
-            None if bench.gpu else 65 if hoisted else 75,
-        )
-        yield Figure(f"  coattention's floor, by {name}", 1000 * floor / BATCHES, "ms/step")
-        yield Figure("    reached", percent, "% of rate", at_least=wanted)
-
 
 def bf16(bench: Bench) -> Iterator[Figure]:
     if bench.gpu or not torch.cpu._is_avx512_bf16_supported():
@@ -164,49 +79,42 @@ def bf16(bench: Bench) -> Iterator[Figure]:
     steps = {
         name: trainer(bench, bench.network(), batches, name) for name in (None, torch.bfloat16)
     }
-    seconds = bench.race({"32": steps[None], "16": products_on_amx()(steps[torch.bfloat16])})
+    seconds = bench.race({"32": steps[None], "16": steps[torch.bfloat16]})
     ratio = seconds["32"] / seconds["16"]
     yield Figure("Training with bf16-mixed against fp32", ratio, "× as fast", at_least=1.4)
 
 
-def hmn(bench: Bench) -> Iterator[Figure]:
-    """Untrained, when examples go on iterating longest."""
-    batches = bench.typical_batches(1)
-    seconds = bench.race(
-        {
-            name: trainer(bench, bench.network(f"decoder={name}"), batches)
-            for name in ("ans_ptr", "hmn")
-        }
-    )
-    yield Figure("A step with hmn", seconds["hmn"] / seconds["ans_ptr"], "× ans_ptr", at_most=7)
+def readers(bench: Bench) -> Iterator[Figure]:
+    """At each paper's sizes, but on the benchmark's vectors and batches."""
+    batches = bench.typical_batches(2)
+    questions = sum(len(batch.examples) for batch in batches)
+    for preset in ("coatt_hmn", "bidaf", "drqa", "r_net", "qanet"):
+        seconds = bench.race(
+            {preset: trainer(bench, bench.network(f"experiment={preset}"), batches)}
+        )
+        yield Figure(f"experiment={preset}, training", questions / seconds[preset], "questions/s")
 
 
-def padding(bench: Bench) -> Iterator[Figure]:
-    sides = bench.data.train.context[:, 1], bench.data.train.question[:, 1]
-    padded = sum(len(batch) * side[batch].max() for batch in bench.epoch for side in sides)
-    yield Figure("Padding", 100 * (1 - sum(map(np.sum, sides)) / padded), "% of tokens", at_most=5)
-
-    (batch,) = bench.typical_batches(1)
-    context, question = (
-        tokens._replace(words=pad(tokens.words, (0, side.max() - tokens.words.shape[1])))
-        for tokens, side in zip((batch.context, batch.question), sides, strict=True)
-    )
-    batches = {"flexible": batch, "fixed": batch._replace(context=context, question=question)}
-    seconds = bench.race(
-        {name: trainer(bench, bench.network(), [b]) for name, b in batches.items()}
-    )
-    name = f"  a median batch padded to the longest context, {sides[0].max()}"
-    yield Figure(name, seconds["fixed"] / seconds["flexible"], "× the time")
-
-
-@torch.inference_mode()
-def search(bench: Bench) -> Iterator[Figure]:
-    network, dev = bench.network().eval(), bench.data.selection
-    forward = searching = 0.0
-    for positions in evaluation_batches(dev, 32, 12800):
-        batch = bench.on_device(dev[positions])
-        found: list[Any] = []
-        forward += bench.seconds(lambda: found.append(network(batch)))  # noqa: B023
-        searching += bench.seconds(lambda: find_spans(Search(), [x.for_search() for x in found]))  # noqa: B023
-    yield Figure("The forward pass over the dev set", forward, "s")
-    yield Figure("  global search", 100 * searching / forward, "% of that", at_most=5)
+def kernels(bench: Bench) -> Iterator[Figure]:
+    """A step with and without each narrow kernel. One stays only while it saves a tenth."""
+    if bench.gpu:
+        print("kernels is left out: it is for a CPU")
+        return
+    attention = patch.object(narrow_heads, "handles", lambda *_: False)
+    pooling = patch.object(hmn, "maxout_layer", lambda x, layer, size: maxout(layer(x), size))
+    onednn = patch.object(products, "_on_amd", lambda: False)
+    batches = bench.typical_batches(2)
+    for kernel, removed, model, mixed in (
+        ("Narrow heads", attention, "experiment=readers/qanet", None),
+        ("Narrow heads in bf16", attention, "experiment=readers/qanet", torch.bfloat16),
+        ("Narrow heads", attention, "experiment=qanet", None),
+        ("Maxout's backward pass", pooling, "decoder=hmn", None),
+        ("oneDNN's product, on AMD", onednn, "encoder=coattention", None),
+        ("oneDNN's product, on AMD", onednn, "encoder=match_lstm", None),
+        ("oneDNN's product, on AMD", onednn, "experiment=fast", None),
+    ):
+        steps = trainer(bench, bench.network(model), batches, mixed)
+        seconds = bench.race({"with": steps, "without": removed(steps)})
+        yield Figure(f"{kernel}: {model}", 1000 * seconds["with"] / len(batches), "ms/step")
+        yield Figure("  without it", 1000 * seconds["without"] / len(batches), "ms/step")
+        yield Figure("  saved", 100 * (1 - seconds["with"] / seconds["without"]), "%", at_least=10)

@@ -1,7 +1,6 @@
 """The networks, in plain torch. The names below are what a part of your own needs."""
 
 from qa_lightning.model.added_terms import add_loss_term
-from qa_lightning.model.attention import Similarity, self_attention
 from qa_lightning.model.contracts import (
     Decoder,
     Embedding,
@@ -11,11 +10,16 @@ from qa_lightning.model.contracts import (
     QuestionDecoder,
     Sequences,
 )
-from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.fast.products import Linear
-from qa_lightning.model.highway import Highway
-from qa_lightning.model.lstm import LSTM
-from qa_lightning.model.masking import masked_log_softmax, masked_softmax
+from qa_lightning.model.layers import (
+    Dropout,
+    Highway,
+    Similarity,
+    masked_log_softmax,
+    masked_softmax,
+    self_attention,
+)
+from qa_lightning.model.lstm import LSTM, StackedLSTM
 from qa_lightning.model.pointers import Boundary
 from qa_lightning.model.registry import (
     register_decoder,
@@ -23,7 +27,6 @@ from qa_lightning.model.registry import (
     register_encoder,
     register_loss,
 )
-from qa_lightning.model.stacked_lstm import StackedLSTM
 
 __all__ = [
     "LSTM",

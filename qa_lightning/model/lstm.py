@@ -1,12 +1,12 @@
-"""An LSTM over padded rows."""
+"""LSTMs over padded rows."""
 
 import torch
 from torch import Tensor, nn
 
 from qa_lightning.model.contracts import Sequences
-from qa_lightning.model.fast import compiled
-from qa_lightning.model.fast.products import linear
-from qa_lightning.model.fast.steps import reverse
+from qa_lightning.model.fast import backends
+from qa_lightning.model.fast.terms import reverse
+from qa_lightning.model.layers import Dropout
 
 
 def widen(input_weights: Tensor) -> None:
@@ -16,27 +16,19 @@ def widen(input_weights: Tensor) -> None:
     nn.init.normal_(input_weights, std=2 / input_weights.shape[1] ** 0.5)
 
 
-def _run(lstm: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None) -> Tensor:
-    """Autocast gives cuDNN's LSTM fp16 even when bf16 was asked for, and under bf16 nothing
-    scales the loss, so small gradients would vanish. There it runs in float32.
-    """
-    if not falls_to_fp16(x.device.type):
-        return lstm(x, state)[0]
-    with torch.autocast(x.device.type, enabled=False):
-        return lstm(x.float(), None if state is None else (state[0].float(), state[1].float()))[0]
-
-
 def falls_to_fp16(device: str) -> bool:
     mixed = device == "cuda" and torch.is_autocast_enabled(device)
     return mixed and torch.get_autocast_dtype(device) == torch.bfloat16
 
 
-class LSTM(nn.Module):
+class LSTM(backends.Recurrent):
     """An LSTM or BiLSTM. The right-to-left direction starts at each row's own last token.
 
     Rows are padded, not packed: a packed `nn.LSTM` is two to three times slower on a CPU, and
     needs the lengths on the host.
     """
+
+    attends = False
 
     def __init__(self, input_size: int, hidden_size: int, *, bidirectional: bool = False) -> None:
         super().__init__()
@@ -62,10 +54,12 @@ class LSTM(nn.Module):
         and the values that they average, (B, Q, width). Each token's input is then concatenated
         with its row of `weights @ values`. Passing the two factors saves work on a CPU.
         """
+        return backends.run(self, text, initial, attended)
+
+    def plain(
+        self, text: Sequences, initial: Tensor | None, attended: tuple[Tensor, Tensor] | None
+    ) -> Tensor:
         x, lengths = text
-        if compiled.handles(x):
-            gates = self._input_gates(x, attended)
-            return compiled.lstm(gates, self._stacked("weight_hh_l0"), initial, lengths)
         if attended is not None:
             x = torch.cat([x, attended[0] @ attended[1]], 2)
         outputs = []
@@ -74,9 +68,18 @@ class LSTM(nn.Module):
             if initial is not None:
                 h = initial[None, :, direction].contiguous()
                 state = (h, torch.zeros_like(h))
-            y = _run(lstm, reverse(x, lengths) if leftward else x, state)
+            y = self._read(lstm, reverse(x, lengths) if leftward else x, state)
             outputs.append(reverse(y, lengths) if leftward else y)
         return torch.cat(outputs, 2)
+
+    def _read(self, lstm: nn.Module, x: Tensor, state: tuple[Tensor, Tensor] | None) -> Tensor:
+        """Autocast gives cuDNN's LSTM fp16 even when bf16 was asked for, and under bf16 nothing
+        scales the loss, so small gradients would vanish. There it runs in float32.
+        """
+        if not falls_to_fp16(x.device.type):
+            return lstm(x, state)[0]
+        with torch.autocast(x.device.type, enabled=False):
+            return lstm(x.float(), state and (state[0].float(), state[1].float()))[0]
 
     def once_each(self, text: Sequences) -> Tensor:
         """The same as `forward`, but neighbouring rows that are equal are read once.
@@ -91,20 +94,22 @@ class LSTM(nn.Module):
         new[1:] = (lengths[1:] != lengths[:-1]) | (x[1:] != x[:-1]).flatten(1).any(1)
         return self(Sequences(x[new], lengths[new]))[new.cumsum(0) - 1]
 
-    def _stacked(self, name: str) -> Tensor:
-        return torch.stack([lstm.get_parameter(name) for lstm in self.directions])
 
-    def _input_gates(self, x: Tensor, attended: tuple[Tensor, Tensor] | None) -> Tensor:
-        """The input's term in every gate, with the biases: (B, T, D·4l)."""
-        W = self._stacked("weight_ih_l0").flatten(0, 1)
-        # Summed before they are joined: otherwise the two get one gradient in shared memory,
-        # which clipping then scales twice.
-        biases = (map(lstm.get_parameter, ("bias_ih_l0", "bias_hh_l0")) for lstm in self.directions)
-        b = torch.cat([b_x + b_h for b_x, b_h in biases])
-        if attended is None:
-            return linear(x, W, b)
-        # There are ten times fewer values than tokens, so W is applied before they are mixed.
-        weights, values = attended
-        from_x, from_values = W.split([x.shape[2], values.shape[2]], dim=1)
-        gates = linear(x, from_x, b)
-        return gates.baddbmm_(weights.to(gates.dtype), linear(values, from_values))
+class StackedLSTM(nn.Module):
+    """Several BiLSTMs, each of which reads the one before."""
+
+    def __init__(self, input_size: int, hidden_size: int, layers: int, dropout: float) -> None:
+        super().__init__()
+        widths = [input_size] + [2 * hidden_size] * (layers - 1)
+        self.layers = nn.ModuleList(LSTM(each, hidden_size, bidirectional=True) for each in widths)
+        self.dropout = Dropout(dropout)
+
+    def forward(
+        self, text: Sequences, *, attended: tuple[Tensor, Tensor] | None = None
+    ) -> list[Tensor]:
+        """Each layer's states after dropout, (B, T, 2l). `attended` is for the first layer."""
+        first, *others = self.layers
+        states = [self.dropout(first(text, attended=attended))]
+        for layer in others:
+            states.append(self.dropout(layer(Sequences(states[-1], text.lengths))))
+        return states

@@ -1,6 +1,8 @@
 """Embedding, encoder and decoder, joined."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,12 +17,27 @@ from qa_lightning.model.contracts import (
     QuestionDecoder,
     Sequences,
 )
+from qa_lightning.model.fast import backends
+from qa_lightning.model.layers import Dropout, masked_softmax
+from qa_lightning.model.lstm import LSTM
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.model.question_summary import QuestionSummary
 from qa_lightning.windows import Layout
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _with_its_backend(method: Method) -> Method:
+    @functools.wraps(method)
+    def wrapped(self: "Network", *arguments: Any, **named: Any) -> Any:
+        with backends.using(self.backend):
+            return method(self, *arguments, **named)
+
+    return cast(Method, wrapped)
 
 
 class Network(nn.Module):
+    backend = "auto"  # of its recurrent layers; see `fast/backends.py`
+
     def __init__(
         self,
         embedding: Embedding,
@@ -28,7 +45,7 @@ class Network(nn.Module):
         decoder: Decoder | QuestionDecoder,
         window: int,
         layers: Iterable[nn.Module] = (),
-        summary: QuestionSummary | None = None,
+        summary: nn.Module | None = None,
         abstention: nn.Module | None = None,
     ) -> None:
         super().__init__()
@@ -37,6 +54,7 @@ class Network(nn.Module):
         self.abstention = abstention
         self.window = min(window, decoder.max_context or window)
 
+    @_with_its_backend
     def forward(self, batch: Batch) -> Pointers:
         B, P = batch.context.words.shape
         if self.window >= P:
@@ -47,6 +65,7 @@ class Network(nn.Module):
         context = Sequences(H, batch.context.lengths)
         return self.decode(context, Sequences(H_q, batch.question.lengths), positions)
 
+    @_with_its_backend
     def decode(self, H: Sequences, question: Sequences, positions: Tensor) -> Pointers:
         if isinstance(self.decoder, QuestionDecoder):
             pointers = self.decoder(H, positions, question)
@@ -57,6 +76,7 @@ class Network(nn.Module):
             return pointers
         return Abstaining(pointers, self.abstention(H, question, pointers))
 
+    @_with_its_backend
     def encode(self, words: Words, context: Tokens, question: Tokens) -> Encoding:
         """Encode contexts that fit one window, and drop the appended null's position."""
         P, Q = context.words.shape[1], question.words.shape[1]
@@ -98,3 +118,28 @@ def join(H: Tensor, H_q: Tensor, places: Tensor, weights: Tensor) -> tuple[Tenso
     context = nn.functional.embedding(places, H.flatten(0, 1))  # (B, P, width)
     question = (weights.to(H_q.dtype) @ H_q.transpose(0, 1)).transpose(0, 1)  # (B, Q, width)
     return context, question
+
+
+class ResidualLayer(nn.Module):
+    """What `extra_layers` adds after the encoder: a further BiLSTM over H, added to it."""
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.lstm = LSTM(width, (width + 1) // 2, bidirectional=True)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, H: Sequences) -> Tensor:
+        return H.states + self.dropout(self.lstm(H)[:, :, : H.states.shape[2]])
+
+
+class QuestionSummary(nn.Module):
+    """Under `question_start`, a recurrent pointer's h_0: from the question's states, pooled."""
+
+    def __init__(self, width: int, l: int) -> None:
+        super().__init__()
+        self.weigh = nn.Linear(width, 1, bias=False)
+        self.project = nn.Linear(width, l)
+
+    def forward(self, question: Sequences) -> Tensor:
+        weights = masked_softmax(self.weigh(question.states).mT, question.mask[:, None])
+        return torch.tanh(self.project((weights @ question.states)[:, 0]))

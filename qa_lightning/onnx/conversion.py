@@ -3,7 +3,6 @@
 import io
 import json
 import logging
-import tempfile
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from qa_lightning.atomic import temporary_folder
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError, missing_extra
@@ -80,7 +80,7 @@ def _simplified(model: Any) -> bytes:
     runtime = model_file.runtime()
     options = runtime.SessionOptions()
     options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         options.optimized_model_filepath, options.log_severity_level = f"{folder}/model.onnx", 4
         runtime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
         return Path(options.optimized_model_filepath).read_bytes()
@@ -98,10 +98,10 @@ def quantised(model: Any) -> Any:
     quiet = logging.root.manager.disable
     logging.disable(logging.WARNING)  # it advises a step that does not suit these graphs
     try:
-        with tempfile.TemporaryDirectory() as folder:
+        with temporary_folder() as folder:
             quantize_dynamic(
                 model,
-                path := Path(folder, "model.onnx"),
+                path := folder / "model.onnx",
                 ["MatMul", "LSTM", "Gather"],
                 per_channel=True,
                 reduce_range=True,

@@ -13,8 +13,8 @@ from qa_lightning.errors import QAError
 from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.encoders.match_lstm import MatchLayer
-from qa_lightning.model.fast import gated_match, match
-from qa_lightning.model.fast.steps import in_reading_order, reverse
+from qa_lightning.model.fast.backends import Recurrent
+from qa_lightning.model.fast.terms import in_reading_order, of_match, reverse
 from qa_lightning.model.network import Network, join
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.onnx.model_file import INPUTS
@@ -74,6 +74,8 @@ class Graph(nn.Module):
 def _with_stand_ins(module: Any) -> Any:
     """A trace would unroll the loops of these layers for one length."""
     for name, child in module.named_children():
+        if isinstance(child, Recurrent) and child.is_changed:
+            raise QAError(f"the equations of {type(child).__name__} have been changed")
         kind = {LSTM: _LSTM, MatchLayer: _Match, Characters: _Characters}.get(type(child))
         setattr(module, name, kind(child) if kind else _with_stand_ins(child))
     return module
@@ -136,17 +138,15 @@ class _Match(nn.Module):
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
         """The attention is a placeholder, since the graph does not output it."""
-        B, l, d = H_p.states.shape[0], self.layer.cell.hidden_size, self.layer.W_p.in_features
-        shared = [(H_q.mask.float()[:, None] - 1) * 1e30, torch.zeros(B, 2, l)]
-        shared += [torch.tensor([4 * l, l]), torch.tensor([l] * 4)]
-        if self.layer.W_g is None:
-            terms = match.hoist(self.layer, H_p, H_q)
-            both = torch.stack([terms.context, reverse(terms.context, H_p.lengths)], 2)
-            loop, inputs = "qa::Match", [both.transpose(0, 1), terms.keys[:, None], terms.values]
-            inputs += [terms.recurrent.t(), terms.w, *shared]
-        else:
-            loop, inputs = "qa::GatedMatch", [*gated_match.hoist(self.layer, H_p, H_q), *shared]
-            inputs += [torch.tensor([l, 2 * d, d]), torch.tensor([2 * d, d])]
+        B, l = H_p.states.shape[0], self.layer.cell.hidden_size
+        terms = of_match(self.layer, H_p, H_q)
+        both = torch.stack([terms.x, reverse(terms.x, H_p.lengths)], 2)
+        loop, inputs = "qa::Match", [both.transpose(0, 1), terms.keys[:, None], terms.values]
+        inputs += [terms.recurrent.t(), terms.w, (H_q.mask.float()[:, None] - 1) * 1e30]
+        inputs += [torch.zeros(B, 2, l), torch.tensor([4 * l, l]), torch.tensor([l] * 4)]
+        if terms.of_gated is not None:
+            loop, G = "qa::GatedMatch", self.layer.cell.input_size
+            inputs += [terms.of_gated.t(), torch.tensor([5 * l, 2 * G]), torch.tensor([G, G])]
         shape = (int(H_p.states.shape[1]), int(B), 2, l)
         H = _Operator.apply(lambda g, *x: g.op(loop, *x), shape, *inputs).transpose(0, 1)
         H = in_reading_order(H, H_p.lengths).flatten(2)

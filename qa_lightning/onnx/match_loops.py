@@ -1,6 +1,6 @@
 """The Match-LSTM's loop as functions of ONNX, without and with R-Net's gate.
 
-As in `model/fast/`, each example has a row for each direction.
+They read `MatchTerms` as `model/fast/in_torch.py` does, with a row for each direction.
 """
 
 OPSET = 17
@@ -46,22 +46,19 @@ Match (inputs, keys, values, recurrent, w, padding, zeros, widths, quarters) => 
 _GATED_MATCH = f"""
 <domain: "qa", opset_import: ["" : {OPSET}]>
 GatedMatch (
-  inputs, keys, values, recurrent, bias, W_x, w, padding, zeros, widths, quarters,
-  input_widths, value_widths
+  inputs, keys, values, recurrent, w, padding, zeros, widths, quarters, of_gated, parts, halves
 ) => (H) {{
   h_last, c_last, H = Scan <num_scan_inputs = 1, body = step (h, c, x) => (h_next, c_next, out) {{
-    query_of_p, gate_of_p, h_p = Split <axis = 2> (x, input_widths)
+    step, of_p = Split <axis = 2> (x, parts)
     from_h = MatMul (h, recurrent)
-    sums = Add (from_h, bias)
-    own, query_of_h = Split <axis = 2> (sums, widths)
-    query = Add (query_of_p, query_of_h)
+    sums = Add (step, from_h)
+    own, query = Split <axis = 2> (sums, widths)
     {_ATTEND}
-    gate_of_a, a = Split <axis = 2> (attended, value_widths)
-    gate_sum = Add (gate_of_p, gate_of_a)
+    both = Add (of_p, attended)
+    gate_sum, joined = Split <axis = 2> (both, halves)
     gate = Sigmoid (gate_sum)
-    joined = Concat <axis = 2> (h_p, a)
     passed = Mul (gate, joined)
-    from_x = MatMul (passed, W_x)
+    from_x = MatMul (passed, of_gated)
     gates = Add (own, from_x)
     {_LSTM}
   }}> (zeros, zeros, inputs)

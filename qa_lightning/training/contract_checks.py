@@ -1,16 +1,17 @@
 """What every embedding, encoder, decoder and loss must do, checked on a few made-up questions."""
 
-import tempfile
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from qa_lightning.atomic import temporary_folder
 from qa_lightning.batch import Batch, Gold, Tokens
 from qa_lightning.config import Config, Search, SearchName
 from qa_lightning.data.corpus import Corpus
@@ -18,13 +19,13 @@ from qa_lightning.data.dataset import Questions, Taught
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import one_line
+from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.build import build_network
 from qa_lightning.model.network import Network
 from qa_lightning.model.objective import Objective, Outcome
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.storage import checkpoint, hub
-from qa_lightning.training.extreme_padding import extreme_padding
 
 TEXTS = [
     ("a b c d e f g h i j k", "where is d ?", "d e"),
@@ -35,6 +36,8 @@ TEXTS = [
 ]
 ONE_TOKEN, WIDTH, LONGEST_SPAN, STEPS, TRIES = 3, 10, 15, 400, 4
 STEPS_BETWEEN_SEARCHES = 5
+BACK_END_ERROR = 5e-3  # relative; Triton's kernels round their matrices to float16
+EXTREME = 100  # far beyond a real state, and far below the numbers that are used as masks
 
 
 class Broken(Exception):
@@ -57,6 +60,8 @@ class Specimen:
             self.vocabulary, table = hub.as_embedding(config)[0], torch.zeros(1, 1)
         torch.manual_seed(seed)
         self.network = build_network(config, table, self.vocabulary.architecture).eval()
+        if config.backend == "triton":  # its interpreter is too slow for more than one check
+            self.network.backend = "auto"
         lookup = self.vocabulary.look_up(corpus.words, None)
         self.questions = Questions(corpus, lookup, spelling=True)
         # A teacher that is sure of the gold answers, for a loss that needs one.
@@ -129,8 +134,40 @@ def padding(config: Config) -> None:
             ("context", one._replace(context=_padded(one.context, one.question))),
             ("question", one._replace(question=_padded(one.question, one.context))),
         ):
-            with extreme_padding(network):
+            with _extreme_padding(network):
                 _check_same_outcome(specimen.outcome(padded), expected, f"the {side}'s padding")
+
+
+@contextmanager
+def _extreme_padding(network: Network) -> Iterator[None]:
+    """In what the encoder and the decoder are given, and in what each `LSTM` returns.
+
+    Ordinary padding can hide a missing mask: it seldom wins a maximum over the real tokens.
+    """
+    with ExitStack() as hooks:
+        hooks.enter_context(network.encoder.register_forward_pre_hook(_before_a_part))
+        hooks.enter_context(network.decoder.register_forward_pre_hook(_before_a_part))
+        for module in network.modules():
+            if isinstance(module, LSTM):
+                hooks.enter_context(module.register_forward_hook(_after_an_lstm, with_kwargs=True))
+        yield
+
+
+def _before_a_part(_: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(_filled(each) if isinstance(each, Sequences) else each for each in arguments)
+
+
+def _after_an_lstm(_: Any, arguments: Any, named: dict[str, Any], states: Tensor) -> Tensor:
+    _, lengths = arguments[0] if arguments else named["text"]
+    return _filled(Sequences(states, lengths)).states
+
+
+def _filled(text: Sequences) -> Sequences:
+    """The padding alternates between v and -v, so a linear score is extreme in both directions."""
+    _, T, width = text.states.shape
+    v = EXTREME * torch.randn(width, generator=torch.Generator().manual_seed(0))
+    extremes = torch.where(torch.arange(T)[:, None] % 2 == 0, v, -v)  # (T, width)
+    return Sequences(torch.where(text.mask[:, :, None], text.states, extremes), text.lengths)
 
 
 def _padded(text: Tokens, other: Tokens) -> Tokens:
@@ -164,6 +201,25 @@ def gradients(config: Config) -> None:
         raise Broken(f"{', '.join(idle)} gets no gradient, which stops training on several devices")
 
 
+def back_end_equals_plain(config: Config) -> None:
+    specimen, results = Specimen(config), []
+    network, batch = _without_dropout(specimen.network), specimen.batch()
+    trained = {name: each for name, each in network.named_parameters() if each.requires_grad}
+    for network.backend in (config.backend, "plain"):
+        torch.manual_seed(0)  # for a part that draws numbers of its own
+        pointers, loss, _ = specimen.outcome(batch)
+        found = torch.autograd.grad(loss, list(trained.values()), materialize_grads=True)
+        results.append((pointers.steps(2).exp(), *found))
+    names = "the scores", *(f"the gradient of {name}" for name in trained)
+    largest = torch.stack([each.norm() for each in results[1]]).max()
+    for name, ours, plain in zip(names, *results, strict=True):
+        # A gradient that is zero but for rounding has no relative error. What is not finite in
+        # the equations themselves is for the other checks to name.
+        allowed = BACK_END_ERROR * (plain.norm() + 1e-3 * largest)
+        if largest.isfinite() and not (ours - plain).norm() <= allowed:
+            raise Broken(f"backend={config.backend} and backend=plain differ in {name}")
+
+
 @torch.no_grad()
 def save_and_load(config: Config) -> None:
     specimen = Specimen(config)
@@ -171,8 +227,8 @@ def save_and_load(config: Config) -> None:
         checkpoint.KEY: checkpoint.describe(config, specimen.vocabulary, None),
         "state_dict": specimen.network.state_dict(prefix=checkpoint.PREFIX),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        checkpoint.write(path := Path(folder, "model.pt"), contents)
+    with temporary_folder() as folder:
+        checkpoint.write(path := folder / "model.pt", contents)
         loaded = checkpoint.SavedModel.load(path).network
     before, after = (_spans(each(specimen.batch())) for each in (specimen.network, loaded))
     cause = "it scores differently once loaded; is every tensor a parameter or buffer?"
@@ -229,6 +285,7 @@ CHECKS = {
     "padding": padding,
     "one-token inputs": one_token_inputs,
     "gradients": gradients,
+    "back end equals plain": back_end_equals_plain,
     "save and load": save_and_load,
     "overfits a batch": overfits_a_batch,
 }

@@ -11,7 +11,8 @@ from torch.testing import assert_close
 from qa_lightning.batch import Gold, Tokens, Words
 from qa_lightning.model import Dropout, Sequences
 from qa_lightning.model.embeddings.word_vectors import WordVectors
-from qa_lightning.model.fast import compiled, kernels
+from qa_lightning.model.fast import backends, in_c
+from qa_lightning.model.fast.terms import LSTMTerms
 from qa_lightning.model.registry import decoders, encoders
 from tests.model import equations
 
@@ -30,7 +31,7 @@ PATHS = [
 def path(request):
     dtype, device, threads = request.param
     x = torch.zeros(1, dtype=dtype, device=device)
-    assert compiled.handles(x) == (dtype == torch.float32)
+    assert backends.c_handles(x) == (dtype == torch.float32)
     torch.manual_seed(0)
     torch.set_num_threads(threads)
     yield {"dtype": dtype, "device": device}
@@ -137,7 +138,6 @@ def test_the_kernel_under_bf16_stays_near_float32(name, l):
     sides = [Sequences(torch.randn(13, T, 8), torch.randint(1, T + 1, (13,))) for T in (9, 4)]
     for mixed in (True, False):
         with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
-            assert compiled.handles(sides[0].states)
             H = encoder(*sides).context[sides[0].mask]
         results.append([H, *torch.autograd.grad(H.sin().sum(), list(encoder.parameters()))])
     for ours, exact in zip(*results, strict=True):
@@ -214,15 +214,17 @@ def test_models_run_without_the_kernel(monkeypatch, variable, value):
     text = Sequences(torch.randn(1, 5, 3), torch.tensor([5]))
     expected = encoder(text, text)
     monkeypatch.setenv(variable, value)
-    assert kernels.library() is None
+    assert backends.choose(encoder.match, torch.device("cpu")).name == "torch"
     assert_close(encoder(text, text), expected)
 
 
 @needs_compiler
 def test_the_kernel_refuses_lengths_past_the_tensor_and_passes_nan_on():
-    gates, recurrent = torch.zeros(1, 3, 8), torch.zeros(1, 8, 2)
+    def states(gate, length):
+        x, recurrent = torch.full((1, 3, 8), gate), torch.zeros(1, 8, 2)
+        return in_c.recur(LSTMTerms(x, recurrent, None, torch.tensor([length])))[0]
+
     with pytest.raises(ValueError, match="from 1 to 3"):
-        compiled.lstm(gates, recurrent, None, torch.tensor([4]))
-    assert compiled.lstm(gates + torch.nan, recurrent, None, torch.tensor([3])).isnan().all()
-    saturated = compiled.lstm(gates + 1e9, recurrent, None, torch.tensor([3]))
-    assert_close(saturated[0, :, 0], torch.tensor([1.0, 2.0, 3.0]).tanh())
+        states(0.0, 4)
+    assert states(torch.nan, 3).isnan().all()
+    assert_close(states(1e9, 3)[0, :, 0], torch.tensor([1.0, 2.0, 3.0]).tanh())

@@ -14,8 +14,7 @@ from qa_lightning.model import Sequences
 from qa_lightning.model.build import build_network
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.embeddings.token_features import token_features
-from qa_lightning.model.question_summary import QuestionSummary
-from qa_lightning.model.residual import ResidualLayer
+from qa_lightning.model.network import QuestionSummary, ResidualLayer
 from tests.model import equations
 from tests.support import configure
 

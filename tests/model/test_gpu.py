@@ -7,7 +7,8 @@ from torch.testing import assert_close
 from qa_lightning.model import Sequences, lstm
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast.cuda_graphs import GraphedMatch, to_bucket
-from qa_lightning.model.fast.match import Terms, hoist, in_torch
+from qa_lightning.model.fast.in_torch import recur
+from qa_lightning.model.fast.terms import MatchTerms, of_match
 from tests.model.test_contracts import PAIRS, build
 from tests.model.test_equations import needs_gpu
 from tests.support import train
@@ -18,7 +19,7 @@ def test_padded_to_a_bucket_the_recurrence_equals_the_plain_loop():
     layer = MatchLayer(4, 3).double()
     H_p = Sequences(torch.randn(2, 5, 4).double().requires_grad_(), torch.tensor([5, 2]))
     H_q = Sequences(torch.randn(2, 4, 4).double().requires_grad_(), torch.tensor([1, 4]))
-    H, alpha = in_torch(*to_bucket(hoist(layer, H_p, H_q)))
+    H, alpha = recur(to_bucket(of_match(layer, H_p, H_q)))
     assert H.shape[:2] == (16, 32)
     sources, results = [H_p.states, H_q.states, *layer.parameters()], []
     for states, attention in ((H[:2, :5], alpha[:2, :5, :, :4]), layer.plain(H_p, H_q)):
@@ -90,7 +91,7 @@ def test_the_graphs_of_all_buckets_share_one_pool(monkeypatch):
     layer, graphed = MatchLayer(4, 3), GraphedMatch()
     question = Sequences(torch.randn(1, 2, 4), torch.tensor([2]))
     for P in (5, 40, 6):
-        graphed(hoist(layer, Sequences(torch.randn(1, P, 4), torch.tensor([P])), question))
+        graphed(of_match(layer, Sequences(torch.randn(1, P, 4), torch.tensor([P])), question))
     assert len(pools) == 2 and pools[0] is pools[1] is not None
 
 
@@ -108,19 +109,19 @@ def test_graphed_gradients_accumulate_though_the_graph_reuses_its_buffers(monkey
             return buffers.setdefault(ctx.slot, torch.empty_like(d)).copy_(d).detach(), None
 
     def graphed(*terms):
-        return in_torch(*map(OneBuffer.apply, terms[:5], range(5)), *terms[5:])
+        return recur(MatchTerms(*map(OneBuffer.apply, terms[:5], range(5)), *terms[5:]))
 
     monkeypatch.setattr("torch.cuda.make_graphed_callables", lambda *_, pool: graphed)
     monkeypatch.setattr("torch.cuda.graph_pool_handle", object)
     shapes = [(2, 5, 15), (2, 4, 3), (2, 4, 12), (15, 3), (3,)]
     values, sums = [torch.randn(shape) for shape in shapes], []
-    for recur in (GraphedMatch(), lambda terms: in_torch(*terms)):
+    for run in (GraphedMatch(), recur):
         floats = [x.clone().requires_grad_() for x in values]
         for scale in (1, 3):
-            terms = Terms(
+            terms = MatchTerms(
                 *(x.view_as(x) for x in floats), torch.tensor([5, 2]), torch.tensor([1, 4])
             )
-            (scale * recur(terms)[0]).sum().backward()
+            (scale * run(terms)[0]).sum().backward()
         sums.append([x.grad for x in floats])
     assert_close(*sums, atol=1e-4, rtol=1e-4)
 

@@ -11,7 +11,7 @@ from torch.nn.functional import embedding, pad
 from qa_lightning.config import Positive
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.fast.products import linear
-from qa_lightning.model.masking import masked_log_softmax
+from qa_lightning.model.layers import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.model.registry import register_decoder
 

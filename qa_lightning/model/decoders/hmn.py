@@ -11,7 +11,7 @@ from torch.nn.functional import linear
 from qa_lightning.config import Positive
 from qa_lightning.model.contracts import Decoder, Sequences
 from qa_lightning.model.fast.maxout import maxout, maxout_layer
-from qa_lightning.model.masking import masked_log_softmax
+from qa_lightning.model.layers import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, Iterated
 from qa_lightning.model.registry import register_decoder
 

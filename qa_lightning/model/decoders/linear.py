@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from qa_lightning.config import Positive
 from qa_lightning.model import LSTM, Boundary, Decoder, Sequences, register_decoder
-from qa_lightning.model.masking import masked_log_softmax
+from qa_lightning.model.layers import masked_log_softmax
 
 
 @register_decoder("affine")

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
-from qa_lightning.model.masking import masked_softmax
+from qa_lightning.model.layers import masked_softmax
 
 
 @register_encoder("coattention")

@@ -6,19 +6,23 @@ import torch
 from torch import Tensor, nn
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
-from qa_lightning.model.fast import gated_match, match
+from qa_lightning.model.fast import backends
 from qa_lightning.model.fast.cuda_graphs import GraphedMatch
-from qa_lightning.model.fast.steps import reverse
+from qa_lightning.model.fast.terms import reverse
+from qa_lightning.model.layers import masked_softmax
 from qa_lightning.model.lstm import widen
-from qa_lightning.model.masking import masked_softmax
 
 
-class MatchLayer(nn.Module):
+class MatchLayer(backends.Recurrent):
     """Reads the context in both directions with the same weights, attending over the question.
 
-    `plain` is the paper's equations. `forward` computes the same faster, and is tested against it.
+    `plain` is the paper's equations. A faster back end computes the same, unless you change them:
+    then they run as you wrote them.
+
     `gate` adds R-Net's gate on the LSTM's input. CUDA graphs serve only the layer without it.
     """
+
+    attends = True
 
     def __init__(
         self, input_size: int, l: int, *, gate: bool = False, cuda_graphs: bool = False
@@ -30,7 +34,7 @@ class MatchLayer(nn.Module):
         self.w = nn.Linear(l, 1, bias=False)  # the paper's scalar b would cancel in the softmax
         self.cell = nn.LSTMCell(2 * input_size, l)
         self.W_g = nn.Linear(2 * input_size, 2 * input_size) if gate else None
-        self.graphs = GraphedMatch() if cuda_graphs else None
+        self.graphs = GraphedMatch() if cuda_graphs and not gate else None
         self._initialise()
 
     def plain(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
@@ -58,12 +62,7 @@ class MatchLayer(nn.Module):
         return torch.stack(states, 1), torch.stack(attention, 1)
 
     def forward(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
-        if self.W_g is not None:
-            return gated_match.recur(self, H_p, H_q)
-        terms = match.hoist(self, H_p, H_q)
-        if self.graphs is not None and self.training and terms.context.is_cuda:
-            return self.graphs(terms)
-        return match.recur(terms)
+        return backends.run(self, H_p, H_q)
 
     @torch.no_grad()
     def _initialise(self) -> None:

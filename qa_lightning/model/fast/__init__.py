@@ -1,1 +1,1 @@
-"""Faster ways to compute the equations: C kernels, oneDNN products and CUDA graphs."""
+"""Faster ways to compute the equations. `backends.py` chooses among them, so read it first."""

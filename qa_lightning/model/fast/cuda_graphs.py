@@ -11,23 +11,24 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from qa_lightning.model.fast.match import Terms, in_torch
+from qa_lightning.model.fast import in_torch
+from qa_lightning.model.fast.terms import MatchTerms
 
 # Rounding up to these gives SQuAD a few dozen shapes.
 ROWS, CONTEXT_TOKENS, QUESTION_TOKENS = 16, 32, 32
 
 
-def to_bucket(terms: Terms) -> Terms:
+def to_bucket(terms: MatchTerms) -> MatchTerms:
     """Pad to a bucket's shape. Added rows have one token, so that their softmax is defined."""
-    (B, P, _), Q = terms.context.shape, terms.keys.shape[1]
+    (B, P, _), Q = terms.x.shape, terms.keys.shape[1]
     rows, context, question = -B % ROWS, -P % CONTEXT_TOKENS, -Q % QUESTION_TOKENS
     return terms._replace(
-        context=pad(terms.context, (0, 0, 0, context, 0, rows)),
+        x=pad(terms.x, (0, 0, 0, context, 0, rows)),
         keys=pad(terms.keys, (0, 0, 0, question, 0, rows)),
         values=pad(terms.values, (0, 0, 0, question, 0, rows)),
-        recurrent=terms.recurrent.to(terms.context.dtype),
-        w=terms.w.to(terms.context.dtype),
-        context_lengths=pad(terms.context_lengths, (0, rows), value=1),
+        recurrent=terms.recurrent.to(terms.x.dtype),
+        w=terms.w.to(terms.x.dtype),
+        lengths=pad(terms.lengths, (0, rows), value=1),
         question_lengths=pad(terms.question_lengths, (0, rows), value=1),
     )
 
@@ -43,21 +44,22 @@ class GraphedMatch:
         self.graphs: dict[tuple[object, ...], Callable[..., Any]] = {}
         self.pool: Any = None
 
-    def __call__(self, terms: Terms) -> tuple[Tensor, Tensor]:
-        (B, P, _), Q = terms.context.shape, terms.keys.shape[1]
-        padded = to_bucket(terms)
+    def __call__(self, terms: MatchTerms) -> tuple[Tensor, Tensor]:
+        (B, P, _), Q = terms.x.shape, terms.keys.shape[1]
+        bucket = to_bucket(terms)
+        padded = [x for x in bucket if x is not None]
         # A gradient that stayed in the graph's buffer would be overwritten as it accumulates.
         for x in padded:
             if x.requires_grad:
                 x.register_hook(torch.clone)
-        key = (padded.context.shape, padded.keys.shape, padded.context.dtype)
+        key = (bucket.x.shape, bucket.keys.shape, bucket.x.dtype)
         # Capture refuses autocast's weight cache, and `to_bucket` has already made the casts.
         with torch.autocast("cuda", enabled=False):
             if key not in self.graphs:
                 sample = tuple(x.detach().clone().requires_grad_(x.requires_grad) for x in padded)
                 self.pool = self.pool or torch.cuda.graph_pool_handle()
                 self.graphs[key] = torch.cuda.make_graphed_callables(
-                    in_torch, sample, pool=self.pool
+                    lambda *x: in_torch.recur(MatchTerms(*x)), sample, pool=self.pool
                 )
             H, alpha = self.graphs[key](*padded)
         return H[:B, :P], alpha[:B, :P, :, :Q]

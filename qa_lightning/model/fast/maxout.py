@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import linear, max_pool2d
 
-from qa_lightning.model.fast import kernels
+from qa_lightning.model.fast import backends, c_library
 
 
 def _pool(z: Tensor, pool_size: int) -> tuple[Tensor, Tensor]:
@@ -28,7 +28,7 @@ def maxout(z: Tensor, pool_size: int) -> Tensor:
 
 def maxout_layer(x: Tensor, layer: nn.Linear, pool_size: int) -> Tensor:
     """`maxout(layer(x))`, whose backward pass on a CPU visits only the winning units."""
-    if kernels.handles(x):
+    if backends.c_handles(x) and type(layer) is nn.Linear:
         return _SparseBackward.apply(x, layer.weight, layer.bias, pool_size)
     return maxout(layer(x), pool_size)
 
@@ -47,7 +47,7 @@ class _SparseBackward(torch.autograd.Function):
         gradients = x.new_zeros(x.shape), x.new_zeros(weight.shape), x.new_zeros(len(weight))
         n, l = x.shape[-1], d_y.shape[-1]
         sizes = x.numel() // n, n, l, len(weight) // l, torch.get_num_threads()
-        kernels.function("maxout_backward")(
+        c_library.function("maxout_backward")(
             *map(ctypes.c_int64, sizes),
             *(ctypes.c_void_p(array.data_ptr()) for array in (*inputs, *gradients)),
         )

@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from qa_lightning.model.fast import kernels
+from qa_lightning.model.fast import backends, c_library
 
 WIDTHS = (8, 16)
 _SIZES = ["B", "H", "T", "W", "threads"]
 _ARRAYS = ["mask", "q", "k", "v", "out", "best", "share", "d_out", "mean", "d_q", "d_k", "d_v"]
-_Problem = kernels.struct(_SIZES, _ARRAYS)
+_Problem = c_library.struct(_SIZES, _ARRAYS)
 
 
 def handles(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> bool:
-    if queries.dim() != 4 or not kernels.handles(queries):
+    if queries.dim() != 4 or not backends.c_handles(queries):
         return False
     B, _, T, W = queries.shape
     alike = all((x.shape, x.dtype) == (queries.shape, queries.dtype) for x in (keys, values))
@@ -32,7 +32,7 @@ def _run(mask: Tensor, q: Tensor, *others: Tensor) -> None:
     """The arguments are the first of `_ARRAYS`."""
     addresses = (array.data_ptr() for array in (mask, q, *others))
     problem = _Problem(*q.shape, torch.get_num_threads(), *addresses)
-    kernels.function("attention")(ctypes.byref(problem))
+    c_library.function("attention")(ctypes.byref(problem))
 
 
 class _Attention(torch.autograd.Function):

@@ -15,7 +15,7 @@
 typedef struct {
     int64_t B, T, D, l, Q, G, threads;
     /* With `half`, the void arrays are bfloat16, and a step's products may round their factors so. */
-    int64_t half, amx;
+    int64_t half;
     const int64_t *lengths, *question_lengths; /* (B) */
     const void *x;          /* (B, T, D, N), or with Q (B, T, N) */
     const float *recurrent; /* (D, R, l), or with Q (R, l) */
@@ -151,8 +151,8 @@ INLINE int64_t turn(const Problem *p, int64_t b, int64_t d, int64_t s) {
 static int forward_task(const Problem *p, int64_t d, int64_t first, int64_t rows) {
     const int64_t l = p->l, G = p->G, R = recurrent_width(p), N = R + 2 * G;
     const float *recurrent = p->recurrent + (p->Q ? 0 : d * R * l);
-    const Weights of_h = laid_out(recurrent, l, R, 1, l, rows, p->half, p->amx);
-    const Weights of_gated = laid_out(p->of_gated, G, 4 * l, 1, G, rows, p->half, p->amx);
+    const Weights of_h = laid_out(recurrent, l, R, 1, l, rows, p->half);
+    const Weights of_gated = laid_out(p->of_gated, G, 4 * l, 1, G, rows, p->half);
     float *hs = work_space(rows * (2 * l + G + N));
     const int failed = !hs || !of_h.panels || !of_gated.panels;
     float *cs = hs + rows * l, *gated = cs + rows * l, *unkept = gated + rows * G;
@@ -195,8 +195,8 @@ static int forward_task(const Problem *p, int64_t d, int64_t first, int64_t rows
 static int backward_task(const Problem *p, int64_t d, int64_t first, int64_t rows) {
     const int64_t l = p->l, G = p->G, R = recurrent_width(p), N = R + 2 * G;
     const float *recurrent = p->recurrent + (p->Q ? 0 : d * R * l);
-    const Weights to_h = laid_out(recurrent, R, l, l, 1, rows, p->half, p->amx);
-    const Weights to_gated = laid_out(p->of_gated, G ? 4 * l : 0, G, G, 1, rows, p->half, p->amx);
+    const Weights to_h = laid_out(recurrent, R, l, l, 1, rows, p->half);
+    const Weights to_gated = laid_out(p->of_gated, G ? 4 * l : 0, G, G, 1, rows, p->half);
     float *d_zs = work_space(rows * (N + l) + l + p->Q);
     const int failed = !d_zs || !to_h.panels || !to_gated.panels;
     float *d_cs = d_zs + rows * N, *zeros = d_cs + rows * l, *d_alpha = zeros + l;
@@ -238,9 +238,7 @@ static int in_parallel(const Problem *p, int (*task)(const Problem *, int64_t, i
 #pragma omp parallel for num_threads(p->threads) reduction(| : failed)
     for (int64_t n = 0; n < shares * p->D; n++) {
         int64_t share = n / p->D, first = p->B * share / shares, last = p->B * (share + 1) / shares;
-        if (AMX && p->half && p->amx) amx_begin();
         failed |= task(p, n % p->D, first, last - first);
-        if (AMX && p->half && p->amx) amx_end();
     }
     return failed;
 }

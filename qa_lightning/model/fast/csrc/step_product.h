@@ -1,7 +1,7 @@
 /* The product in a step of a recurrence: a few rows times weights that are laid out beforehand. */
-#include "amx.h"
+#include "numbers.h"
 
-/* Without AMX, a tile of TILE rows by PANEL columns is summed in registers. */
+/* A tile of TILE rows by PANEL columns is summed in registers. */
 #define PANEL (2 * LANES)
 #define TILE 6
 
@@ -14,7 +14,7 @@
 #endif
 
 typedef struct {
-    int paired, amx;
+    int paired;
     int64_t rows, K;
     int64_t depth, width; /* how many floats' places a row takes in `left` and in `out` */
     float *panels;        /* the weights, as panels of (depth, PANEL). Freeing it frees all three */
@@ -30,12 +30,11 @@ INLINE Vector add_product(int paired, Vector sum, float a, Vector b) {
 
 /* From a (K, n) matrix with the given strides. `panels` is null if memory has run out. */
 static Weights laid_out(const float *from, int64_t K, int64_t n, int64_t down, int64_t across,
-                        int64_t rows, int half, int amx) {
-    Weights w = {CAN_PAIR && half, AMX && half && amx, rows, K, K, rounded_up(n, PANEL)};
-    if (w.paired) w.depth = rounded_up(K, w.amx ? BLOCK : 2) / 2; /* AMX reads whole blocks */
-    const int64_t height = rounded_up(rows, BLOCK);
-    if (!(w.panels = work_space(w.depth * w.width + height * (w.depth + w.width)))) return w;
-    w.out = w.panels + w.depth * w.width, w.left = w.out + height * w.width;
+                        int64_t rows, int half) {
+    Weights w = {CAN_PAIR && half, rows, K, K, rounded_up(n, PANEL)};
+    if (w.paired) w.depth = rounded_up(K, 2) / 2;
+    if (!(w.panels = work_space(w.depth * w.width + rows * (w.depth + w.width)))) return w;
+    w.out = w.panels + w.depth * w.width, w.left = w.out + rows * w.width;
     for (int64_t j = 0; j < n; j++) {
         float *column = w.panels + (j - j % PANEL) * w.depth + j % PANEL;
         for (int64_t k = 0; k < K; k++) {
@@ -83,11 +82,6 @@ INLINE void tiles(int paired, float *out, int64_t rows, int64_t width, const flo
 static void multiply(const Weights *w, const float *rows, int64_t stride) {
     const int64_t depth = w->depth, width = w->width;
     for (int64_t i = 0; i < w->rows; i++) store(w->paired, w->left + i * depth, 0, rows + i * stride, w->K);
-    if (!w->paired) return tiles(0, w->out, w->rows, width, w->left, w->panels, depth);
-    if (!w->amx) return tiles(1, w->out, w->rows, width, w->left, w->panels, depth);
-#if AMX
-    for (int64_t i = 0; i < w->rows; i += BLOCK)
-        for (int64_t j = 0; j < width; j += BLOCK)
-            amx_block(w->out + i * width + j, width, 0, w->left + i * depth, w->panels + j * depth, 2 * depth);
-#endif
+    if (w->paired) tiles(1, w->out, w->rows, width, w->left, w->panels, depth);
+    else tiles(0, w->out, w->rows, width, w->left, w->panels, depth);
 }

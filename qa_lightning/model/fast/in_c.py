@@ -1,4 +1,4 @@
-"""The recurrences of `csrc/recurrence.c` as autograd functions, on a CPU.
+"""The C back end: the recurrences of `csrc/recurrence.c` as an autograd function, on a CPU.
 
 The kernel does only what must go step by step. Products over all steps at once stay in torch.
 """
@@ -10,17 +10,16 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from qa_lightning.model.fast import amx, kernels
-from qa_lightning.model.fast.products import product
-from qa_lightning.model.fast.steps import weight_gradients
+from qa_lightning.model.fast import c_library
+from qa_lightning.model.fast.terms import LSTMTerms, MatchTerms, lstm_gradients, match_gradients
 
 # The struct `Problem` in `csrc/recurrence.c`, which gives the shapes.
 _INPUTS = [
     *("lengths", "question_lengths", "x", "recurrent", "initial"),
     *("keys", "values", "w", "of_gated"),
 ]
-_Problem = kernels.struct(
-    ["B", "T", "D", "l", "Q", "G", "threads", "half", "amx"],
+_Problem = c_library.struct(
+    ["B", "T", "D", "l", "Q", "G", "threads", "half"],
     [
         *(*_INPUTS, "h", "alpha", "sums", "cells", "previous", "gated"),
         *("d_h", "d_x", "d_initial", "d_keys", "d_w"),
@@ -28,17 +27,16 @@ _Problem = kernels.struct(
 )
 
 
-def handles(x: Tensor) -> bool:
-    """Whether the kernel can run on `x`. Unlike `kernels.handles`, it can under autocast."""
-    suits = x.is_cpu and x.dtype != torch.float64 and not torch.jit.is_tracing()
-    return suits and kernels.library() is not None
+def recur(terms: LSTMTerms | MatchTerms) -> tuple[Tensor, Tensor]:
+    """The states, (B, T, D·l), and the attention, (B, T, D, Q). An LSTM's Q is 0."""
+    return _Recurrence.apply(torch.is_grad_enabled(), *map(terms._asdict().get, _INPUTS))
 
 
 def _run(function: str, ctx: Any, arrays: dict[str, Tensor]) -> None:
     addresses = {name: array.data_ptr() for name, array in arrays.items()}
     half = ctx.precision == torch.bfloat16
-    problem = _Problem(*ctx.sizes, torch.get_num_threads(), half, amx.is_usable(), **addresses)
-    if kernels.function(function)(ctypes.byref(problem)):
+    problem = _Problem(*ctx.sizes, torch.get_num_threads(), half, **addresses)
+    if c_library.function(function)(ctypes.byref(problem)):
         raise MemoryError("no memory for the recurrence's work space")
 
 
@@ -90,53 +88,8 @@ class _Recurrence(torch.autograd.Function):
         _run("recurrence_backward", ctx, arrays | outputs | {"d_h": d_h.contiguous()})
 
         if Q:
-            found = _of_match(d_x, arrays) | {"keys": d_keys.sum(1), "w": d_w.sum((0, 1))}
+            found = match_gradients(d_x, arrays["previous"], arrays["alpha"], arrays["gated"])
+            found |= {"x": d_x[:, :, 0] + d_x[:, :, 1], "keys": d_keys.sum(1), "w": d_w.sum((0, 1))}
         else:
-            found = _of_lstm(d_x, arrays["previous"]) | {"initial": d_initial}
+            found = lstm_gradients(d_x, arrays["previous"]) | {"initial": d_initial}
         return None, *(found.get(name) if name in (*arrays, "x") else None for name in _INPUTS)
-
-
-def _of_lstm(d_x: Tensor, previous: Tensor) -> dict[str, Tensor]:
-    """The gradients that follow from that of each step's sums, by the inputs' names."""
-    each = zip(d_x.flatten(0, 1).unbind(1), previous.flatten(0, 1).unbind(1), strict=True)
-    return {"x": d_x.flatten(2), "recurrent": torch.stack([product(d.T, h) for d, h in each])}
-
-
-def _of_match(d_x: Tensor, arrays: dict[str, Tensor]) -> dict[str, Tensor]:
-    previous, alpha, R = arrays["previous"], arrays["alpha"].to(d_x.dtype), len(arrays["recurrent"])
-    found = {"x": d_x[:, :, 0] + d_x[:, :, 1]}
-    if "of_gated" not in arrays:
-        found["recurrent"], found["values"] = weight_gradients(d_x, previous, alpha)
-        return found
-    d_rows = d_x.flatten(0, 2)
-    return found | {
-        "recurrent": product(d_rows[:, :R].T, previous.flatten(0, 2)),
-        "values": alpha.flatten(1, 2).mT @ d_x.flatten(1, 2)[:, :, R:],
-        "of_gated": product(d_rows[:, : len(arrays["of_gated"])].T, arrays["gated"].flatten(0, 2)),
-    }
-
-
-def lstm(gates: Tensor, recurrent: Tensor, initial: Tensor | None, lengths: Tensor) -> Tensor:
-    """(B, T, D·l) from the gates' input terms, (B, T, D·4l), and (D, 4l, l) weights."""
-    return _apply(x=gates, recurrent=recurrent, initial=initial, lengths=lengths)[0]
-
-
-def match(
-    context: Tensor,
-    keys: Tensor,
-    values: Tensor,
-    recurrent: Tensor,
-    w: Tensor,
-    context_lengths: Tensor,
-    question_lengths: Tensor,
-    of_gated: Tensor | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The same as `match.in_torch`. With `of_gated`, the layer has R-Net's gate."""
-    attention = {"keys": keys, "values": values, "w": w, "question_lengths": question_lengths}
-    return _apply(
-        x=context, recurrent=recurrent, lengths=context_lengths, of_gated=of_gated, **attention
-    )
-
-
-def _apply(**inputs: Tensor | None) -> tuple[Tensor, Tensor]:
-    return _Recurrence.apply(torch.is_grad_enabled(), *map(inputs.get, _INPUTS))

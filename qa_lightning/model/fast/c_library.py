@@ -10,11 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-from torch import Tensor
-
 from qa_lightning.cache import cached, digest, digest_of
 from qa_lightning.errors import QAError
-from qa_lightning.model.fast.products import is_plain_float32
 
 SOURCES = sorted(Path(__file__).with_name("csrc").glob("*.[ch]"))
 # On Linux, torch has already loaded the OpenMP runtime, so the kernel shares its threads.
@@ -22,12 +19,8 @@ THREADS = "-fopenmp" if sys.platform == "linux" else "-fopenmp-simd"
 FLAGS = ["-O3", "-march=native", "-ffp-contract=fast", "-fno-trapping-math", THREADS]
 
 
-def handles(x: Tensor) -> bool:
-    return is_plain_float32(x) and library() is not None
-
-
 def function(name: str) -> Any:
-    return getattr(library(), name)
+    return getattr(load(), name)
 
 
 def struct(sizes: list[str], arrays: list[str]) -> Any:
@@ -38,8 +31,8 @@ def struct(sizes: list[str], arrays: list[str]) -> Any:
     return type("Struct", (ctypes.Structure,), {"_fields_": fields})
 
 
-def library() -> ctypes.CDLL | None:
-    return None if os.environ.get("QA_KERNEL") == "0" else _load(os.environ.get("CC", "cc"))
+def load() -> ctypes.CDLL | None:
+    return _load(os.environ.get("CC", "cc"))
 
 
 @functools.cache
