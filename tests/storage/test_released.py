@@ -1,4 +1,7 @@
-"""What earlier releases stored opens, and answers as it did."""
+"""What earlier releases stored opens, and answers as it did.
+
+released/ has tiny files of each format. ../shared, where it is present, has more kinds of run.
+"""
 
 import gzip
 import shutil
@@ -11,6 +14,7 @@ from qa_lightning.cache import digest, digest_of
 from qa_lightning.config import differences, flatten, is_among
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
+from reproduce.records import Record
 from tests.support import (
     CONTEXT,
     QUESTION,
@@ -18,6 +22,7 @@ from tests.support import (
     configure,
     finish,
     metrics,
+    printed_json,
     qa,
     qa_train,
     read_json,
@@ -28,6 +33,15 @@ from tests.support import (
 )
 
 UNSEEN = CONTEXT.replace("fox", "zebra")
+TINY = Path(__file__).with_name("released")
+
+
+@pytest.fixture(params=["182d0e6", "20714d0", "9f67fc3"])
+def tiny(request, own_parts, monkeypatch):
+    """Copies a release's folder to `old`, and gives the plug-ins that its run kept."""
+    monkeypatch.setenv("QA_CACHE_DIR", str(Path("cache").absolute()))
+    shutil.copytree(TINY / request.param, "old")
+    return [str(path) for path in Path().glob("old/run/plugins/*/*.py")]
 
 
 @pytest.fixture(params=sorted(SHARED.glob("released/*/")) or [None], ids=lambda p: p and p.name)
@@ -37,16 +51,55 @@ def released(request):
     shutil.copytree(request.param, "old", copy_function=shutil.copyfile)
     for folder in Path().glob("old/**/"):
         folder.chmod(0o755)
-    return read_json("old/answers.json")
+
+
+def check_answers(plugins=()):
+    stored = read_json("old/answers.json")
+    assert stored["answers"]
+    for model, answers in stored["answers"].items():
+        reader = Reader.load(Path("old", model), plugins=plugins)
+        for question, expected in answers.items():
+            found = reader.answer(question, stored["context"])
+            score = pytest.approx(expected["score"], rel=1e-4)
+            assert found == Answer(**expected | {"score": score})
+
+
+def test_tiny_models_answer_as_they_did(tiny):
+    check_answers(tiny)
+
+
+def test_a_tiny_run_scores_as_it_did_and_reports_from_the_spans_that_it_kept(tiny, capsys):
+    plugins = [f"--plugin={path}" for path in tiny]
+    qa("report", "old/run", *plugins, "--output", "report.html")
+    asked_again = Path("cache/answers").exists()
+    assert asked_again != Path("old/run/spans.json").exists()
+    f1 = read_json("old/run/result.json")["f1"]
+    assert f"{f1:.1f}" in Path("report.html").read_text("utf-8")
+    assert printed_json(capsys, "evaluate", "old/run", *plugins)["f1"] == pytest.approx(f1)
+
+
+def test_a_tiny_run_resumes_and_its_export_is_fine_tuned(tiny):
+    plugins = f"plugins=[{','.join(tiny)}]"
+    steps, rows = read_json("old/run/result.json")["steps"], metrics("old/run")
+    qa_train("resume=old/run", plugins, "trainer.max_epochs=9", f"trainer.max_steps={steps + 2}")
+    *earlier, last = metrics("old/run")
+    assert earlier == rows and int(last["step"]) == steps + 2
+    few = "data=demo", "data.fraction=0.01", "debug=fast"
+    qa_train("init_from=old/model.pt", plugins, *few, "run_dir=tuned")
+    assert read_json("tuned/result.json")["steps"] == 2
+
+
+@pytest.mark.parametrize(("commit", "version"), [("182d0e6", 1), ("20714d0", 2)])
+def test_a_record_of_results_opens(commit, version):
+    record = Record.read(TINY / commit / "record")
+    assert record.details.format_version == version
+    assert max(record.curve("dev/f1")) == pytest.approx(record.result.f1, abs=0.01)
+    if version == 2:
+        assert len(record.answers()) == 10_570 and record.config()["decoder"]["name"] == "affine"
 
 
 def test_models_answer_as_they_did(released):
-    for model, answers in released["answers"].items():
-        reader = Reader.load(Path("old", model))
-        for question, expected in answers.items():
-            found = reader.answer(question, released["context"])
-            score = pytest.approx(expected["score"], rel=1e-4)
-            assert found == Answer(**expected | {"score": score})
+    check_answers()
 
 
 def test_runs_and_sweeps_report_resume_and_fine_tune(released):
