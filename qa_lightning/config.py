@@ -17,6 +17,7 @@ INCIDENTAL = (
     *("run_dir", "resume", "threads", "backend", "checkpoint_minutes", "logger", "plugins"),
     *("trainer.accelerator", "trainer.log_every_n_steps", "encoder.cuda_graphs"),
 )
+OWN_DATA_HOLDOUT = 0.1
 TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
 SearchName = Literal["greedy", "beam", "global"]
 Positive = Annotated[int, Meta(ge=1)]
@@ -50,6 +51,16 @@ class Data(Section):
     distractors: Annotated[float, Meta(ge=0, le=100)] = 0
     unrelated: Annotated[float, Meta(ge=0, le=1)] = 0.0
     weights: list[Annotated[float, Meta(ge=TINY, le=1000)]] | None = None
+
+    @property
+    def held_out(self) -> float:
+        """A user who gives `train` alone gets a holdout of it, never SQuAD's dev set."""
+        return self.holdout or (OWN_DATA_HOLDOUT if self.train and not self.dev else 0.0)
+
+    @property
+    def selection(self) -> str:
+        """The split that picks the best checkpoint."""
+        return "holdout" if self.held_out else "dev"
 
 
 class Embedding(OpenSection, kw_only=True):

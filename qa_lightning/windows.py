@@ -6,6 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 TOKENS_AT_ONCE = 8000  # of a long document; bounds the encoder's memory
+LONG = 5000  # characters, which no paragraph of SQuAD reaches
+CHARACTERS_A_TOKEN = 5
+
+
+def most_characters(window: int) -> int:
+    """A longer context is read as its best passages. A larger `window` reads more at once."""
+    return max(LONG, CHARACTERS_A_TOKEN * window)
 
 
 class Window(NamedTuple):

@@ -4,15 +4,17 @@ import ast
 import subprocess
 import sys
 
-from tests.support import ROOT
+from tests.support import ROOT, finish, read_json, start
 
+TOOLS = ["cli", "serving", "reporting", "inference", "onnx", "documents"]
+CORE = ["launch", "training", "seams", "storage", "model", "scoring", "data", "cache"]
 LAYERS = [
-    *({"cli"}, {"launch", "serving"}, {"reporting"}, {"training"}, {"inference"}),
-    *({"onnx"}, {"storage"}, {"model", "documents"}, {"scoring"}, {"data"}, {"cache"}),
+    *({name} for name in [*TOOLS, *CORE]),
     {"atomic", "batch", "config", "limits", "machine", "shipped", "windows"},
     {"errors"},
 ]
 DEPTH = {package: depth for depth, layer in enumerate(LAYERS) for package in layer}
+SEAMS = {("seams", "documents"), ("seams", "inference"), ("seams", "reporting")}
 
 
 def imported(file):
@@ -31,8 +33,22 @@ def test_a_package_or_root_module_imports_only_those_below_it():
     wrong = []
     for file, own in owners.items():
         others = {name.split(".")[1] for name in imported(file) if name.startswith("qa_lightning.")}
-        wrong += [(file, o) for o in others & set(DEPTH) - {own} if DEPTH[o] <= DEPTH[own]]
+        upward = {other for other in others & set(DEPTH) - {own} if DEPTH[other] <= DEPTH[own]}
+        wrong += [(file, other) for other in upward if (own, other) not in SEAMS]
     assert wrong == []
+
+
+def test_a_plain_run_loads_no_tool_but_its_command_line(sample):
+    code = """
+import sys
+from qa_lightning.cli.train import main
+main()
+print(*{name.split(".")[1] for name in sys.modules if name.startswith("qa_lightning.")})
+"""
+    settings = "run_dir=run", "data.holdout=0.2", f"data.test={sample.dev}", "trainer.max_steps=2"
+    out, _ = finish(start("-c", code, *sample.arguments(*settings)))
+    assert set(read_json("run/result.json")["scores"]) == {"holdout", "dev", "test"}
+    assert set(out.splitlines()[-1].split()) & set(TOOLS) == {"cli"}
 
 
 def test_batches_and_the_span_search_need_no_torch():

@@ -99,6 +99,14 @@ def vector_file(config: Config) -> VectorFile | None:
     return VectorFile(Path(embedding.path), embedding.member)
 
 
+def usual_vector_files(config: Config) -> tuple[list[Path], str | None]:
+    """Where the vector file may be without a download, and its name inside a zip."""
+    embedding = config.embedding
+    if embedding.name in public_sets.GLOVE:
+        return list(public_sets.glove_files(embedding.name)), public_sets.GLOVE[embedding.name][1]
+    return [Path(embedding.path)] if embedding.path else [], embedding.member
+
+
 def read_vectors(config: Config) -> Vectors | None:
     source = vector_file(config)
     return Vectors.read(*source) if source else None

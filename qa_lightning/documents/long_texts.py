@@ -13,16 +13,15 @@ from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import has_tokens
 from qa_lightning.documents.passages import Passage, is_longer
 from qa_lightning.documents.ranking import ranking_of
+from qa_lightning.scoring.competition import Answer, Reading
+from qa_lightning.windows import most_characters
 
 PASSAGES = 5  # that are read for a question
 RELEVANCE = 0.5  # what a point of BM25 adds to a passage's log-odds
-LONG = 5000  # characters, which no paragraph of SQuAD reaches
-CHARACTERS_A_TOKEN = 5
 
 
 def is_long(context: str, window: int) -> bool:
-    """A model that was trained with a larger `window` than the default reads more at once."""
-    return is_longer(context, max(LONG, CHARACTERS_A_TOKEN * window)) and has_tokens(context)
+    return is_longer(context, most_characters(window)) and has_tokens(context)
 
 
 @dataclass
@@ -63,14 +62,26 @@ class Parts:
             read += [_asked_of(passage, example) for passage in best] or [example]
         return cls(Corpus.of(read, Counter(), version, subwords), passages)
 
-    def __iter__(self) -> Iterator[tuple[range, Sequence[Passage], list[float]]]:
-        """Each question's rows, its passages, and their log-probabilities by BM25."""
+    def by_question(self, rows: Sequence[Reading]) -> Iterator[tuple[list[Reading], list[float]]]:
+        """Each question's readings of its `rows`, and their log-probabilities by BM25."""
         first = 0
         for best in self.passages:
             scores = RELEVANCE * np.array([passage.relevance for passage in best] or [0.0])
             priors = scores - np.logaddexp.reduce(scores)
-            yield range(first, first + len(priors)), best, priors.tolist()
+            found = list(rows[first : first + len(priors)])
+            yield (list(map(_placed, found, best)) if best else found), priors.tolist()
             first += len(priors)
+
+
+def _placed(reading: Reading, passage: Passage) -> Reading:
+    """With its answers' offsets in the whole document, and that document's name and page."""
+    document, answers = passage.document, []
+    for answer in reading.answers:
+        if answer.text:
+            start, end = passage.in_document(answer.start, answer.end)
+            where = document.source or None, document.page_at(start)
+            answers.append(Answer(document.text[start:end], start, end, answer.score, *where))
+    return Reading(answers, reading.odds)
 
 
 def _asked_of(passage: Passage, example: Example) -> Example:

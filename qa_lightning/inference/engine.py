@@ -1,6 +1,5 @@
 """A trained model, or an ensemble of them, that answers questions."""
 
-import math
 import sys
 import warnings
 from collections import Counter
@@ -12,6 +11,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from qa_lightning import __version__
+from qa_lightning.cache import digest_of
 from qa_lightning.config import Search
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.configured_files import own_files
@@ -23,23 +24,15 @@ from qa_lightning.data.notes import Notes
 from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, tokenize
 from qa_lightning.documents.collection import Documents
 from qa_lightning.documents.long_texts import PASSAGES, Parts, is_long
-from qa_lightning.documents.passages import Passage
 from qa_lightning.documents.pauses import WithPauses
 from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.errors import MissingVectorsWarning, QAError, one_line
-from qa_lightning.inference.answers import (
-    Answer,
-    Reading,
-    check_count,
-    check_probability,
-    compete,
-    without_repeats,
-)
+from qa_lightning.inference.answers import check_count, check_probability, without_repeats
 from qa_lightning.inference.inspection import Inspection, inspect
 from qa_lightning.inference.member import Member
 from qa_lightning.scoring.abstaining import NEVER, Rule, mean_odds, whereabouts
+from qa_lightning.scoring.competition import Answer, Reading, compete
 from qa_lightning.scoring.search import find_spans
-from qa_lightning.scoring.steps import IMPOSSIBLE
 
 BATCH_SIZE, BATCH_TOKENS = 32, 6400
 SECONDS_BEFORE_PROGRESS = 1
@@ -110,6 +103,10 @@ class Engine:
         for member in self.members:
             found += [member.saved.path, member.vector_file, *own_files(member.saved.config)]
         return [Path(file) for file in found if file]
+
+    def identity(self) -> str:
+        """Changes with anything that could change an answer: a model, its vectors or its code."""
+        return digest_of(__version__, *(member.identity() for member in self.members))
 
     def read(self, source: Source, columns: ColumnNames = None) -> Corpus:
         return Corpus.read(source, columns, self.tokenizer, self.subwords)
@@ -223,10 +220,7 @@ class Engine:
         self, parts: Parts, top: int, distinct: bool, search: Search
     ) -> Iterator[tuple[list[Reading], list[float]]]:
         """Each question's readings, and their log-probabilities before they were read."""
-        readings = self._read(parts.corpus, top, distinct, search)
-        for rows, passages, priors in parts:
-            found = [readings[row] for row in rows]
-            yield (list(map(_placed, found, passages)) if passages else found), priors
+        return parts.by_question(self._read(parts.corpus, top, distinct, search))
 
     def _threshold(self, min_score: float | None) -> float | None:
         check_probability("min_score", min_score)
@@ -247,12 +241,7 @@ class Engine:
             spans = (column.tolist() for column in find_spans(search, pointed, top, distinct))
             odds = mean_odds(pointed)
             for row, (n, *found) in enumerate(zip(positions, *spans, strict=True)):
-                readings[n] = Reading([], odds[row])
-                for first, last, score in zip(*found, strict=True):
-                    if score > IMPOSSIBLE / 2:
-                        start, end = corpus.characters(n, first, last)
-                        text = corpus.examples[n].context[start:end]
-                        readings[n].answers.append(Answer(text, start, end, math.exp(score)))
+                readings[n] = Reading.of(corpus, n, zip(*found, strict=True), odds[row])
         return readings
 
     def best_answers(self, corpus: Corpus) -> dict[str, Answer]:
@@ -281,17 +270,6 @@ def _changed(search: Search, **asked: str | int | None) -> Search:
 def _check_text(name: str, text: object) -> None:
     if not isinstance(text, str):
         raise QAError(f"the {name} must be text, not {type(text).__name__}")
-
-
-def _placed(reading: Reading, passage: Passage) -> Reading:
-    """With its answers' offsets in the whole document, and that document's name and page."""
-    document, answers = passage.document, []
-    for answer in reading.answers:
-        if answer.text:
-            start, end = passage.in_document(answer.start, answer.end)
-            where = document.source or None, document.page_at(start)
-            answers.append(Answer(document.text[start:end], start, end, answer.score, *where))
-    return Reading(answers, reading.odds)
 
 
 def _holds(reading: Reading, answer: Answer) -> bool:

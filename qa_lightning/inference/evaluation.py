@@ -12,8 +12,8 @@ from qa_lightning.data.files.examples import Source, name_of
 from qa_lightning.data.notes import Notes
 from qa_lightning.data.summary import long_answers
 from qa_lightning.errors import QAError
-from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
+from qa_lightning.scoring.competition import Answer
 from qa_lightning.scoring.metrics import score
 from qa_lightning.scoring.unanswerable import Unanswerable, check_scorable, choose, notes_under
 

@@ -3,7 +3,7 @@
 import re
 
 from qa_lightning.documents.collection import Documents
-from qa_lightning.inference.answers import Answer
+from qa_lightning.scoring.competition import Answer
 
 # Not after an initial or a title, nor before a small letter.
 SENTENCE_END = re.compile(

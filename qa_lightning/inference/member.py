@@ -1,5 +1,7 @@
 """A saved model, its back end, and the word vectors that are available for it."""
 
+import hashlib
+import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.util import find_spec
@@ -9,7 +11,8 @@ from typing import Protocol
 import numpy as np
 
 from qa_lightning.batch import Batch
-from qa_lightning.data import public_sets
+from qa_lightning.cache import digest
+from qa_lightning.data.configured_files import usual_vector_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vectors.files import VectorFile
@@ -66,6 +69,25 @@ class Member:
         lookup = self.saved.vocabulary.look_up(corpus.words, self.vectors)
         return Questions(corpus, lookup, spelling=self.backend.reads_spelling)
 
+    def identity(self) -> object:
+        saved, code = self.saved, set()
+        if network := getattr(saved, "network", None):  # an ONNX model has none
+            modules = {inspect.getmodule(type(part)) for part in network.modules()}
+            code = {digest(Path(file)) for m in modules if (file := getattr(m, "__file__", None))}
+        weights = self.weights_identity()
+        model = weights if saved.path.is_file() else (saved.header, weights)
+        return model, self.lacks_vector_file, sorted(code)
+
+    def weights_identity(self) -> str:
+        """Changes when the model's file or weights do, but not when the package is upgraded."""
+        network = getattr(self.saved, "network", None)
+        if network is None or self.saved.path.is_file():
+            return digest(self.saved.path)
+        weights = hashlib.sha256()  # it is from the hub
+        for tensor in network.state_dict().values():
+            weights.update(tensor.numpy(force=True).tobytes())
+        return weights.hexdigest()
+
     def _find_vectors(self, offered: Path | None, only_there: bool) -> Vectors | None:
         """The file that the model was trained with, known by its hash. It is never downloaded."""
         if not (sha256 := self.saved.header["vectors_sha256"]):
@@ -78,11 +100,7 @@ class Member:
         return None if only_there else Vectors.from_cache(sha256)
 
     def _candidates(self, offered: Path | None, only_there: bool) -> Iterator[VectorFile]:
-        embedding = self.saved.config.embedding
-        usual, member = [Path(embedding.path)] if embedding.path else [], embedding.member
-        if embedding.name in public_sets.GLOVE:
-            usual = list(public_sets.glove_files(embedding.name))
-            member = public_sets.GLOVE[embedding.name][1]
+        usual, member = usual_vector_files(self.saved.config)
         if offered and offered.is_file():
             yield VectorFile(offered, member)
             if offered.suffix == ".zip":

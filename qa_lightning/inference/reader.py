@@ -11,10 +11,10 @@ from qa_lightning.data.notes import Kind, Notes, sentences
 from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import DataWarning
 from qa_lightning.inference import pipeline
-from qa_lightning.inference.answers import Answer
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.inference.inspection import Inspection
+from qa_lightning.scoring.competition import Answer
 from qa_lightning.scoring.metrics import MEANS
 from qa_lightning.shipped import builtin_for
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
+from qa_lightning import seams
 from qa_lightning.config import INCIDENTAL, PATHS, Config, differences, is_among
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import has_same_inputs, stored_config
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.training.teacher import teacher_fingerprint
 
 # `trainer` and `callbacks` hold the budget. The plug-ins' hashes have a check of their own.
 MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks", "plugin_hashes")
@@ -65,7 +65,7 @@ def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[
         )
     if not has_same_inputs(config, began["data"]):
         raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
-    if began.get("teacher") and began["teacher"] != teacher_fingerprint(config):
+    if began.get("teacher") and began["teacher"] != seams.load_teacher(config).fingerprint:
         raise QAError(
             f"loss.teacher: {config.loss['teacher']} has changed since {folder.path} was started; "
             "put it back, or start a new run with init_from="

@@ -8,6 +8,7 @@ from typing import Any
 
 from lightning import Callback
 
+from qa_lightning import seams
 from qa_lightning.config import Config
 from qa_lightning.data import public_sets
 from qa_lightning.data.configured_files import check_files
@@ -110,7 +111,10 @@ def _run_rank(
                 return
             if training["steps"] == step and folder.finished:  # no new step, so keep its origin
                 origin = {k: v for k, v in folder.result().items() if k in (*origin, "hardware")}
-            result = score_best(module, folder, run) | training | origin
+            scores, answered = score_best(module, folder)
+            result = scores | training | origin
+            if run is not None:
+                seams.log_panels(run, config, folder, result["scores"], answered)
             if training["steps"] == step:
                 begin()
             folder.write_result(result)

@@ -2,22 +2,17 @@
 
 import shlex
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.atomic import write_json
 from qa_lightning.config import Config
-from qa_lightning.data.configured_files import is_stock, names_of
-from qa_lightning.inference.engine import Engine
-from qa_lightning.inference.evaluation import evaluate
-from qa_lightning.reporting.analysis import Analysis
-from qa_lightning.reporting.kept_answers import evaluated_answers, write_run_spans
-from qa_lightning.reporting.wandb_panels import log_analysis, log_model
 from qa_lightning.scoring.metrics import describe, score
 from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.storage.run_spans import Answered, write_run_spans
 from qa_lightning.training.datamodule import SquadData
+from qa_lightning.training.evaluation import evaluate_alone
 from qa_lightning.training.module import QAModule
 
 if TYPE_CHECKING:
@@ -38,52 +33,35 @@ def introduce(config: Config, data: SquadData, folder: RunFolder, resuming: bool
     )
 
 
-def score_best(module: QAModule, folder: RunFolder, run: "Run | None") -> dict[str, Any]:
-    """The best checkpoint's scores: on dev if there is one, otherwise on the holdout."""
+def score_best(module: QAModule, folder: RunFolder) -> tuple[dict[str, Any], Answered]:
+    """The best checkpoint's result and answers: on dev if there is one, or else on the holdout."""
     config, data = module.config, module.data
-    best = checkpoint.read(folder.best)[checkpoint.KEY]["evaluation"]
-    examples, predictions = data.selection.answered_by(best["spans"].numpy())
+    contents = checkpoint.read(folder.best)
+    best, selection = contents[checkpoint.KEY]["evaluation"], data.evaluated[data.selection_name]
+    answers = selection.answers(best)
+    examples = [example for example in data.selection.examples if example.id in answers]
     if best["split"] == "dev" and len(examples) == len(data.selection):
         examples = data.selection.corpus.examples  # with those left out, which the scores count
-    answers = {best["split"]: (examples, predictions)}
-    placed = {best["split"]: evaluated_answers(data.selection, best)}  # with their offsets
-    unanswerable = choose(can_abstain=config.no_answer)
-    tests = _test_splits(data.files.get("test", []))
-    unscored = dict(tests)
-    if "dev" in data.files and "dev" not in answers:
-        unscored = {"dev": data.files["dev"][0]} | tests
-    if unscored:
+    answered: dict[str, Answered] = {best["split"]: (examples, answers)}
+    if data.scored_at_the_end:
         device = module.trainer.strategy.root_device
-        engine = Engine([folder.best], device=str(device))
-        for split, path in unscored.items():
-            found = evaluate(engine, path, config.data.columns, unanswerable)
-            answers[split] = found.corpus.examples, found.predictions
-            placed[split] = found.answers
-    scores = {split: score(*each, unanswerable) for split, each in answers.items()}
+        network = checkpoint.SavedModel.of(folder.best, contents).network.to(device)
+        for name, read in data.scored_at_the_end.items():
+            found = evaluate_alone(network, read, config, device)
+            answered[name] = read.questions.examples, read.answers(found.stored())
 
-    split = "dev" if "dev" in answers else "holdout"
-    write_json(folder.predictions, answers[split][1])
-    for test in tests:
-        folder.test_predictions(test).parent.mkdir(parents=True, exist_ok=True)
-        write_json(folder.test_predictions(test), answers[test][1])
-    write_run_spans(folder, *((answers[each][0], placed[each]) for each in (split, *tests)))
-    if run is not None:
-        public = is_stock(config, "dev" if split == "dev" else "train")
-        spans = {name: (answer.start, answer.end) for name, answer in placed[split].items()}
-        analysis = Analysis(*answers[split], unanswerable, spans)
-        with_text = public or config.logger.log_text
-        log_analysis(run, analysis, scores, best["split"], with_text=with_text)
-        if config.logger.log_model:
-            log_model(run, folder)
+    split, scores = "dev" if "dev" in answered else "holdout", {}
+    tests = [name for name in answered if name.startswith("test")]
+    for name, (examples, answers) in answered.items():
+        texts = {question: answer.text for question, answer in answers.items()}
+        scores[name] = score(examples, texts, choose(can_abstain=config.no_answer))
+        if name in (split, *tests):
+            path = folder.predictions if name == split else folder.test_predictions(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_json(path, texts)
+    write_run_spans(folder, *(answered[name] for name in (split, *tests)))
     headline = {key: scores[split][key] for key in ("exact_match", "f1")}
-    return headline | {"split": split, "scores": scores, "best_step": best["step"]}
-
-
-def _test_splits(files: list[Path]) -> dict[str, Path]:
-    """One file is the split `test`. Each of several is `test/NAME`."""
-    if len(files) == 1:
-        return {"test": files[0]}
-    return {f"test/{name}": file for name, file in zip(names_of(files), files, strict=True)}
+    return headline | {"split": split, "scores": scores, "best_step": best["step"]}, answered[split]
 
 
 def sum_up(config: Config, result: dict[str, Any], folder: RunFolder, run: "Run | None") -> None:

@@ -23,7 +23,8 @@ BYTES_PER_WEIGHT = 16  # in training: itself, its gradient and the optimizer's t
 
 def build_network(config: Config, table: Tensor, architecture: str = "") -> Network:
     """`table` holds the vocabulary's vectors, and `architecture` is a transformer's."""
-    own = {"architecture": architecture} if config.embedding.name == "transformer" else {}
+    needs = embeddings.find(config.embedding.name).needs
+    own = {"architecture": architecture} if needs == "transformer" else {}
     embedding = embeddings.build(_embedding_options(config) | own, table)
     encoder = encoders.build(
         config.encoder, embedding.output_size, config.hidden_size, config.dropout

@@ -1,12 +1,13 @@
 """What lets any embedding, encoder, decoder and loss work together."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from qa_lightning.batch import Batch, Tokens, Words
+from qa_lightning.config import listed
 from qa_lightning.model.pointers import Pointers
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class Embedding(nn.Module):
     """Built as `cls(table, **options)`, where `table`, (words, E), has the vocabulary's vectors."""
 
     output_size: int
+    # What its vocabulary is made from: a vector file or random vectors, or else the transformer
+    # that its key `model` names, either whole or only its table of subwords.
+    needs: Literal["vectors", "transformer", "subword_table"] = "vectors"
     reads_spelling = False  # whether it needs `Words.traits`
     table: Tensor
 
@@ -99,12 +103,23 @@ class QuestionDecoder(nn.Module):
         raise NotImplementedError
 
 
+class NeededTeacher(NamedTuple):
+    runs: list[str]  # several are an ensemble
+    int8: bool = False
+    wrong_paragraphs: bool = True  # whether it reads those of `data.distractors` too
+
+
 class Loss(nn.Module):
     """Built as `cls(**options)`, for training only.
 
     It follows the network to its device, but is neither trained nor saved. So it can hold a frozen
     teacher, and a saved model answers without it.
     """
+
+    @classmethod
+    def needs_teacher(cls, options: Mapping[str, Any]) -> NeededTeacher | None:
+        """The model whose likeliest spans `prepare` is to find in `questions.taught`."""
+        return NeededTeacher(listed(options["teacher"])) if options.get("teacher") else None
 
     def prepare(self, questions: "Questions") -> None:
         """Called once, with the training questions that `Batch.examples` indexes."""

@@ -11,7 +11,14 @@ import msgspec
 from torch import nn
 
 from qa_lightning.errors import QAError
-from qa_lightning.model.contracts import Decoder, Embedding, Encoder, Loss, QuestionDecoder
+from qa_lightning.model.contracts import (
+    Decoder,
+    Embedding,
+    Encoder,
+    Loss,
+    NeededTeacher,
+    QuestionDecoder,
+)
 
 Part = TypeVar("Part", bound=nn.Module)
 
@@ -116,3 +123,8 @@ register_embedding = embeddings.register
 register_encoder = encoders.register
 register_decoder = decoders.register
 register_loss = losses.register
+
+
+def needed_teacher(loss: Mapping[str, Any]) -> NeededTeacher | None:
+    """From the config's `loss` group."""
+    return losses.find(loss["name"]).needs_teacher(losses.options(loss))

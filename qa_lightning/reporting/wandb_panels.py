@@ -3,16 +3,20 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qa_lightning.config import Config
 from qa_lightning.data import splits
+from qa_lightning.data.configured_files import is_stock
 from qa_lightning.reporting.analysis import Analysis, Group
+from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.storage.run_spans import Answered
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -27,27 +31,28 @@ TABLES = {
 }
 
 
-def log_analysis(
-    run: "Run",
-    analysis: Analysis,
-    scores: Mapping[str, Mapping[str, float]],
-    selected_on: str,
-    *,
-    with_text: bool,
+def log_run(
+    run: "Run", config: Config, folder: RunFolder, scores: dict[str, Any], answered: Answered
 ) -> None:
-    """Without `with_text`, W&B gets only numbers and the fixed names of their groups."""
-    if with_text:
+    """Of a user's own data, W&B gets only numbers and their groups' names, unless `log_text`."""
+    examples, answers = answered
+    texts = {name: answer.text for name, answer in answers.items()}
+    spans = {name: (answer.start, answer.end) for name, answer in answers.items()}
+    analysis = Analysis(examples, texts, choose(can_abstain=config.no_answer), spans)
+    if config.logger.log_text or is_stock(config, "dev" if "dev" in scores else "train"):
         _log_table(run, "predictions", _sample_predictions(analysis))
     _log_table(run, "by_question_type", analysis.by_question_type())
     _log_table(run, "by_answer_length", analysis.by_answer_length())
     _log_table(run, "error_classes", analysis.class_counts().items())
-    summary = {f"best/{key}": scores[selected_on][key] for key in ("exact_match", "f1")}
+    summary = {f"best/{key}": scores[config.data.selection][key] for key in ("exact_match", "f1")}
     for split, found in scores.items():
         name = without_folders(split).replace(".", "_")  # a test split may be named after its file
         summary |= {f"final/{name}_{key}": found[key] for key in ("exact_match", "f1")}
     summary |= {f"f1_by_question_type/{g.name}": g.f1 for g in analysis.by_question_type()}
     summary |= {f"f1_by_answer_length/{g.name}": g.f1 for g in analysis.by_answer_length()}
     run.summary.update(summary)
+    if config.logger.log_model:
+        _log_model(run, folder)
 
 
 def _sample_predictions(analysis: Analysis) -> list[list[Any]]:
@@ -71,7 +76,7 @@ def _log_table(run: "Run", name: str, rows: Iterable[Sequence[Any]]) -> None:
     run.summary[name] = table
 
 
-def log_model(run: "Run", folder: RunFolder) -> None:
+def _log_model(run: "Run", folder: RunFolder) -> None:
     """The best checkpoint as an export, since the checkpoint itself names the user's files."""
     import wandb
 

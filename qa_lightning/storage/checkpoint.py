@@ -18,6 +18,7 @@ from qa_lightning.limits import UNPACKED_MB
 from qa_lightning.machine import survive_fork
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
+from qa_lightning.model.registry import embeddings
 from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
 from qa_lightning.storage.migrations import upgrade_checkpoint
@@ -51,7 +52,7 @@ def read(path: Path) -> dict[str, Any]:
     check_versions(path, contents[KEY])
     try:
         upgrade_checkpoint(contents[KEY], contents)
-    except (LookupError, TypeError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise QAError(f"{path}: damaged model: no {one_line(error)}") from error
     return contents
 
@@ -107,6 +108,11 @@ class SavedModel(StoredModel):
             if len(table) != len(vocabulary.words) + 1:
                 raise ValueError("its vocabulary and its vectors differ in number")
             check_unchanged(config, path.parent.parent, NETWORK)
+            needs = embeddings.find(config.embedding.name).needs
+            if bool(vocabulary.subwords) != (needs == "transformer"):
+                raise ValueError("its subwords do not suit its embedding")
+            if bool(vocabulary.subword_table) != (needs == "subword_table"):
+                raise ValueError("its table of subwords does not suit its embedding")
             network = restore_network(config, table, weights, vocabulary.architecture)
         except QAError as error:
             raise QAError(f"{path}: {error}") from error

@@ -12,7 +12,7 @@ from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
-from qa_lightning.storage.migrations import stored_config
+from qa_lightning.storage.migrations import stored_config, upgrade_header
 
 FORMAT_VERSION = 2
 KEY = "qa_lightning"
@@ -56,19 +56,14 @@ def parse(header: dict[str, Any], width: int) -> tuple[Config, Vocabulary]:
     config = stored_config(header["config"])
     if not isinstance(header["vectors_sha256"], str | None):
         raise ValueError("the hash of its vector file is not text")
-    subwords = msgspec.convert(header.get("pieces"), Subwords | None)
-    is_transformer = config.embedding.name == "transformer"
-    if bool(subwords) != is_transformer or (subwords and not subwords.fit):
+    header = upgrade_header(header, config)
+    subwords = msgspec.convert(header["pieces"], Subwords | None)
+    if subwords and not subwords.fit:
         raise ValueError("its subwords do not suit its embedding")
-    table = msgspec.convert(header.get("subword_table"), SubwordTable | None)
-    if bool(table) != (config.embedding.name == "subwords"):
-        raise ValueError("its table of subwords does not suit its embedding")
-    if table:
+    if table := msgspec.convert(header["subword_table"], SubwordTable | None):
         table.check(width)
     words, pruned = split_words(header["words"]), split_words(header["pruned"])
-    # Where it was not recorded, any word may be the user's.
-    unrecorded = 0 if config.data.train or config.init_from else None
-    first_own = msgspec.convert(header.get("first_own", unrecorded), int | None)
+    first_own = msgspec.convert(header["first_own"], int | None)
     version = header["tokenizer"]["version"]
     return config, Vocabulary(words, pruned, width, version, subwords, first_own, table)
 

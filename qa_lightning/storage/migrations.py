@@ -1,14 +1,18 @@
 """All that is needed only to open the files of earlier releases. It imports no torch."""
 
 import copy
-from collections.abc import Callable, Mapping
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from qa_lightning.cache import digest, digest_of
-from qa_lightning.config import Config
+from qa_lightning.config import Config, flatten
 from qa_lightning.data.configured_files import fingerprint
+from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.files import VectorFile
 from qa_lightning.data.vectors.table import identity, remembered_hash
+from qa_lightning.errors import QAError
 
 # A part gained an option. A stored config that lacks it gets the value that describes the part
 # as it was, whatever the default is now.
@@ -21,7 +25,11 @@ RENAMED_KEYS: dict[str, str | None] = {}
 
 def stored_config(stored: Mapping[str, Any]) -> Config:
     """The config in a run folder or model of any release. Only the user names plug-ins to run."""
-    values: dict[str, Any] = copy.deepcopy(dict(stored)) | {"plugins": []}
+    return Config.parse(upgraded_config(stored) | {"plugins": []})
+
+
+def upgraded_config(stored: Mapping[str, Any]) -> dict[str, Any]:
+    values = copy.deepcopy(dict(stored))
     for old, new in RENAMED_KEYS.items():
         section, name = _section_of(old, values)
         if name in section:
@@ -29,12 +37,12 @@ def stored_config(stored: Mapping[str, Any]) -> Config:
             if new:
                 section, name = _section_of(new, values)
                 section[name] = value
-    config = Config.parse(values)
+    flat = flatten(values)
     for (group, part), added in ADDED_OPTIONS.items():
-        if config.part(group) == part and group not in config.plugin_hashes:
-            options = config.options(group)
-            options |= added | options
-    return config
+        is_stock_part = flat.get(group) == part and f"plugin_hashes.{group}" not in flat
+        if is_stock_part and isinstance(values[group], dict):
+            values[group] |= added | values[group]
+    return values
 
 
 def _section_of(key: str, values: dict[str, Any]) -> tuple[dict[str, Any], str]:
@@ -43,11 +51,40 @@ def _section_of(key: str, values: dict[str, Any]) -> tuple[dict[str, Any], str]:
     return section if isinstance(section, dict) else {}, name
 
 
+def upgrade_header(header: dict[str, Any], config: Config) -> dict[str, Any]:
+    """Where the first of the user's own words was not recorded, any word may be theirs."""
+    first_own = 0 if config.data.train or config.init_from else None
+    return {"first_own": first_own, "pieces": None, "subword_table": None} | header
+
+
 def upgrade_checkpoint(header: dict[str, Any], contents: dict[str, Any]) -> None:
-    """Format 1 kept its position in the epoch only among Lightning's counters."""
-    if header["format_version"] == 1 and "optimizer_states" in contents:
+    """Adds the parts of the evaluation and of the training state that were not always stored."""
+    if (evaluation := header.get("evaluation")) and "probabilities" not in evaluation:
+        evaluation["probabilities"] = evaluation["spans"][:, 0] * math.nan
+    if "optimizer_states" not in contents:
+        return
+    training = header["training"]
+    training |= {"average": [], "plateau": {}, "scores": {}, "teacher": None} | training
+    if header["format_version"] == 1:  # its position was only among Lightning's counters
         done = contents["loops"]["fit_loop"]["epoch_loop.batch_progress"]["current"]["ready"]
-        header["training"]["position"] = [contents["epoch"], done]
+        training["position"] = [contents["epoch"], done]
+    if monitor := contents["callbacks"].get("Monitor"):
+        sums, batches, *_ = monitor["window"]
+        monitor |= {"steps": batches, "terms": {}, "epoch": [sums.new_zeros(()), 0]} | monitor
+
+
+def question_named_by_row(name: str, answer: str, examples: Sequence[Example]) -> str | None:
+    """In predictions, the Nth question was once named `question-N` if it had no id."""
+    if not (found := re.fullmatch(r"question-([1-9]\d{0,8})", name)):
+        return None
+    for example in examples[int(found[1]) - 1 : int(found[1])]:
+        if not example.place or answer not in example.context:
+            raise QAError(
+                f"{name!r}: it names a question by its row, and the rows have changed since; "
+                "answer the questions again"
+            )
+        return example.id
+    return None
 
 
 def upgrade_run_info(info: dict[str, Any], has_best: bool, result: Callable[[], Any]) -> None:

@@ -19,8 +19,7 @@ TRAINING = ("train/loss", "train/lr", "train/grad_norm", "train/examples_per_sec
 
 
 def build_callbacks(config: Config) -> list[Callback]:
-    data, built = config.data, []
-    split = "holdout" if data.holdout or (data.train and not data.dev) else "dev"
+    split, built = config.data.selection, []
     logged = [*(f"{name}/{key}" for name in (split, "train_sample") for key in SCORES), *TRAINING]
     for name, given in config.callbacks.items():
         if name not in STOCK:

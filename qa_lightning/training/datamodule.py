@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from lightning import LightningDataModule
 
+from qa_lightning import seams
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data import splits
@@ -32,9 +33,6 @@ from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 from qa_lightning.training.evaluation import AsRead
-from qa_lightning.training.teacher import consult, teacher_fingerprint
-
-OWN_DATA_HOLDOUT = 0.1
 
 
 class Loader:
@@ -66,22 +64,26 @@ class SquadData(LightningDataModule):
     """
 
     def __init__(
-        self, config: Config, window: int, spelling: bool = False, base: Vocabulary | None = None
+        self,
+        config: Config,
+        window: int,
+        spelling: bool = False,
+        base: Vocabulary | None = None,
+        teacher: "seams.Teacher | None" = None,
     ) -> None:
         super().__init__()
         self.config, data = config, config.data
         self.resume_at = (0, 0)  # an epoch, and how many of its batches a checkpoint had done
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
-        self.teacher_fingerprint = teacher_fingerprint(config)
-        self._has_teacher = self.teacher_fingerprint is not None
+        self.teacher_fingerprint = teacher.fingerprint if teacher else None
+        self._has_teacher = teacher is not None
         corpora = {split: self._read(split, base) for split in self.files}
         read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)
         self.fields = {path: each.fields for path, each in read}
 
         corpus = joined(corpora["train"])
-        holdout = data.holdout or (0 if "dev" in corpora else OWN_DATA_HOLDOUT)
-        train, labelled, selection = self._divide(corpus, holdout, window)
+        train, labelled, selection = self._divide(corpus, data.held_out, window)
 
         vectors = read_vectors(config)
         self.vectors_sha256 = vectors.sha256 if vectors else None
@@ -100,7 +102,7 @@ class SquadData(LightningDataModule):
         lookup = self.vocabulary.look_up(corpus.words, vectors)
         questions = partial(Questions, spelling=spelling)
         self.train = questions(corpus, lookup, train)
-        self._extend_training(window)
+        self._extend_training(window, teacher)
         self.train_questions = int((~self.train.distracted).sum())
         self.train.crop(window, config.seed)
         self.weights = self._weights([len(each.examples) for each in corpora["train"]])
@@ -108,9 +110,9 @@ class SquadData(LightningDataModule):
         if not len(scored):
             raise QAError(f"data.fraction={data.fraction}: leaves no question that has an answer")
         self.train_sample = questions(corpus, lookup, splits.sample(scored, data.train_sample))
-        self.selection_name = "holdout" if holdout else "dev"
-        if not holdout:
-            (corpus,) = corpora["dev"]
+        self.selection_name = data.selection
+        if not data.held_out:
+            (corpus,) = corpora.pop("dev")
             selection = self._scored(corpus)
             lookup = self.vocabulary.look_up(corpus.words, vectors)
         self.selection = questions(corpus, lookup, selection)
@@ -118,8 +120,20 @@ class SquadData(LightningDataModule):
             each: AsRead.of(each, config.window, self.vocabulary, vectors)
             for each in (self.selection, self.train_sample)
         }
+        self.scored_at_the_end: dict[str, AsRead] = {}
+        for split, corpus in self._other_splits(corpora):
+            whole = questions(corpus, self.vocabulary.look_up(corpus.words, vectors))
+            self.scored_at_the_end[split] = AsRead.of(
+                whole, config.window, self.vocabulary, vectors
+            )
         if not self.vocabulary.subwords:
             self.notes += coverage_warning(*self.train.unknown_tokens())
+
+    def _other_splits(self, corpora: dict[str, list[Corpus]]) -> list[tuple[str, Corpus]]:
+        """The dev set if it picks no checkpoint, and `test` or, of several, each `test/NAME`."""
+        names = [f"test/{name}" for name in names_of(self.files.get("test", []))]
+        tests = zip(["test"] if len(names) == 1 else names, corpora.get("test", []), strict=True)
+        return [*(("dev", corpus) for corpus in corpora.get("dev", [])), *tests]
 
     def _divide(
         self, corpus: Corpus, holdout: float, window: int
@@ -138,16 +152,16 @@ class SquadData(LightningDataModule):
         count = math.ceil(self.config.data.fraction * len(train))
         return splits.sample(train, count), labelled, held_out
 
-    def _extend_training(self, window: int) -> None:
+    def _extend_training(self, window: int, teacher: "seams.Teacher | None") -> None:
         """Add the wrong paragraphs, and then what a teacher makes of every example."""
         train = self.train
         if count := math.ceil(self.config.data.distractors):
             pairs = find_distractors(train.corpus, train.indices, count)
             train.add_distractors(with_unrelated(train.corpus, pairs, self.config.data.unrelated))
             self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
-        if not self._has_teacher:
+        if not teacher:
             return
-        train.learn_from(consult(self.config, train), window, self.config.no_answer)
+        train.learn_from(teacher.consult(train), window, self.config.no_answer)
         if count := sum(map(_is_unlabelled, compress(train.examples, ~train.distracted))):
             self.notes.append(f"unlabelled questions, trained on the teacher's answers: {count:,}")
 
@@ -221,7 +235,11 @@ class SquadData(LightningDataModule):
     @property
     def evaluated(self) -> dict[str, AsRead]:
         """Under Lightning's `overfit_batches`, the training sample is the batches being fitted."""
-        sample = AsRead.whole(self.train) if self._overfitting else self._as_read[self.train_sample]
+        sample = (
+            AsRead(self.train, self.train)
+            if self._overfitting
+            else self._as_read[self.train_sample]
+        )
         return {self.selection_name: self._as_read[self.selection], "train_sample": sample}
 
     def _training_order(self) -> TrainingBatches:

@@ -1,9 +1,9 @@
 """The torchmetrics `Metric` through which a network is scored while it trains."""
 
-import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
+from qa_lightning import seams
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data.batching import evaluation_batches
@@ -18,17 +19,15 @@ from qa_lightning.data.dataset import Questions
 from qa_lightning.data.text.tokenizer import covering_tokens
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.documents.long_texts import Parts
-from qa_lightning.documents.passages import Passage
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
-from qa_lightning.scoring.abstaining import Rule, whereabouts
+from qa_lightning.scoring.abstaining import Rule
+from qa_lightning.scoring.competition import Answer, Reading, compete
 from qa_lightning.scoring.metrics import MEANS, score
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.scoring.steps import NO_SPAN
 from qa_lightning.scoring.unanswerable import choose
 
-Span = tuple[int, int]  # a first and a last token
 NOT_ASKED = (-1, -1)  # the span of a question in a batch that the Trainer's limits left out
 
 
@@ -37,38 +36,35 @@ class AsRead:
     """Questions, and the rows that the network reads for them, as `qa evaluate` would."""
 
     questions: Questions
-    parts: Parts
     rows: Questions
+    parts: "seams.Parts | None" = None  # if some contexts are read as their best passages
 
     @classmethod
     def of(
         cls, questions: Questions, window: int, vocabulary: Vocabulary, vectors: Vectors | None
     ) -> "AsRead":
-        tokenizers = vocabulary.tokenizer, vocabulary.subwords
-        parts = Parts.of(questions.corpus, questions.indices, window, *tokenizers)
-        if parts.corpus is questions.corpus:
-            return cls.whole(questions)
+        if not (parts := seams.passages_of(questions, window, vocabulary)):
+            return cls(questions, questions)
         lookup = vocabulary.look_up(parts.corpus.words, vectors)
-        return cls(questions, parts, Questions(parts.corpus, lookup, spelling=questions.spelling))
+        return cls(questions, Questions(parts.corpus, lookup, spelling=questions.spelling), parts)
 
-    @classmethod
-    def whole(cls, questions: Questions) -> "AsRead":
-        return cls(questions, Parts(questions.corpus, [()] * len(questions)), questions)
+    def by_question(self, rows: Sequence[Reading]) -> Iterable[tuple[list[Reading], list[float]]]:
+        return self.parts.by_question(rows) if self.parts else (([row], [0.0]) for row in rows)
 
-    def in_context(self, question: int, row: int, passage: Passage, span: Span) -> Span:
-        """From tokens of a row's passage to tokens of its question's whole context."""
-        start, end = self.rows.corpus.characters(row, *span)
+    def in_tokens(self, question: int, answer: Answer) -> tuple[int, int]:
         first, length = self.questions.context[question]
         offsets = self.questions.corpus.offsets[first : first + length]
-        return covering_tokens(offsets, *passage.in_document(start, end))
+        return covering_tokens(offsets, answer.start, answer.end) if answer.text else NO_SPAN
 
-
-class Found(NamedTuple):
-    """The best span of one row."""
-
-    span: Span
-    given: float  # its log-probability, given that the row holds an answer
-    odds: float | None
+    def answers(self, evaluation: Mapping[str, Any]) -> dict[str, Answer]:
+        """By id, from an evaluation of these questions."""
+        corpus, answers = self.questions.corpus, {}
+        columns = self.questions.indices, evaluation["spans"], evaluation["probabilities"]
+        for i, span, probability in zip(*(each.tolist() for each in columns), strict=True):
+            if tuple(span) != NOT_ASKED:
+                example, (start, end) = corpus.examples[i], corpus.characters(i, *span)
+                answers[example.id] = Answer(example.context[start:end], start, end, probability)
+        return answers
 
 
 @dataclass
@@ -111,42 +107,27 @@ class SquadMetric(Metric):
     def compute(self) -> Evaluation:
         questions, rows = self.read.questions, self.read.rows
         answers, figures = (dim_zero_cat(x).numpy(force=True) for x in (self.answers, self.figures))
-        found = {
-            row: Found((first, last), given, odds if self.config.no_answer else None)
-            for (row, first, last), (given, odds, _) in zip(
-                answers.tolist(), figures.tolist(), strict=True
-            )
-        }
-        spans, probabilities = self._answers(found)
+        readings = [Reading([], None)] * len(rows)
+        for (row, *span), (given, odds, _) in zip(answers.tolist(), figures.tolist(), strict=True):
+            odds = odds if self.config.no_answer else None
+            readings[row] = Reading.of(rows.corpus, rows.indices[row], [(*span, given)], odds)
+        positions, once = np.unique(answers[:, 0], return_index=True)
+        spans, probabilities = self._best(readings, complete=len(positions) == rows.usable.sum())
         scored = score(*questions.answered_by(spans), choose(can_abstain=self.config.no_answer))
         scores = {key: scored[key] for key in MEANS if key in scored}
-        positions, once = np.unique(answers[:, 0], return_index=True)
         has_loss = (rows.answer[positions, 0] >= 0) | ~rows.answerable[positions]
         if has_loss.any():
             scores["loss"] = float(figures[once, 2][has_loss].mean(dtype=np.float64))
         return Evaluation(spans, probabilities, scores)
 
-    def _answers(self, found: dict[int, Found]) -> tuple[np.ndarray, np.ndarray]:
-        """Each question's span and its probability. The rows of a long context compete."""
-        count, complete = len(self.read.questions), len(found) == self.read.rows.usable.sum()
-        spans = np.tile(NO_SPAN if complete else NOT_ASKED, (count, 1))
-        probabilities = np.zeros(count, np.float32)
-        for question, (rows, passages, priors) in enumerate(self.read.parts):
-            if not any(row in found for row in rows):
-                continue
-            read = [found.get(row, Found(NO_SPAN, -math.inf, None)) for row in rows]
-            holding, none = whereabouts([each.odds for each in read], priors)
-            scores = [
-                0 if passages and each.span == NO_SPAN else here * math.exp(each.given)
-                for each, here in zip(read, holding, strict=True)
-            ]
-            best = scores.index(max(scores))
-            span, probability = read[best].span, scores[best]
-            if self.rule.abstains(probability, none):
-                span, probability = NO_SPAN, none
-            elif passages and span != NO_SPAN:
-                span = self.read.in_context(question, rows[best], passages[best], span)
-            spans[question], probabilities[question] = span, probability
+    def _best(self, readings: list[Reading], complete: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each question's span and its probability."""
+        count = len(self.read.questions)
+        spans, probabilities = np.tile(NOT_ASKED, (count, 1)), np.zeros(count, np.float32)
+        for n, (found, priors) in enumerate(self.read.by_question(readings)):
+            if complete or any(each.answers for each in found):
+                best = compete(found, priors, None, self.rule)[0]
+                spans[n], probabilities[n] = self.read.in_tokens(n, best), best.score
         return spans, probabilities
 
 

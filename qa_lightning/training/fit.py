@@ -12,6 +12,7 @@ from lightning.pytorch.callbacks import EarlyStopping, ProgressBar, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from qa_lightning import seams
 from qa_lightning.config import BUDGET, Config
 from qa_lightning.data.configured_files import vector_file
 from qa_lightning.errors import QAError, one_line
@@ -35,11 +36,11 @@ def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
     shape = outline(config)
     spelling = shape.embedding.reads_spelling
     vocabulary, taken = (base.vocabulary, base.network.state_dict()) if base else (None, {})
-    if not base and config.embedding.name == "transformer":
+    if not base and shape.embedding.needs == "transformer":
         vocabulary, taken = hub.as_embedding(config)
-    elif not base and config.embedding.name == "subwords":
+    elif not base and shape.embedding.needs == "subword_table":
         vocabulary = hub.as_subword_table(config)
-    data = SquadData(config, shape.window, spelling, vocabulary)
+    data = SquadData(config, shape.window, spelling, vocabulary, seams.load_teacher(config))
     if base:
         source, began = vector_file(config), base.header["vectors_sha256"]
         if not (is_same_vector_file(source, began) if source else began is None):

@@ -15,6 +15,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.model.network import Network
 from qa_lightning.model.objective import Objective
 from qa_lightning.storage import checkpoint
+from qa_lightning.storage.migrations import upgrade_checkpoint
 from qa_lightning.training.averaging import Average
 from qa_lightning.training.datamodule import SquadData
 from qa_lightning.training.evaluation import SquadMetric
@@ -167,7 +168,10 @@ class QAModule(LightningModule):
             header["training"] |= state | self.after_evaluation()
 
     def on_load_checkpoint(self, contents: dict[str, Any]) -> None:
+        if "optimizer_states" not in contents:
+            return
+        upgrade_checkpoint(contents[checkpoint.KEY], contents)  # a user's Trainer reads it itself
         state = contents[checkpoint.KEY]["training"]
-        self.average.weights = state.get("average", [])
-        self.plateau, self.scores = Plateau(**state.get("plateau", {})), state.get("scores", {})
-        self.position = self.data.resume_at = tuple(state.get("position", (0, 0)))
+        self.average.weights, self.scores = state["average"], state["scores"]
+        self.plateau = Plateau(**state["plateau"])
+        self.position = self.data.resume_at = tuple(state["position"])

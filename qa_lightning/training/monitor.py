@@ -52,9 +52,9 @@ class Monitor(Callback):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.train_seconds = state["train_seconds"]
         self._sums, self._batches, self._examples, self._began = state["window"]
-        self._steps = state.get("steps", self._batches)  # earlier releases stored none of these
-        self._terms = dict(state.get("terms", {}))
-        self._epoch_sum, self._epoch_batches = state.get("epoch", (torch.zeros(()), 0))
+        self._steps = state["steps"]
+        self._terms = dict(state["terms"])
+        self._epoch_sum, self._epoch_batches = state["epoch"]
 
     def on_train_start(self, trainer: Trainer, module: "QAModule") -> None:
         self._clock = time.perf_counter()

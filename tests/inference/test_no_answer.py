@@ -16,10 +16,10 @@ from qa_lightning import QAError, Reader
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.distractors import find_distractors, with_unrelated
 from qa_lightning.data.files.examples import Example, read_examples
-from qa_lightning.inference.answers import Answer, Reading, compete
 from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.thresholds import threshold_table
 from qa_lightning.scoring.abstaining import Rule
+from qa_lightning.scoring.competition import Answer, Reading, compete
 from qa_lightning.training.fit import prepare
 from tests.support import (
     CONTEXT,

@@ -13,8 +13,8 @@ import pytest
 from qa_lightning import Answer, QAError, Reader
 from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference import engine
-from qa_lightning.inference.answers import Reading, compete
 from qa_lightning.scoring.abstaining import Rule
+from qa_lightning.scoring.competition import Reading, compete
 from qa_lightning.storage import checkpoint
 from tests.support import (
     CONTEXT,

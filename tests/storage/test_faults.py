@@ -206,7 +206,7 @@ main(["report", {str(run)!r}, {str(other_run)!r}])
 def test_sizes_that_cannot_work_name_their_argument(run, monkeypatch):
     reader = Reader.load(run, max_tokens=100_000)
     assert is_span_of(CONTEXT, reader.answer(QUESTION, CONTEXT))
-    monkeypatch.setattr("qa_lightning.documents.long_texts.LONG", 10**6)  # as with a huge window
+    monkeypatch.setattr("qa_lightning.windows.LONG", 10**6)  # as with a huge window
     with pytest.raises(QAError, match=r"^max_tokens=100000: too many spans"):
         reader.answer(QUESTION, "fox " * 8000)
     for top in (1.5, "3", True, 0):

@@ -9,9 +9,9 @@ import torch
 
 from qa_lightning import Reader
 from qa_lightning.data.files.examples import read_examples
+from qa_lightning.inference import teacher
 from qa_lightning.inference.engine import Engine
 from qa_lightning.storage import checkpoint
-from qa_lightning.training import teacher
 from qa_lightning.training.contract_checks import CHECKS, failure
 from qa_lightning.training.fit import prepare
 from tests.support import (
@@ -97,7 +97,7 @@ def test_unlabelled_questions_about_the_holdout_are_not_trained_on(sample, run):
 def test_the_teacher_reads_each_question_once_and_goes_on_after_a_stop(
     sample, run, other_run, read, monkeypatch
 ):
-    whole, reading = teacher._Teacher.read, []
+    whole, reading = teacher.Teacher.read, []
 
     def stopping(*arguments):
         if reading:
@@ -105,7 +105,7 @@ def test_the_teacher_reads_each_question_once_and_goes_on_after_a_stop(
         reading.append(whole(*arguments))
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(teacher._Teacher, "read", stopping)
+        patch.setattr(teacher.Teacher, "read", stopping)
         prepared(sample, run)
     count = len(prepared(sample, run).data.train)
     assert len(read) > 1 and sum(read) == count

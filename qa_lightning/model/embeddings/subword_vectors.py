@@ -13,6 +13,8 @@ class SubwordVectors(WordVectors):
     The constructor repeats its parent's arguments because they define the config keys.
     """
 
+    needs = "subword_table"
+
     def __init__(
         self,
         table: Tensor,

@@ -24,6 +24,8 @@ class Transformer(Embedding):
     option, and is empty when the network is built only to check its options.
     """
 
+    needs = "transformer"
+
     def __init__(
         self,
         table: Tensor,

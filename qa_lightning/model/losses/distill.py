@@ -1,6 +1,7 @@
 """The distillation of Hinton, Vinyals and Dean (2015): https://arxiv.org/abs/1503.02531"""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import torch
 from msgspec import Meta
@@ -8,8 +9,10 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from qa_lightning.batch import Batch
+from qa_lightning.config import listed
 from qa_lightning.data.dataset import Questions
 from qa_lightning.model import Loss, register_loss
+from qa_lightning.model.contracts import NeededTeacher
 from qa_lightning.model.pointers import Pointers
 
 Named = Annotated[str, Meta(min_length=1)]
@@ -17,11 +20,7 @@ Named = Annotated[str, Meta(min_length=1)]
 
 @register_loss("distill")
 class Distill(Loss):
-    """(1 − w) · the gold answer's loss + w · T² · the cross-entropy with the teacher, at T.
-
-    Training reads `teacher`, `int8` and `wrong_paragraphs`, and puts what the teacher says into
-    `questions.taught`.
-    """
+    """(1 − w) · the gold answer's loss + w · T² · the cross-entropy with the teacher, at T."""
 
     spans: Tensor  # (N, K, 2)
     targets: Tensor  # (N, K) the teacher's probabilities at T; zeros if it has no span
@@ -38,6 +37,11 @@ class Distill(Loss):
     ) -> None:
         super().__init__()
         self.T, self.w = temperature, weight
+
+    @classmethod
+    def needs_teacher(cls, options: Mapping[str, Any]) -> NeededTeacher:
+        how = {key: options[key] for key in ("int8", "wrong_paragraphs") if key in options}
+        return NeededTeacher(listed(options["teacher"]), **how)
 
     def prepare(self, questions: Questions) -> None:
         assert questions.taught

@@ -15,12 +15,12 @@ import torch
 from tqdm import tqdm
 
 from qa_lightning.cache import derived, digest_of, tidy
-from qa_lightning.config import Config, listed
+from qa_lightning.config import Config
 from qa_lightning.data.dataset import Questions, Taught
 from qa_lightning.data.text.tokenizer import covering_tokens
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
-from qa_lightning.inference.identity import identity, weights_identity
+from qa_lightning.model.contracts import NeededTeacher
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.training.ranks import rank
 
@@ -30,53 +30,42 @@ FEWEST, MOST = 64, 512  # questions in an entry of the cache, which is all that 
 Pair = tuple[str, str]  # a question and a context
 
 
-def consult(config: Config, questions: Questions) -> Taught:
-    """The spans are counted in the tokens of the whole contexts, so call it before cropping."""
-    teacher, pairs = _Teacher(config), questions.pairs
-    wanted = ~questions.distracted | config.loss.get("wrong_paragraphs", True)
-    characters, log_p, none = _nothing_said(len(pairs))
-    shown = {"unit": " questions", "file": sys.stderr, "disable": rank() > 0, "smoothing": 0.05}
-    seconds = 1 if sys.stderr.isatty() else 60
-    total = int(wanted.sum())
-    with tqdm(total=total, desc="The teacher reads", mininterval=seconds, **shown) as bar:
-        for group in _groups(questions, np.flatnonzero(wanted).tolist()):
-            asked = [pairs[n] for n in group]
-            entry = f"teachers/{digest_of(CACHE_VERSION, teacher.name, SPANS, asked)}.npz"
-            # An entry holds only numbers, so it may outlast the files that it was made from.
-            with derived(entry, partial(teacher.read, asked), [], one_of_many=True) as file:
-                characters[group], log_p[group], none[group] = np.load(file).values()
-            bar.update(len(group))
-    tidy()
-    return _in_tokens(questions, characters, log_p, none)
+class Teacher:
+    def __init__(self, needed: NeededTeacher, config: Config) -> None:
+        self.needed, self.device = needed, "cpu" if needed.int8 else _device(config)
+        self.in_bf16 = config.trainer["precision"] == "bf16-mixed" and not needed.int8
+        try:
+            self.as_named = Engine(needed.runs, device=self.device)
+        except QAError as error:
+            raise QAError(f"loss.teacher: {error}") from error
+        # It changes when the teacher is replaced or trained further.
+        self.fingerprint = digest_of(*(each.weights_identity() for each in self.as_named.members))
 
-
-def teacher_fingerprint(config: Config) -> str | None:
-    """Changes when the teacher is replaced or trained further. None for a run without one."""
-    return weights_identity(_load(config, "cpu")) if config.loss.get("teacher") else None
-
-
-def _load(config: Config, device: str) -> Engine:
-    try:
-        return Engine(listed(config.loss["teacher"]), device=device)
-    except QAError as error:
-        raise QAError(f"loss.teacher: {error}") from error
-
-
-class _Teacher:
-    def __init__(self, config: Config) -> None:
-        self.runs, self.in_int8 = listed(config.loss["teacher"]), config.loss.get("int8", False)
-        self.device = "cpu" if self.in_int8 else _device(config)
-        self.in_bf16 = config.trainer["precision"] == "bf16-mixed" and not self.in_int8
-        self.as_named = _load(config, self.device)
-        self.name = identity(self.as_named), self.in_bf16, self.in_int8
+    def consult(self, questions: Questions) -> Taught:
+        """The spans are counted in the tokens of the whole contexts, so call it before cropping."""
+        name, pairs = (self.as_named.identity(), self.in_bf16, self.needed.int8), questions.pairs
+        wanted = np.flatnonzero(~questions.distracted | self.needed.wrong_paragraphs).tolist()
+        characters, log_p, none = _nothing_said(len(pairs))
+        shown = {"unit": " questions", "file": sys.stderr, "disable": rank() > 0, "smoothing": 0.05}
+        seconds = 1 if sys.stderr.isatty() else 60
+        with tqdm(total=len(wanted), desc="The teacher reads", mininterval=seconds, **shown) as bar:
+            for group in _groups(questions, wanted):
+                asked = [pairs[n] for n in group]
+                entry = f"teachers/{digest_of(CACHE_VERSION, name, SPANS, asked)}.npz"
+                # An entry holds only numbers, so it may outlast the files that it was made from.
+                with derived(entry, partial(self.read, asked), [], one_of_many=True) as file:
+                    characters[group], log_p[group], none[group] = np.load(file).values()
+                bar.update(len(group))
+        tidy()
+        return _in_tokens(questions, characters, log_p, none)
 
     @cached_property
     def engine(self) -> Engine:
         """An export takes a while, so it waits for a question that is not in the cache."""
-        if not self.in_int8:
+        if not self.needed.int8:
             return self.as_named
         with TemporaryDirectory() as folder:
-            runs: list[str | Path] = list(self.runs)
+            runs: list[str | Path] = list(self.needed.runs)
             for n, member in enumerate(self.as_named.members):
                 if isinstance(member.saved, SavedModel) and member.saved.vocabulary.subwords:
                     runs[n] = _exported_in_int8(member.saved, Path(folder, f"{n}.onnx"))
