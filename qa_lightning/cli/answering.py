@@ -30,7 +30,6 @@ def predict(
     from qa_lightning.atomic import atomic_write, write_json, write_text
     from qa_lightning.data.files.columns import TEXTS, Columns, check_columns
     from qa_lightning.data.files.examples import read_rows
-    from qa_lightning.data.files.predictions import is_our_json
     from qa_lightning.data.files.workbooks import is_untouched
     from qa_lightning.data.notes import Kind, of_kinds
     from qa_lightning.reporting.answer_sheet import (
@@ -39,6 +38,7 @@ def predict(
         can_be_replaced,
         check_for_a_workbook,
     )
+    from qa_lightning.storage.predictions import is_our_json
 
     as_sheet = output.suffix.lower() in (".csv", ".tsv", ".xlsx")
     rows = read_rows(questions, Columns(columns), labelled=False) if as_sheet else []

@@ -34,9 +34,9 @@ def evaluate(
 ) -> None:
     """Measure exact match (EM) and F1 of a model or an ensemble on data files."""
     from qa_lightning.atomic import write_json
-    from qa_lightning.data.files.predictions import is_our_json
     from qa_lightning.inference import evaluation
     from qa_lightning.scoring.metrics import describe
+    from qa_lightning.storage.predictions import is_our_json
 
     files = {name: Path(name) for name in data or []}
     if predictions and len(files) > 1:
@@ -73,10 +73,10 @@ def score(
     """Score any system's predictions as SQuAD's official script does."""
     from qa_lightning.data.corpus import Corpus
     from qa_lightning.data.files.columns import check_columns
-    from qa_lightning.data.files.predictions import check_some_match, read_predictions
     from qa_lightning.data.files.retyping import is_retyped
     from qa_lightning.scoring import metrics
     from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
+    from qa_lightning.storage.predictions import check_some_match, read_predictions
 
     unanswerable, corpus = choose(unanswerable, can_abstain=False), Corpus.read(data, columns)
     check_columns(columns, {data: corpus.fields})

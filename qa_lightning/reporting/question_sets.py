@@ -11,12 +11,12 @@ from qa_lightning.data.configured_files import names_of, split_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.columns import ColumnNames, check_columns
 from qa_lightning.data.files.examples import Example
-from qa_lightning.data.files.predictions import read_predictions
 from qa_lightning.data.mixing import joined
 from qa_lightning.errors import QAError
 from qa_lightning.reporting.kept_answers import question_keys, read_run_spans
 from qa_lightning.scoring.metrics import score
 from qa_lightning.scoring.unanswerable import Unanswerable, check_scorable, choose, is_scored
+from qa_lightning.storage.predictions import read_predictions
 from qa_lightning.storage.run_folder import RunFolder
 
 

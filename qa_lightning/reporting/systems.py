@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from qa_lightning.data.files.columns import ColumnNames
-from qa_lightning.data.files.predictions import check_some_match, match_predictions
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import dev_file
@@ -20,6 +19,7 @@ from qa_lightning.reporting.question_sets import (
     verified_predictions,
 )
 from qa_lightning.scoring.unanswerable import Unanswerable, choose, is_scored
+from qa_lightning.storage.predictions import check_some_match, match_predictions
 from qa_lightning.storage.run_folder import RunFolder
 
 PREDICTIONS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from qa_lightning import Answer, QAError
 from qa_lightning.data.files.columns import Columns
 from qa_lightning.data.files.examples import read_examples, read_rows
-from qa_lightning.data.files.predictions import match_predictions, read_predictions
 from qa_lightning.reporting.answer_sheet import answer_sheet
+from qa_lightning.storage.predictions import match_predictions, read_predictions
 from tests.support import printed_json, qa, read_json, refusal, write_json
 
 ROWS = [

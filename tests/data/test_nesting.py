@@ -8,8 +8,8 @@ import pytest
 from qa_lightning import QAError
 from qa_lightning.data.files.columns import Columns
 from qa_lightning.data.files.examples import read_examples, read_rows
-from qa_lightning.data.files.predictions import read_predictions
 from qa_lightning.reporting.answer_sheet import answer_sheet
+from qa_lightning.storage.predictions import read_predictions
 
 ASKED = '"question": "Who?", "context": "A fox."'
 

@@ -1,9 +1,9 @@
 import pytest
 
 from qa_lightning.data.files.examples import Example, read_examples
-from qa_lightning.data.files.predictions import read_predictions
 from qa_lightning.reporting.analysis import Analysis
 from qa_lightning.reporting.errors import classify, locate
+from qa_lightning.storage.predictions import read_predictions
 
 TEXT = (
     "In the 5th century CE about 40% of towns, or 12 in all, chose between Zachary Taylor, "
