@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.outputs import Force, check_not_an_input, check_output
+from qa_lightning.cli.outputs import Force, Output
 from qa_lightning.errors import QAError
 from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
@@ -26,10 +26,9 @@ def export(
 ) -> None:
     """Write a model as one file that works on another machine."""
     from qa_lightning.inference.engine import Engine
-    from qa_lightning.onnx.model_file import is_sealed
 
-    kinds = {".pt": _is_export, ".onnx": is_sealed}
-    as_onnx = check_output(output, kinds, force, [run, vectors, *(plugins or [])]) == ".onnx"
+    target = Output(output, "model", [".pt", ".onnx"], force, [run, vectors, *(plugins or [])])
+    as_onnx = target.ending == ".onnx"
     if int8 and not as_onnx:
         raise QAError("--int8: goes with an ONNX model, as in --output model.onnx")
     if run.suffix.lower() == ".onnx":
@@ -37,17 +36,19 @@ def export(
     options.load_plugins(plugins)
     engine = Engine([BUILTIN_TORCH if is_builtin(run) else run], vectors=vectors)
     (member,) = engine.members
-    check_not_an_input(output, engine.files)
+    target.check_not_among(engine.files)
 
     saved: Any = member.saved
     if as_onnx:  # these import torch, which the engine has found to be there
         from qa_lightning.onnx.export import export as write_onnx
 
-        counts = write_onnx(saved, member.vectors, output, words, int8)
+        with target.writing():
+            counts = write_onnx(saved, member.vectors, output, words, int8)
     else:
         from qa_lightning.storage.export import export as write_model
 
-        counts = write_model(saved, member.vectors, output, words)
+        with target.writing():
+            counts = write_model(saved, member.vectors, output, words)
     line = f"Wrote {output}"
     if output.is_file():
         line += f": {output.stat().st_size / 1e6:.1f} MB"
@@ -59,12 +60,6 @@ def export(
             "the file can read them. A higher embedding.min_count in training drops the rare ones."
         )
     print(line)
-
-
-def _is_export(path: Path) -> bool:
-    from qa_lightning.storage.export import is_export  # which imports torch
-
-    return is_export(path)
 
 
 COMMANDS = [export]

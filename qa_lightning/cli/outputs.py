@@ -1,80 +1,120 @@
-"""Which file a command may write, and which it may replace."""
+"""Which file a command may write, and which it may replace.
+
+It replaces only what it wrote itself and nobody has edited. The cache has an empty file for each
+output, named by a hash of its contents, so a lost cache costs a `--force` and never an edit.
+"""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from qa_lightning.atomic import atomic_write, write_json
+from qa_lightning.cache import cache_dir, digest, make_folder
 from qa_lightning.errors import QAError
 
 Force = Annotated[
-    bool, Option("--force", help="Replace the output file even if this command did not write it.")
+    bool,
+    Option(
+        "--force", help="Replace the output even if it was edited, or written by another program."
+    ),
 ]
-IsOurs = Callable[[Path], bool]  # whether a file is of the kind that the command writes
+Kind = Literal["answers", "questions", "report", "maps", "model"]
 
 
-def check_output(
-    output: Path, kinds: Mapping[str, IsOurs], force: bool, inputs: Iterable[Path | None] = ()
-) -> str:
-    """Call it before any work. It returns the ending among `kinds` that decides the format.
+class Output:
+    """Make it before any work, as that refuses a path that cannot be used.
 
-    A pipe or device needs no ending, and then gets the first. `force` never gives up an input
-    or a run's own file.
+    A pipe or device needs no ending, and gets the first of `endings`. `force` never gives up an
+    input or a run's own file.
     """
-    from qa_lightning.storage.run_folder import belongs_to_a_run
 
-    if belongs_to_a_run(output):
-        raise QAError(f"{output}: is one of a run's own files; choose another name")
-    check_not_an_input(output, inputs)
-    if output.is_dir():
-        raise QAError(f"{output}: is a folder; name a file")
-    ending = output.suffix.lower()
-    if not ending and _is_a_stream(output):
-        ending = next(iter(kinds))
-    if ending not in kinds:
-        *others, last = kinds
-        endings = f"{', '.join(others)} or {last}" if others else last
-        raise QAError(f"{output}: the name must end in {endings}")
-    if not output.parent.is_dir():
-        raise QAError(f"{output}: the folder {output.parent} does not exist")
-    if output.is_file() and output.stat().st_size and not force:
-        if not os.access(output, os.W_OK):
-            raise QAError(f"{output}: is read-only; choose another name, or add --force")
-        if not _is_ours(output, kinds[ending]):
-            raise QAError(
-                f"{output}: holds something that this command did not write; choose another "
-                "name, or add --force to replace it"
-            )
-    return ending
+    def __init__(
+        self,
+        path: Path,
+        kind: Kind,
+        endings: Sequence[str],
+        force: bool,
+        inputs: Iterable[Path | None] = (),
+    ) -> None:
+        from qa_lightning.storage.run_folder import belongs_to_a_run
+
+        self.path, self.kind, self.force = path, kind, force
+        if belongs_to_a_run(path):
+            raise QAError(f"{path}: is one of a run's own files; choose another name")
+        self.check_not_among(inputs)
+        if path.is_dir():
+            raise QAError(f"{path}: is a folder; name a file")
+        self.ending = path.suffix.lower() or (endings[0] if _is_a_stream(path) else "")
+        if self.ending not in endings:
+            *others, last = endings
+            allowed = f"{', '.join(others)} or {last}" if others else last
+            raise QAError(f"{path}: the name must end in {allowed}")
+        if not path.parent.is_dir():
+            raise QAError(f"{path}: the folder {path.parent} does not exist")
+        self._check_replaceable()
+
+    @property
+    def replaces_unasked(self) -> bool:
+        """Whether writing it would replace something without the user having said so."""
+        is_filled = self.path.is_file() and self.path.stat().st_size > 0
+        return is_filled and not self.force
+
+    def check_not_among(self, inputs: Iterable[Path | None]) -> None:
+        """Also for inputs that are known only once a model is loaded."""
+        if self.path.is_file() and any(
+            each and each.exists() and self.path.samefile(each) for each in inputs
+        ):
+            raise QAError(f"{self.path}: is also an input; choose another name")
+
+    def refusal(self, cause: str) -> QAError:
+        return QAError(f"{self.path}: {cause}; choose another name, or add --force to replace it")
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """For a writer that takes a path."""
+        self._check_replaceable()  # again, as it may have been edited while we worked
+        yield self.path
+        with suppress(OSError):  # replacing it will then take --force
+            if self.path.is_file():
+                receipt = self._receipt()
+                make_folder(receipt.parent)
+                receipt.touch()
+
+    def write(self, contents: bytes | str) -> None:
+        if isinstance(contents, str):
+            contents = contents.encode(errors="backslashreplace")
+        with self.writing() as path, atomic_write(path) as file:
+            file.write(contents)
+
+    def write_json(self, value: Any) -> None:
+        with self.writing() as path:
+            write_json(path, value)
+
+    def _check_replaceable(self) -> None:
+        if not self.replaces_unasked:
+            return
+        if not os.access(self.path, os.W_OK):
+            raise self.refusal("is read-only")
+        with suppress(OSError):
+            if self._receipt().exists():
+                return
+        raise self.refusal("was edited, or there is no record that this command wrote it")
+
+    def _receipt(self) -> Path:
+        return cache_dir() / "outputs" / f"{self.kind}-{digest(self.path)}"
 
 
-def check_not_an_input(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Also for inputs that are known only once a model is loaded."""
-    if output.is_file() and any(
-        path and path.exists() and output.samefile(path) for path in inputs
-    ):
-        raise QAError(f"{output}: is also an input; choose another name")
-
-
-def has_in_its_head(mark: bytes, size: int = 4096) -> IsOurs:
-    """For a format that we mark in its first bytes."""
-
-    def is_ours(path: Path) -> bool:
-        with path.open("rb") as file:
-            return mark in file.read(size)
-
-    return is_ours
-
-
-def _is_a_stream(output: Path) -> bool:
+def _is_a_stream(path: Path) -> bool:
     """`/dev/stdout` is one even while the shell sends it to a file."""
-    return (output.exists() and not output.is_file()) or output == Path("/dev/stdout")
+    return (path.exists() and not path.is_file()) or path == Path("/dev/stdout")
 
 
-def _is_ours(path: Path, is_ours: IsOurs) -> bool:
-    try:
-        return is_ours(path)
-    except (QAError, OSError, ValueError, RecursionError):  # it cannot even be read as that kind
-        return False
+def check_output(path: Path, kinds: Any, force: bool, inputs: Iterable[Path | None]) -> str:
+    """For `qa inspect`, which knows its figures by a mark in them."""
+    is_ours = kinds.get(path.suffix.lower())
+    force = force or bool(is_ours and path.is_file() and is_ours(path))
+    return Output(path, "maps", list(kinds), force, inputs).ending

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark
-from qa_lightning.cli.outputs import Force, check_output
+from qa_lightning.cli.outputs import Force, Output
 
 
 def report(
@@ -24,7 +24,8 @@ def report(
         Option(help="The row that the others are compared with, as in encoder=coattention."),
     ] = None,
     output: Annotated[
-        Path | None, Option(help="The page to write. The default is report.html.")
+        Path | None,
+        Option(help="The page to write. The default is report.html, or a name after --data."),
     ] = None,
     plots: Annotated[Literal["svg", "pdf"], Option(help="The format of the plots' files.")] = "svg",
     unanswerable: options.Unanswerable = None,
@@ -33,24 +34,21 @@ def report(
     force: Force = False,
 ) -> None:
     """Analyse one run, compare two, or tabulate a sweep."""
-    from qa_lightning.reporting.report import build_report, files_beside, is_ours, write_report
+    from qa_lightning.reporting.report import build_report, default_page, subject
 
-    output = (
-        output or (paths[0] if len(paths) == 1 and paths[0].is_dir() else Path()) / "report.html"
-    )
-    inputs = [*paths, *(data or [])]
-    check_output(output, {".html": is_ours}, force, inputs)
+    data = data or []
+    page, inputs = output or default_page(paths, data), [*paths, *data]
+    Output(page, "report", [".html"], force, inputs)  # which refuses a bad one before any work
     options.load_plugins(plugins)
-    built = build_report(paths, data or [], columns, unanswerable, baseline, plugins or [])
-    if not output.suffix:  # a device, such as /dev/stdout, has no place for files beside it
-        write_report(built, output, {})
+    built = build_report(paths, data, columns, unanswerable, baseline, plugins or [])
+    files = built.files(page, subject(data), plots)
+    outputs = [Output(x, "report", [x.suffix.lower() or ".html"], force, inputs) for x in files]
+    for each in outputs:  # first, as whoever reads what we print may stop early
+        each.write(files[each.path])
+    if page.suffix:
+        print(printable(f"{built.text}\n\nWrote {', '.join(map(str, files))}"))
+    else:  # the page itself may have gone to standard output
         remark([built.text])
-        return
-    beside = files_beside(built, output, plots)
-    for path in beside:
-        check_output(path, {path.suffix: is_ours}, force, inputs)
-    write_report(built, output, beside)  # first, as whoever reads what we print may stop early
-    print(printable(f"{built.text}\n\nWrote {', '.join(map(str, [output, *beside]))}"))
 
 
 def runs(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark, remark_on
-from qa_lightning.cli.outputs import Force, check_not_an_input, check_output, has_in_its_head
+from qa_lightning.cli.outputs import Force, Output
 from qa_lightning.errors import QAError
 
 DOUBTS_SHOWN = 30
@@ -33,26 +33,23 @@ def evaluate(
     force: Force = False,
 ) -> None:
     """Measure exact match (EM) and F1 of a model or an ensemble on data files."""
-    from qa_lightning.atomic import write_json
     from qa_lightning.inference import evaluation
     from qa_lightning.scoring.metrics import describe
-    from qa_lightning.storage.predictions import is_our_json
 
     files = {name: Path(name) for name in data or []}
     if predictions and len(files) > 1:
         raise QAError("--predictions: holds the answers to one file; give one --data with it")
-    if predictions:
-        check_output(predictions, {".json": is_our_json}, force, files.values())
+    output = predictions and Output(predictions, "answers", [".json"], force, files.values())
     engine = load()
     engine.members[0].backend.tune_process()
-    if predictions:
-        check_not_an_input(predictions, engine.files)
+    if output:
+        output.check_not_among(engine.files)
     found = evaluation.evaluate_each(engine, list(files.values()), columns, unanswerable)
     scores = {}
     for name, evaluated in zip(files or [str(evaluation.dev_file(engine))], found, strict=True):
         remark_on(name, evaluated.notes)
-        if predictions:
-            write_json(predictions, evaluated.predictions)
+        if output:
+            output.write_json(evaluated.predictions)
         scores[name] = evaluated.scores
     if len(data or []) < 2:
         _print_scores(scores.popitem()[1], as_json)
@@ -117,24 +114,22 @@ def check(
     force: Force = False,
 ) -> None:
     """Show a data file's size, repairs, lengths and vector coverage."""
-    from qa_lightning.atomic import write_json
     from qa_lightning.data import public_sets
     from qa_lightning.data.corpus import Corpus
     from qa_lightning.data.files.columns import check_columns
-    from qa_lightning.data.files.squad_form import HEAD, nested
+    from qa_lightning.data.files.squad_form import nested
     from qa_lightning.data.summary import summarise
     from qa_lightning.data.vectors.table import Vectors
 
-    if output:
-        check_output(output, {".json": has_in_its_head(HEAD, len(HEAD))}, force, [file, vectors])
+    cleaned = output and Output(output, "questions", [".json"], force, [file, vectors])
     corpus, member = Corpus.read(file, columns), None
     check_columns(columns, {file: corpus.fields})
     for name, (_, inside) in public_sets.GLOVE.items():
         if not vectors:
             vectors, member = public_sets.find_glove(name), inside
     summary = summarise(corpus, Vectors.read(vectors, member) if vectors else None)
-    if output:
-        write_json(output, nested(compress(corpus.examples, corpus.usable)))
+    if cleaned:
+        cleaned.write_json(nested(compress(corpus.examples, corpus.usable)))
         remark([f"Wrote {output}"])
     if as_json:
         print_json(summary)

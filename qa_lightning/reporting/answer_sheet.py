@@ -9,7 +9,6 @@ from qa_lightning.data.files import workbooks
 from qa_lightning.data.files.columns import ColumnNames, Columns
 from qa_lightning.data.files.examples import read_rows
 from qa_lightning.data.files.identity import comparable, content_id
-from qa_lightning.data.files.labels import as_offset
 from qa_lightning.data.files.layouts import Row
 from qa_lightning.data.files.sheets import OUR_COLUMN, SheetRow
 from qa_lightning.data.files.workbooks import Typed
@@ -72,23 +71,14 @@ def _beside(rows: Sequence[Row], answers: Answers, point: str = ".") -> Iterator
         yield line + [""] * (len(header) - len(line))
 
 
-def can_be_replaced(sheet: Path, rows: Sequence[Row], names: ColumnNames) -> bool:
-    """Whether we wrote it, and answering `rows` in its place would lose nobody's labels.
-
-    People label in the sheet of answers itself: in a column of their own, or over our answers.
-    """
+def keeps_every_label(sheet: Path, rows: Sequence[Row], names: ColumnNames) -> bool:
+    """Whether `rows` have all that our `sheet` copied from its questions, which may be gone."""
     columns = Columns(names)
-    old = read_rows(sheet, columns, labelled=False)
-    stems = [name.removesuffix("_score") for name in (old[0].cells if old else [])]
-    stems = [s for s in stems if OUR_COLUMN.fullmatch(s) and f"{s}_score" in old[0].cells]
-    if not stems or any(_is_corrected(row, stem) for row in old for stem in stems):
+    try:
+        old = read_rows(sheet, columns, labelled=False)
+    except QAError:  # it was written with other `names`
         return False
     return set(_labels(old, columns)) <= set(_labels(rows, columns))
-
-
-def _is_corrected(row: Row, stem: str) -> bool:
-    start, end = (as_offset(row.cells.get(stem + ending)) or 0 for ending in ("_start", "_end"))
-    return comparable(row.cells[stem]) != comparable(row.context[start:end])
 
 
 def _labels(rows: Sequence[Row], columns: Columns) -> Iterator[tuple[str, str, str]]:

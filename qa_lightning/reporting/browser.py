@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ import numpy as np
 
 from qa_lightning.data.files.examples import Example
 from qa_lightning.errors import QAError
+from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.analysis import Analysis, answer_length, question_type
 from qa_lightning.reporting.errors import gold_places, locate, occurrences
 from qa_lightning.reporting.systems import System
+from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
 HEAT_MAPS_A_CLASS = 12
 WIDEST = 2500  # characters of context; a wider heat map cannot be read
@@ -23,6 +26,7 @@ def browser_data(
 ) -> dict[str, Any]:
     """Questions with heat maps, a random few of each class, come first."""
     first = next((a for a, s in zip(analyses, systems, strict=True) if s.model), analyses[0])
+    engines = [_inspected(system) for system in systems]
     contexts: dict[str, int] = {}
     drawn: Counter[str] = Counter()
     items = []
@@ -31,8 +35,8 @@ def browser_data(
         answers = [_answer(each, i) for each in analyses]
         if drawn[kind] < HEAT_MAPS_A_CLASS and len(example.context) <= WIDEST:
             drawn[kind] += 1
-            for answer, system in zip(answers, systems, strict=True):
-                answer["maps"] = _heat_maps(system, example)
+            for answer, engine in zip(answers, engines, strict=True):
+                answer["maps"] = engine and _heat_maps(engine, example)
         items.append(
             {
                 "id": example.id,
@@ -49,7 +53,23 @@ def browser_data(
     items.sort(key=lambda item: not any(answer.get("maps") for answer in item["answers"]))
     options = [word for file in plugins for word in ("--plugin", str(file))]
     commands = [s.model and shlex.join(["qa", "inspect", s.name, *options]) for s in systems]
-    return {"contexts": list(contexts), "items": items, "commands": commands}
+    whys = [engine and _why_no_attention(engine) for engine in engines]
+    return {"contexts": list(contexts), "items": items, "commands": commands, "noAttention": whys}
+
+
+def _inspected(system: System) -> Engine | None:
+    """The built-in reader answers through ONNX, and only its torch form shows attention."""
+    if system.model and is_builtin(system.model.path) and find_spec("torch"):
+        return Engine([BUILTIN_TORCH])
+    return system.model and system.model.engine
+
+
+def _why_no_attention(engine: Engine) -> str:
+    """For heat maps that turn out to have none."""
+    saved = engine.members[0].saved
+    if saved.path.suffix.lower() == ".onnx":
+        return "An ONNX model does not give its attention. The run or a .pt export of it does."
+    return f"The encoder, {saved.config.encoder['name']}, gives no attention maps."
 
 
 def _answer(analysis: Analysis, i: int) -> dict[str, Any]:
@@ -60,22 +80,22 @@ def _answer(analysis: Analysis, i: int) -> dict[str, Any]:
     return answer | {"span": (span or locate(example, text)) if text else None}
 
 
-def _heat_maps(system: System, example: Example) -> dict[str, Any] | None:
-    """The context's tokens, and rows of percentages over them."""
-    if not system.model:
-        return None
+def _heat_maps(engine: Engine, example: Example) -> dict[str, Any] | None:
+    """The context's tokens, and rows of weights over them."""
     try:
-        found = system.model.engine.inspect(example.question, example.context)
+        found = engine.inspect(example.question, example.context)
     except QAError:  # the question is unusable
         return None
 
-    def percent(values: np.ndarray) -> Any:
-        return np.rint(100 * values).astype(int).tolist()
+    def roots(values: np.ndarray) -> Any:
+        """In thousandths. They are short, and tell apart the small weights of a flat map."""
+        return np.rint(1000 * np.sqrt(values.clip(min=0))).astype(int).tolist()
 
     return {
         "offsets": found.offsets.tolist(),
-        "start": percent(found.start),
-        "end": percent(found.end),
+        "start": roots(found.start),
+        "end": roots(found.end),
+        "peak": int(found.start.argmax()),
         "asked": found.question_tokens,
-        "attention": [(name, percent(weights.T)) for name, weights in found.attention.items()],
+        "attention": [(name, roots(weights.T)) for name, weights in found.attention.items()],
     }

@@ -1,8 +1,9 @@
 """A table for a paper. It needs no package but booktabs, and no cell is read as a command."""
 
 import re
+import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from qa_lightning.reporting.tables import Best, Table
 
@@ -25,20 +26,93 @@ ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rv
 LETTERS = "ßæÆøØœŒłŁ"  # the others that LaTeX's default font has
 MINUS = re.compile(r"(?<![^\s\[,=])-(?=\d)|(?<=\de)-(?=\d)")
 
+# Widths in points, in \footnotesize. A plain `article` has 345, and our estimates are rough.
+PAGE, GAP, LEAST_FOR_LABELS = 338, 6, 72
+WIDTHS = dict.fromkeys(" .,:;[]()iljtf", 3.0) | dict.fromkeys("mwMW±−+%&@<>=", 7.5)
+HEADING, UNBROKEN = 12, 8  # characters in a line of a heading, and in a part of a long name
+
+Column = list[list[tuple[str, str]]]  # a heading and cells; a cell is lines, each with its style
+
 
 def tabular(
-    table: Table, labels: int, below: Sequence[Sequence[str]] = (), comments: Sequence[str] = ()
+    table: Table,
+    labels: int,
+    below: Mapping[str, Sequence[str]] | None = None,
+    comments: Sequence[str] = (),
 ) -> str:
-    """The first `labels` columns are flush left. `below` has a line in small type for each row."""
-    alignment = "l" * labels + "r" * (len(table.columns) - labels)
-    lines = [f"% {comment}" for comment in (r"Needs \usepackage{booktabs}.", *comments)]
-    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
-    lines += [_line([escape(heading) for heading in table.columns]), r"\midrule"]
-    for n, row in enumerate(table.rows):
-        lines.append(_line([_bold(x) if isinstance(x, Best) else escape(x) for x in row]))
-        if below and any(below[n]):
-            lines.append(_line([x and rf"{{\scriptsize {escape(x)}}}" for x in below[n]]))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    """The first `labels` columns are flush left. `below` has small lines for some columns' cells.
+
+    To fit the page, the labels may become one column that wraps, and the other columns may go
+    on in further tables.
+    """
+    lines = [[*table.columns], *table.rows]
+    figures = [
+        _column(cells, (below or {}).get(cells[0], ()))
+        for cells in list(zip(*lines, strict=True))[labels:]
+    ]
+    plain = [[[(line[n], "")] for line in lines] for n in range(labels)]
+    if _width([*plain, *figures]) <= PAGE:
+        tables = [_tabular("l" * labels, [[*map(escape, x[:labels])] for x in lines], figures)]
+    else:
+        parts: list[list[Column]] = [[]]
+        for column in figures:
+            if parts[-1] and _width([*parts[-1], column]) > PAGE - LEAST_FOR_LABELS:
+                parts.append([])
+            parts[-1].append(column)
+        room = min(PAGE - max(map(_width, parts)), _width(plain))
+        wrapped = [[r"\raggedright " + _breakable(", ".join(line[:labels]))] for line in lines]
+        tables = [_tabular(f"p{{{room:.0f}pt}}", wrapped, part) for part in parts]
+    head = [r"Needs \usepackage{booktabs}.", *comments]
+    text = "".join(f"% {' '.join(comment.split())}\n" for comment in head)
+    text += rf"{{\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2:g}pt}}%" + "\n"
+    return text + "\\par\\medskip\n".join(tables) + "}\n"
+
+
+def _column(cells: Sequence[str], below: Sequence[str]) -> Column:
+    heading, *rows = cells
+    column = [[(line, "") for line in textwrap.wrap(heading, HEADING)]]
+    for n, cell in enumerate(rows):
+        column.append([(cell, "bold" if isinstance(cell, Best) else "")])
+        if below and below[n]:
+            column[-1].append((below[n], "small"))
+    return column
+
+
+def _width(columns: Sequence[Column]) -> float:
+    def of(text: str, style: str) -> float:
+        text = re.sub(r"[^\x20-\u017f±−–†]", "<U+0000>", MINUS.sub("−", text))
+        width = sum(WIDTHS.get(char, 6.5 if char.isupper() else 4.4) for char in text)
+        return width * {"bold": 1.13, "small": 0.93}.get(style, 1)
+
+    return sum(GAP + max(of(*line) for cell in column for line in cell) for column in columns)
+
+
+def _tabular(alignment: str, labels: Sequence[Sequence[str]], figures: Sequence[Column]) -> str:
+    def cell(lines: list[tuple[str, str]]) -> str:
+        forms = {"bold": r"\textbf{%s}", "small": r"{\scriptsize %s}", "": "%s"}
+        text = r" \\ ".join(forms[style] % escape(line) for line, style in lines)
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\end{{tabular}}" if lines[1:] else text
+
+    header, *rows = (
+        " & ".join([*named, *map(cell, cells)]) + r" \\"
+        for named, *cells in zip(labels, *figures, strict=True)
+    )
+    start = rf"\noindent\begin{{tabular}}{{@{{}}{alignment}{'r' * len(figures)}@{{}}}}"
+    return "\n".join(
+        [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}%", ""]
+    )
+
+
+def _breakable(text: str) -> str:
+    """TeX breaks no long name such as `ans_ptr_sequence` by itself."""
+
+    def pieces(word: str) -> list[str]:
+        if len(word) <= HEADING:
+            return [word]
+        parts = re.split(r"(?<=[_/,.+])(?=\D)", word)
+        return [piece for part in parts for piece in textwrap.wrap(part, UNBROKEN)]
+
+    return " ".join(r"\penalty500{}".join(map(escape, pieces(word))) for word in text.split())
 
 
 def escape(text: str) -> str:
@@ -57,11 +131,3 @@ def _character(char: str) -> str:
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
         return rf"\{ACCENTS[marks[0]]}{{{letter}}}"
     return rf"\textless{{}}U+{ord(char):04X}\textgreater{{}}"
-
-
-def _bold(cell: str) -> str:
-    return rf"\textbf{{{escape(cell)}}}"
-
-
-def _line(cells: Sequence[str]) -> str:
-    return " & ".join(cells) + r" \\"

@@ -16,7 +16,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from qa_lightning.atomic import write_json
-from qa_lightning.cache import cache_dir, digest_of
+from qa_lightning.cache import cache_dir, digest_of, make_folder
 from qa_lightning.errors import QAError
 from qa_lightning.reporting.run_list import find_runs
 from qa_lightning.storage.run_folder import RunFolder
@@ -55,7 +55,7 @@ class LocalDashboard:
                     self._gather(copy_unfinished=False)
 
     def _gather(self, *, copy_unfinished: bool) -> list[QAError]:
-        self._home.mkdir(0o700, parents=True, exist_ok=True)  # the links name the user's folders
+        make_folder(self._home)  # the links name the user's folders
         self.path.mkdir(exist_ok=True)
         logs: dict[Path, Path] = {}
         failures = []

@@ -1,6 +1,5 @@
 """Figures, for a page to embed and as files for a paper."""
 
-import base64
 import io
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -16,7 +15,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter
 
 from qa_lightning.reporting.analysis import Group
-from qa_lightning.storage.run_folder import RunFolder
 
 STYLE: Any = {
     "text.parse_math": False,  # labels come from users, and `$` must stay a dollar
@@ -44,10 +42,6 @@ def drawn(figure: Figure, kind: str = "svg") -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format=kind, metadata={"Date" if kind == "svg" else "CreationDate": None})
     return image.getvalue()
-
-
-def embedded(figure: Figure) -> str:
-    return f"data:image/svg+xml;base64,{base64.b64encode(drawn(figure)).decode()}"
 
 
 @matplotlib.rc_context(STYLE)
@@ -79,11 +73,11 @@ def by_setting(
     count = len(scores) + len(costs)
     if narrow:
         figure = Figure((NARROW, 0.3 + count * height), layout="constrained")
-        panels = figure.subplots(count, 1)
+        panels = figure.subplots(count, 1, squeeze=False).flat
     else:
         figure = Figure((5.6 + 2.7 * len(scores), 0.4 + height), layout="constrained")
         widths = [1.7] * len(scores) + [1] * len(costs)
-        panels = figure.subplots(1, count, sharey=True, width_ratios=widths)
+        panels = figure.subplots(1, count, sharey=True, width_ratios=widths, squeeze=False).flat
     for axes, (title, settings) in zip(panels, [*scores.items(), *costs.items()], strict=True):
         for n, seeds in enumerate(settings):
             colour = _colour(n, len(labels))
@@ -131,29 +125,39 @@ def curve(logs: Sequence[Log], metrics: Sequence[str]) -> tuple[np.ndarray, np.n
 
 @matplotlib.rc_context(STYLE)
 def training_curves(
-    settings: Sequence[tuple[str, Sequence[RunFolder]]],
+    settings: Sequence[tuple[str, Sequence[Log]]],
     colours: Sequence[str] = (),
+    questions: tuple[str, str] | None = None,
     narrow: bool = False,
 ) -> Figure:
-    """Loss, F1 and EM. The gap between a dashed line and its solid one is overfitting."""
+    """Loss, F1 and EM. The gap between a dashed line and its solid one is overfitting.
+
+    A setting is its label and each seed's log. `questions` names the held-out and training ones.
+    """
     styles: list[Any] = [
         {"color": colours[n] if colours else _colour(n, len(settings)), "marker": MARKERS[n % 7]}
         for n in range(len(settings))
     ]
+    width = 45 if narrow else 75
     key: list[tuple[str, Artist]] = [
-        (_wrapped(label, 45 if narrow else 75), Line2D([], [], markersize=4, **style))
-        for (label, _), style in zip(settings, styles, strict=True)
+        (_wrapped(label, width), Line2D([], [], markersize=4, **style))
+        for (label, logs), style in zip(settings, styles, strict=True)
+        if any(logs)
     ]
-    key.append(("held-out questions", Line2D([], [], color=GREY, marker="o", markersize=4)))
-    key.append(("training questions", Line2D([], [], color=GREY, marker="x", **TRAINING)))
-    if any(len(runs) > 1 for _, runs in settings):
+    held_out, training = "held-out questions", "training questions"
+    if questions:
+        held_out, training = f"{held_out}: {questions[0]}", f"{training}: {questions[1]}"
+    key += [
+        (_wrapped(held_out, width), Line2D([], [], color=GREY, marker="o", markersize=4)),
+        (_wrapped(training, width), Line2D([], [], color=GREY, marker="x", **TRAINING)),
+    ]
+    if any(len(logs) > 1 for _, logs in settings):
         key.append(("from the lowest seed to the highest", Patch(color=GREY, **BAND)))
     lines = sum(label.count("\n") + 1 for label, _ in key)
     size = (NARROW, 6 + 0.19 * lines) if narrow else (11, 3.3 + 0.1 * lines)
     figure = Figure(size, layout="constrained")
     panels = figure.subplots(*((3, 1) if narrow else (1, 3)), sharex=True)
-    for (_, runs), style in zip(settings, styles, strict=True):
-        logs = [run.logged() for run in runs]
+    for (_, logs), style in zip(settings, styles, strict=True):
         for axes, (title, trained) in zip(panels, CURVES.items(), strict=True):
             held = [f"{split}/{trained.partition('/')[2]}" for split in ("holdout", "dev")]
             marker = "" if title == "loss" else "x"

@@ -1,23 +1,30 @@
 """The questions that a report is about: those of a file, or those that a run is scored on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from qa_lightning.cache import digest_of
+import numpy as np
+
+from qa_lightning.config import Config, listed
 from qa_lightning.data.configured_files import names_of, split_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.columns import ColumnNames, check_columns
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.mixing import joined
 from qa_lightning.errors import QAError
+from qa_lightning.reporting.ablation import ScoredSet
 from qa_lightning.reporting.kept_answers import question_keys, read_run_spans
-from qa_lightning.scoring.metrics import score
+from qa_lightning.reporting.published import is_squad_dev
+from qa_lightning.scoring.metrics import describe_questions, score
 from qa_lightning.scoring.unanswerable import Unanswerable, check_scorable, choose, is_scored
 from qa_lightning.storage.predictions import read_predictions
+from qa_lightning.storage.question_scores import labels_digest
 from qa_lightning.storage.run_folder import RunFolder
+
+STOCK = {"squad": "SQuAD v1.1", "squad_v2": "SQuAD v2.0", "demo": "demo"}
 
 
 @dataclass(eq=False)
@@ -32,10 +39,39 @@ class QuestionSet:
     @cached_property
     def content(self) -> str:
         """Equal for two sets whose scores can be compared question by question."""
-        return digest_of(self.keys, [(e.answers, e.unanswerable) for e in self.examples])
+        return labels_digest(self.examples)
 
     def scored(self, unanswerable: Unanswerable) -> list[Example]:
         return [example for example in self.examples if is_scored(example, unanswerable)]
+
+    def summary(self, unanswerable: Unanswerable) -> ScoredSet:
+        has_answer = np.array([bool(example.answers) for example in self.scored(unanswerable)])
+        description = describe_questions(self.examples, unanswerable)
+        return ScoredSet(self.content, description, has_answer, is_squad_dev(self.keys))
+
+
+def lacks_its_questions(config: Config) -> bool:
+    """Whether one of the user's files that a run is scored on is not there."""
+    return not all(Path(file).exists() for file in listed(config.data.dev or config.data.train))
+
+
+def split_name(config: Config, split: str) -> str:
+    """For a label. `split` is train, dev or holdout."""
+    if split == "holdout":
+        return f"{split_name(config, 'train')} (holdout)"
+    if files := listed(getattr(config.data, split)):
+        return ", ".join(names_of([Path(file) for file in files]))
+    return f"{STOCK[config.data.name]} {split}"
+
+
+def curve_names(runs: Sequence[tuple[Config, Sequence[Mapping[str, str]]]]) -> tuple[str, str]:
+    """Of the held-out and the training questions in the logs of these runs."""
+    held_out = (
+        split_name(config, "holdout" if any(row.get("holdout/f1") for row in log) else "dev")
+        for config, log in runs
+    )
+    trained = (split_name(config, "train") for config, _ in runs)
+    return " or ".join(dict.fromkeys(held_out)), " or ".join(dict.fromkeys(trained))
 
 
 def read_sets(

@@ -18,6 +18,12 @@ class Listed:
     finished: bool = False
     exact_match: float | None = None
     f1: float | None = None
+    # Of a run that has not finished, on the questions that pick its checkpoint.
+    best_exact_match: float | None = None
+    best_f1: float | None = None
+    # These two make up the F1 of a run that is scored on unanswerable questions too.
+    has_answer_f1: float | None = None
+    no_answer_accuracy: float | None = None
     epochs: float | None = None
     seed: int | None = None
     label: str | None = None
@@ -44,7 +50,7 @@ def find_runs(folder: Path) -> list[RunFolder]:
 def list_runs(folder: Path) -> list[Listed]:
     if not folder.is_dir():
         raise QAError(f"{folder}: no such folder")
-    listed, readable, configs = [], [], []
+    listed, readable, configs, results = [], [], [], []
     swept: list[str] = []
     for run in find_runs(folder):
         try:
@@ -56,8 +62,9 @@ def list_runs(folder: Path) -> list[Listed]:
         listed.append(entry)
         readable.append(entry)
         configs.append(config)
+        results.append(run.result() if entry.finished else {})
         swept += varied
-    settings = Settings(configs, swept)
+    settings = Settings(configs, swept, results)
     for n, entry in enumerate(readable):
         entry.label = label(settings.values(n))
         entry.settings = {k: v for k, v in settings.runs[n].items() if k in settings.differing}
@@ -68,22 +75,39 @@ def runs_table(listed: list[Listed]) -> Table:
     def shown(number: float | None, form: str) -> str:
         return ABSENT if number is None else format(number, form)
 
-    rows = [
-        [
-            *(run.path, run.state, shown(run.exact_match, ".2f"), shown(run.f1, ".2f")),
-            *(shown(run.epochs, ".3g"), shown(run.seed, "d"), run.label or run.error or ""),
-        ]
-        for run in listed
-    ]
-    return Table(["run", "state", "EM", "F1", "epochs", "seed", "settings"], rows)
+    has_kinds = any(run.no_answer_accuracy is not None for run in listed)
+    rows = []
+    for run in listed:
+        scores = [shown(run.exact_match, ".2f"), shown(run.f1, ".2f")]
+        if run.best_f1 is not None:
+            scores = [shown(run.best_exact_match, ".2f"), f"{run.best_f1:.2f} so far"]
+        if has_kinds:
+            scores += [shown(run.has_answer_f1, ".2f"), shown(run.no_answer_accuracy, ".2f")]
+        progress = shown(run.epochs, ".3g"), shown(run.seed, "d")
+        rows.append([run.path, run.state, *scores, *progress, run.label or run.error or ""])
+    kinds = ["has-answer F1", "no-answer accuracy"] if has_kinds else []
+    return Table(["run", "state", "EM", "F1", *kinds, "epochs", "seed", "settings"], rows)
 
 
 def _entry(run: RunFolder) -> Listed:
     if run.finished:
-        scores = {key: run.result()[key] for key in ("exact_match", "f1", "epochs")}
+        result = run.result()
+        scores = {key: result[key] for key in ("exact_match", "f1", "epochs")}
+        scored = result.get("scores", {}).get(result.get("split"), {})
+        scores |= {key: scored.get(key) for key in ("has_answer_f1", "no_answer_accuracy")}
         return Listed(str(run.path), "finished", finished=True, **scores)
-    epochs = max((float(row["epoch"]) for row in run.logged() if row.get("epoch")), default=0.0)
-    return Listed(str(run.path), "training" if _is_claimed(run) else "stopped", epochs=epochs)
+    log = run.logged()
+    epochs = max((float(row["epoch"]) for row in log if row.get("epoch")), default=0.0)
+    entry = Listed(str(run.path), "training" if _is_claimed(run) else "stopped", epochs=epochs)
+    evaluations = [
+        (float(row[f"{split}/exact_match"]), float(row[f"{split}/f1"]))
+        for row in log
+        for split in ("holdout", "dev")
+        if row.get(f"{split}/exact_match") and row.get(f"{split}/f1")
+    ]
+    if evaluations:
+        entry.best_exact_match, entry.best_f1 = max(evaluations, key=lambda scores: scores[1])
+    return entry
 
 
 def _is_claimed(run: RunFolder) -> bool:

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from qa_lightning.reporting import plots
-from qa_lightning.reporting.ablation_tables import seeds_table
+from qa_lightning.reporting.ablation import Trial
+from qa_lightning.reporting.ablation_tables import HAS_ANSWER, NO_ANSWER, seeds_table
 from qa_lightning.reporting.analysis import Analysis, Group
 from qa_lightning.reporting.browser import browser_data
 from qa_lightning.reporting.errors import RULES, occurrences
 from qa_lightning.reporting.pages import Report
+from qa_lightning.reporting.question_sets import curve_names
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
 from qa_lightning.reporting.thresholds import threshold_table
@@ -34,12 +35,14 @@ def run_report(
     ]
     tags = ["A ", "B "] if len(systems) > 1 else [""]
     tagged = list(zip(tags, systems, analyses, strict=True))
+    questions = systems[0].questions
     headlines = [
         f"{tag}{system.name}: EM {each.exact_match:.2f}, F1 {each.f1:.2f}"
+        + "".join(f", {name} {each.scores[x, 1].mean():.2f}" for name, x in _kinds(each).items())
         + _missing([each], ["it "])
         for tag, system, each in tagged
     ]
-    headlines.append(describe_questions(systems[0].questions.examples, unanswerable))
+    headlines.append(f"On {questions.name}: {describe_questions(questions.examples, unanswerable)}")
     if len(analyses) > 1:
         headlines += _comparison(*analyses)
     notes = [
@@ -57,10 +60,9 @@ def run_report(
         for tag, system, each in tagged
         if system.scores
     }
-    drawings = _drawings(tagged)
-    figures = {name: draw() for name, draw in drawings.items()}
     values = {
-        "title": " against ".join(system.name for system in systems),
+        "title": " against ".join(system.name for system in systems)
+        + f" on {Path(questions.name).name}",
         "tags": [tag.strip() for tag in tags],
         "colours": COLOURS,
         "headlines": headlines,
@@ -68,41 +70,50 @@ def run_report(
         "tables": tables,
         "thresholds": thresholds,
         "rules": RULES,
-        "pictures": {
-            name: (plots.embedded(figures[name]), plots.embedded(draw(narrow=True)))
-            for name, draw in drawings.items()
-        },
+        "questions": Path(questions.name).name,
         "browser": browser_data(systems, analyses, plugins),
     }
     printed = [*tables.values(), *(thresholds.values() if len(systems) == 1 else [])]
     text = "\n\n".join(["\n".join([*headlines, *notes]), *(table.plain() for table in printed)])
     files = {"table.csv": _answers(analyses, tags).csv()}
-    finished: list[Any] = [
-        (system.model.folder, {}, {"": each.scores})
+    finished = [
+        Trial(model.path, model.config, model.folder.result(), scores={questions.name: each.scores})
         for _, system, each in tagged
-        if system.model and system.model.folder.finished
+        if (model := system.model) and model.folder.finished
     ]
     if finished:
-        files["seeds.csv"] = seeds_table(finished).csv(numbers=True)
-    return Report(text, "run.html", values, files, figures)
+        table = seeds_table([(trial, {}) for trial in finished], {questions.name: ""})
+        files["seeds.csv"] = table.csv(numbers=True)
+    return Report(text, "run.html", values, files, _drawings(tagged))
+
+
+def _kinds(analysis: Analysis) -> dict[str, np.ndarray]:
+    """The questions with and without an answer, by their score's name, if there are both."""
+    has_answer = np.array([bool(example.answers) for example in analysis.examples])
+    if has_answer.all() or not has_answer.any():
+        return {}
+    return {HAS_ANSWER: has_answer, NO_ANSWER: ~has_answer}
 
 
 def _drawings(tagged: list[tuple[str, System, Analysis]]) -> dict[str, Callable[..., Figure]]:
     """By the end of the figure's file name."""
     drawings: dict[str, Callable[..., Figure]] = {}
-    runs, colours = [], []
+    runs, curves, colours = [], [], []
     for (tag, system, each), colour in zip(tagged, COLOURS, strict=False):
         prefix, title = tag.replace(" ", "."), tag.replace(" ", ": ") + Path(system.name).name
         for name, groups, label in (
             ("types", each.by_question_type(), "first word"),
             ("lengths", each.by_answer_length(), "words in the answer"),
         ):
-            drawings[prefix + name] = partial(plots.breakdown, groups, label, title, colour)
+            on = f"{title} on {Path(system.questions.name).name}"
+            drawings[prefix + name] = partial(plots.breakdown, groups, label, on, colour)
         if system.model and system.model.folder.holds_run:
-            runs.append((title, [system.model.folder]))
+            log = system.model.folder.logged()
+            runs.append((system.model.folder.config(), log))
+            curves.append((title, [log]))
             colours.append(colour)
     if runs:
-        drawings["curves"] = partial(plots.training_curves, runs, colours)
+        drawings["curves"] = partial(plots.training_curves, curves, colours, curve_names(runs))
     return drawings
 
 
@@ -119,6 +130,7 @@ def _comparison(a: Analysis, b: Analysis) -> list[str]:
         if shared.any() and not shared.all():
             line += f"; on the {shared.sum():,} that both answer, {verdict(column, shared)}"
         lines.append(line)
+    lines += [f"B − A in {name}: {verdict(1, among)}" for name, among in _kinds(a).items()]
     lines.append(
         "These 95% intervals cover the choice of questions. With one model on each side, they "
         "cannot cover seeds."

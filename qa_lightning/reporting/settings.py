@@ -7,19 +7,28 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.config import INCIDENTAL, PATHS, Config, comparable, differences, listed
+from qa_lightning.config import INCIDENTAL, PATHS, Config, differences, flatten, listed
 from qa_lightning.data.configured_files import names_of
 
 ABSENT = "–"  # the value of a key that a run does not have, such as another encoder's
-PARTS = ("encoder", "decoder")
-CODE = "plugin_hashes."
+PARTS, VECTORS = ("encoder", "decoder"), ("embedding", "embedding.member")
+CODE, CONTENT = "plugin_hashes.", "checksum."
 
 
 class Settings:
     """Of several runs. Their seeds are not settings."""
 
-    def __init__(self, configs: Sequence[Config], swept: Iterable[str]) -> None:
+    def __init__(
+        self,
+        configs: Sequence[Config],
+        swept: Iterable[str],
+        results: Sequence[Mapping[str, Any]] = (),
+    ) -> None:
+        """Each run's result has the checksums of its inputs, if those are known."""
         self.runs = [_flat(config) for config in configs]
+        self.changed_inputs: list[str] = []  # which had several contents under one name
+        self._go_by_content(results)
+        swept = [*swept, *(CONTENT + name for name in self.changed_inputs)]
         ignoring = (*INCIDENTAL, "seed")
         changed = {key for run in self.runs for key in differences(self.runs[0], run, ignoring)}
         known = dict.fromkeys(key for run in self.runs for key in run)
@@ -41,6 +50,36 @@ class Settings:
         if isinstance(value, bool | None):
             typed = typed.lower()
         return typed in (as_typed(value), self._shown(key, self.runs[run]))
+
+    def _go_by_content(self, results: Sequence[Mapping[str, Any]]) -> None:
+        """An earlier release's run has only one fingerprint, of all its inputs together."""
+        if any("fingerprint" in each and "checksums" not in each for each in results):
+            contents = [each.get("fingerprint", "")[:8] for each in results]
+            self._identify("inputs", PATHS, ["data", "data.columns", *VECTORS], contents)
+            return
+        checksums = [each.get("checksums", {}) for each in results]
+        for key in dict.fromkeys(key for each in checksums for key in each):
+            contents = ["+".join(sha256[:8] for sha256 in each.get(key, [])) for each in checksums]
+            stock = VECTORS if key == "embedding.path" else [key.partition(".")[0]]
+            self._identify(key, [key], stock, contents)
+
+    def _identify(
+        self, name: str, paths: Sequence[str], choices: Sequence[str], contents: Sequence[str]
+    ) -> None:
+        """Runs with the same content get the same `paths`, and other content becomes a setting.
+
+        `choices` are the other keys that explain a difference in content, such as a stock set's.
+        """
+        known = [(run, each) for run, each in zip(self.runs, contents, strict=True) if each]
+        by_name = defaultdict(set)
+        first: dict[str, dict[str, Any]] = {}
+        for run, content in known:
+            by_name[as_typed([run.get(key) for key in (*paths, *choices)])].add(content)
+            run |= first.setdefault(content, {key: run[key] for key in paths if key in run})
+        if any(len(each) > 1 for each in by_name.values()):
+            self.changed_inputs.append(name)
+            for run, content in known:
+                run[CONTENT + name] = content
 
     def _labelling(self, swept: list[str]) -> list[str]:
         """The swept keys and the differing ones, less those that follow from a preset or a part."""
@@ -89,6 +128,6 @@ def as_typed(value: Any) -> str:
 
 
 def _flat(config: Config) -> dict[str, Any]:
-    flat = comparable(config.plain())
+    flat = flatten(config.plain())
     flat["experiment"] = flat.pop("experiment_name")
     return flat

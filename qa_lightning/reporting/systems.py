@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from qa_lightning.config import Config
 from qa_lightning.data.files.columns import ColumnNames
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
@@ -22,7 +23,11 @@ from qa_lightning.scoring.unanswerable import Unanswerable, choose, is_scored
 from qa_lightning.storage.predictions import check_some_match, match_predictions
 from qa_lightning.storage.run_folder import RunFolder
 
-PREDICTIONS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv")
+PREDICTIONS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv", ".xlsx")
+
+
+def is_predictions(path: Path) -> bool:
+    return path.name.lower().endswith(PREDICTIONS)
 
 
 @dataclass
@@ -47,6 +52,14 @@ class Model:
     @cached_property
     def engine(self) -> Engine:
         return Engine([self.path])
+
+    @property
+    def config(self) -> Config:
+        return self.engine.members[0].saved.config
+
+    def dev_questions(self, columns: ColumnNames, unanswerable: Unanswerable) -> QuestionSet:
+        names = columns or self.config.data.columns
+        return read_configured([dev_file(self.engine)], names, unanswerable)
 
     def answer(self, questions: QuestionSet, unanswerable: Unanswerable, *, own: bool) -> System:
         """`own` says that these are the questions that the run is scored on."""
@@ -105,7 +118,7 @@ def load_systems(
     paths: Sequence[Path], data: Path | None, columns: ColumnNames, unanswerable: str | None
 ) -> tuple[list[System], Unanswerable]:
     """Without `data`, a predictions file is scored on the questions of the model beside it."""
-    models = {path: Model(path) for path in paths if not path.name.endswith(PREDICTIONS)}
+    models = {path: Model(path) for path in paths if not is_predictions(path)}
     rule = choose(unanswerable, can_abstain=any(m.engine.abstains for m in models.values()))
     if not (data or models):
         raise QAError(f"{paths[0]}: a predictions file needs its questions; name them with --data")
@@ -114,10 +127,9 @@ def load_systems(
     for path, model in models.items():
         own = not named and model.folder.finished
         questions = own_questions.of(model.folder) if own else named
-        if not questions:
-            names = columns or model.engine.members[0].saved.config.data.columns
-            questions = read_configured([dev_file(model.engine)], names, rule)
-        answered[path] = model.answer(questions, rule, own=own)
+        answered[path] = model.answer(
+            questions or model.dev_questions(columns, rule), rule, own=own
+        )
     first = named or next(iter(answered.values())).questions
     for system in answered.values():
         if system.questions.content != first.content:

@@ -13,6 +13,10 @@ class Best(str):
     """A cell that is set in bold."""
 
 
+def in_markdown(text: str) -> str:
+    return re.sub(r"[\\`*<>|&$~]|\](?=[(\[])|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+
+
 class Table(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -24,8 +28,7 @@ class Table(NamedTuple):
 
     def markdown(self) -> str:
         def cell(text: str) -> str:
-            plain = re.sub(r"[\\`*<>|&$~]|\](?=[(\[])|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
-            return f"**{plain}**" if isinstance(text, Best) else plain
+            return f"**{in_markdown(text)}**" if isinstance(text, Best) else in_markdown(text)
 
         lines = [map(cell, self.columns), ["---"] * len(self.columns)]
         lines += [map(cell, row) for row in self.rows]

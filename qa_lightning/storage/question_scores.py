@@ -31,7 +31,13 @@ class _Stored(msgspec.Struct):
 
 def labels_digest(examples: Sequence[Example]) -> str:
     """Equal for two sets that ask the same labelled questions in the same order."""
-    return digest_of([(e.question, list(e.answers)) for e in examples if is_scored(e, "score")])
+    labelled = [example for example in examples if is_scored(example, "score")]
+    contexts: dict[str, int] = {}  # many questions may share one long context
+    asked = [
+        (contexts.setdefault(e.context, len(contexts)), e.question, list(e.answers))
+        for e in labelled
+    ]
+    return digest_of(list(contexts), asked)
 
 
 def write_question_scores(

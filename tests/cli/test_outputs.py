@@ -1,4 +1,4 @@
-"""A command replaces only a file of the kind that it writes."""
+"""A command replaces only a file that it wrote, and that nobody has edited."""
 
 import json
 import os
@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from qa_lightning.cli.outputs import Output
+from qa_lightning.errors import QAError
 from tests.support import CONTEXT, QUESTION, qa, read_json, refusal, write_json
 
 ROW = {"question": QUESTION, "context": CONTEXT}
@@ -62,6 +64,36 @@ def test_an_ending_that_we_do_not_write_is_refused_before_any_work(capsys, outpu
         ("check", "no.csv", "--output"),
     ):
         assert "the name must end in .json" in refusal(capsys, qa, *command, output, "--force")
+
+
+def test_an_edited_output_is_kept(commands, capsys):
+    edits = {
+        ("check", "clean.json"): lambda text: text.replace('"text": "red fox"', '"text": "fox"'),
+        ("predict", "said.json"): lambda text: text.replace('": "', '": "the '),
+        ("evaluate", "scored.json"): lambda text: text.replace('": "', '": "the '),
+        ("predict", "said.csv"): lambda text: f"{text}Who watched?,The owl watched.\n",
+    }
+    for (name, output), edit in edits.items():
+        qa(*commands[name], output)
+        qa(*commands[name], shutil.copy(output, f"copy-{output}"))
+        Path(output).write_bytes(edit(Path(output).read_bytes().decode()).encode())
+        check_kept(capsys, *commands[name], output)
+
+
+def test_without_its_cache_an_output_is_written_and_then_kept(commands, capsys, monkeypatch):
+    qa(*commands["check"], "out.json")
+    monkeypatch.setenv("QA_CACHE_DIR", "asked.csv/cannot-be-made")
+    check_kept(capsys, *commands["check"], "out.json")
+    qa(*commands["check"], "new.json")
+    assert read_json("new.json") == read_json("out.json")
+
+
+def test_an_edit_made_while_the_command_works_is_kept():
+    output = Output(Path("out.json"), "answers", [".json"], force=False)
+    Path("out.json").write_text("mine")
+    with pytest.raises(QAError, match="--force"):
+        output.write("ours")
+    assert Path("out.json").read_text() == "mine"
 
 
 def test_a_labelled_sheet_is_never_replaced_unasked(commands, run, capsys):

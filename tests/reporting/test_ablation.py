@@ -1,5 +1,6 @@
 """Settings by data files: the table, its baseline and labels, and its LaTeX."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -84,11 +85,14 @@ def test_the_runs_test_files_get_columns_without_being_named(sample, answered, c
     found = [float(row[f"{name}.json f1"]) for name in ("dev", "c", "d")]
     assert found == pytest.approx([each["f1"] for each in result["scores"].values()])
     assert answered == [] and any(found)
-    tests[0].unlink()
+    tests[0].write_text("{")
     qa("report", "sweep")
     assert "A test file is left out" in capsys.readouterr().out
     (row,) = read_csv("sweep/report.seeds.csv")
     assert "c.json f1" not in row and float(row["d.json f1"]) == found[2]
+    tests[0].unlink()
+    qa("report", "sweep")
+    assert float(read_csv("sweep/report.seeds.csv")[0]["c.json f1"]) == pytest.approx(found[1])
 
 
 def test_with_one_seed_the_interval_says_that_it_cannot_cover_seeds(sweep, open_page, capsys):
@@ -117,7 +121,7 @@ def test_variants_with_keys_that_the_baseline_lacks(sample, own_parts, capsys):
     other = write_json("other.json", demo.sample("test", 1))
     data = "--data", sample.dev, "--data", other, "--plugin", "mine.py"
     qa("report", "runs", *data, "--baseline", "encoder=coattention")
-    rows = read_csv("runs/report.table.csv")
+    rows = read_csv("runs/report-dev-other.table.csv")
     assert list(rows[0])[:3] == ["encoder", "encoder.q2c", "seeds"]
     labels = [(row["encoder"], row["encoder.q2c"]) for row in rows]
     assert labels[0] == ("coattention", "–")
@@ -168,7 +172,7 @@ def test_a_published_score_stands_only_beside_squads_dev_set(run, shared):
     spans = Path(shutil.copytree(run, "sweep/run"), "spans.json")  # as if it were its data.test
     write_json(spans, read_json(spans) | {"tests": dict.fromkeys(keys, (0, 5, 1))})
     for data, published in (([], None), (["--data", dev], "68.92 (coatt_ans_ptr)")):
-        qa("report", "sweep", *data)
+        qa("report", "sweep", *data, "--output", "sweep/report.html")
         assert read_csv("sweep/report.table.csv")[0].get("published F1") == published
 
 
@@ -185,15 +189,19 @@ def test_runs_are_listed_at_any_depth_with_their_state(sweep, capsys):
     )
     f1 = read_json(runs[3] / "result.json")["f1"]
     assert [(each["finished"], each["f1"]) for each in listed] == [(False, None)] * 3 + [(True, f1)]
+    best = read_json(runs[1] / "result.json")["f1"]
+    assert listed[1]["best_f1"] == pytest.approx(best, abs=1e-3)
     assert listed[3]["settings"] == {"optimizer.lr": 0.02} and listed[1]["epochs"] == 3
     qa("runs", "runs/study/rates")
-    assert re.search(rf"finished .*{f1:.2f} +3 +1 +optimizer.lr=0.02$", capsys.readouterr().out)
+    out = capsys.readouterr().out
+    assert re.search(rf"finished .*{f1:.2f} +3 +1 +optimizer.lr=0.02$", out)
+    assert re.search(rf"stopped .* {best:.2f} so far", out)
     assert "no such folder" in refusal(capsys, qa, "runs", "nowhere")
 
 
 def test_the_curves_have_a_band_over_seeds_and_a_full_key(sweep):
     runs = [RunFolder(path) for path in sweep.glob("*lr=0.02,*")]
-    figure = plots.training_curves([("_fast", runs)])
+    figure = plots.training_curves([("_fast", [run.logged() for run in runs])])
     assert [text.get_text() for text in figure.legends[0].get_texts()] == [
         *("_fast", "held-out questions", "training questions"),
         "from the lowest seed to the highest",
@@ -232,6 +240,19 @@ def test_latex_has_true_minus_signs_and_keeps_hyphens():
     assert escape("dev-v1.1 run-2 1e-05") == "dev-v1.1 run-2 1e$-$05"
 
 
+def wide_tables():
+    """Up to four keys by up to five files, with the widest figures."""
+    keys = {"encoder": "match_lstm", "decoder": "ans_ptr_sequence", "optimizer.lr": "1e-05"}
+    keys["data.train"] = f"[a/{'Wm' * 20}.json,{HOSTILE}]"
+    for count, files in itertools.product(range(1, 5), (1, 2, 5)):
+        names = [f"newsqa-validation-{n}.jsonl F1" for n in range(files)] if files > 1 else ["F1"]
+        columns = [*list(keys)[:count], "seeds", "EM", *names, "parameters", "time (s)"]
+        scores = [Best("100.00 ± 10.31")] * (files + 1)
+        row = [*list(keys.values())[:count], "3", *scores, "110,000,000", "86,400"]
+        below = dict.fromkeys(names, ["-35.00 [-100.00, +38.00]†"] * 2)
+        yield tabular(Table(columns, [row] * 2), count, below)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex, with booktabs")
 def test_the_latex_compiles_and_fits_a_page(sweep, sample):
     other = shutil.copy(sample.dev, "new_50%&.json")
@@ -242,9 +263,10 @@ def test_the_latex_compiles_and_fits_a_page(sweep, sample):
     assert r"\toprule" in latex and f"& {best['parameters']} &" in latex
     words = Table(["*", "["], [[word, Best(word)] for word in HOSTILE.split(" ")])
     Path("words.tex").write_text(tabular(words, labels=1), "utf-8")
+    Path("wide.tex").write_text("\n\n".join(wide_tables()), "utf-8")
+    inputs = "".join(rf"\input{{{name}.tex}}\par" for name in ("report.table", "words", "wide"))
     Path("paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\setlength{\textwidth}{6.5in}"
-        r"\begin{document}\input{report.table.tex}\par\input{words.tex}\end{document}"
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}"
     )
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")

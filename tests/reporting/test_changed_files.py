@@ -112,15 +112,15 @@ def test_a_report_replaces_its_own_files_and_no_others(sweep, capsys):
     edits = {
         "r.html": lambda _: "<!doctype html><p>Mine",
         "r.table.tex": lambda text: f"\\begin{{table}}\n{text}\\end{{table}}\n",
-        "r.table.csv": lambda text: text.replace("seconds", "seconds,my remarks"),
+        "r.table.csv": lambda text: text.replace("0.02", "0.03"),
     }
     for name, edit in edits.items():
-        ours = Path(name).read_text("utf-8")
-        Path(name).write_text(edit(ours), "utf-8")
+        ours = Path(name).read_bytes()
+        Path(name).write_bytes(edit(ours.decode()).encode())
         before = {path: path.stat().st_mtime_ns for path in Path().glob("r.*")}
-        assert f"{name}: holds something" in refusal(capsys, qa, *report)
+        assert f"{name}: was edited" in refusal(capsys, qa, *report)
         assert {path: path.stat().st_mtime_ns for path in before} == before
-        Path(name).write_text(ours, "utf-8")
+        Path(name).write_bytes(ours)
     Path("r.curves.pdf").write_text("Mine")
     qa(*report, "--force")
     assert Path("r.curves.pdf").read_bytes().startswith(b"%PDF")

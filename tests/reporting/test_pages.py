@@ -8,8 +8,10 @@ import pytest
 
 from qa_lightning import Reader
 from qa_lightning.data.files.examples import read_examples
-from tests.support import CONTEXT, qa, record, write_json, write_records
+from qa_lightning.shipped import BUILTIN_ONNX
+from tests.support import CONTEXT, QUESTION, qa, record, write_json, write_records
 
+OUT = "--output", "report.html"
 TWICE = f"{CONTEXT} {CONTEXT}"
 SHELL = "Who's $(touch ran) `touch ran` \\' \"; touch ran \x03!"
 # The offset in the card's context of each mark of a class.
@@ -135,6 +137,90 @@ def test_search_and_filters(predictions_page, open_page):
     assert shown(page) == ["twice", "w" * 200]
 
 
+def test_a_search_finds_phrases_and_not_the_middle_of_an_id(open_page):
+    ids = "5726190000f1498d", "56be4db0acb8001400a502ec"
+    asked = "Who hid the apples?", "Who, in 1900, hid  apples? The fox?"
+    records = (record(name, question=text) for name, text in zip(ids, asked, strict=True))
+    data = write_records("dev.jsonl", *records)
+    qa("report", write_json("said.json", dict.fromkeys(ids, "owl")), "--data", data)
+    page = open_page("report.html")
+    searches = {"1900": 1, '"hid the"': 0, "“HID apples” who": 1, ids[1]: 1, ids[0][:9]: 0}
+    for words, found in searches.items():
+        find(page, words)
+        assert shown(page) == [ids[found]]
+
+
+def test_the_class_filter_can_name_one_system(predictions_page, open_page):
+    page = open_page(predictions_page)
+    page.select_option("#kind", "all wrong answers")
+    page.select_option("#whose", label="A")
+    assert shown(page) == ["twice"]
+    page.select_option("#whose", label="B")
+    assert page.inner_text("#count") == "21 questions"
+
+
+def test_the_sticky_bar_never_hides_the_focus(model_page, open_page):
+    page = open_page(model_page)
+    page.set_viewport_size({"width": 700, "height": 400})
+    for summary in page.locator("article summary").all()[1:4]:
+        summary.evaluate("each => scrollBy(0, each.getBoundingClientRect().top - 5)")
+        page.keyboard.press("Shift")  # the keyboard is in use
+        summary.focus()
+        page.evaluate("new Promise(requestAnimationFrame)")
+        bar = page.locator(".controls").bounding_box()
+        assert bar["y"] == 0 and summary.bounding_box()["y"] >= bar["height"]
+
+
+def test_marks_and_heat_maps_keep_their_colours_in_print_and_high_contrast(model_page, open_page):
+    page = open_page(model_page)
+    card = find(page, "wide")
+    card.locator("summary").click()
+    card.locator(".heat").wait_for()
+    coloured = card.locator("mark.gold, td.gold, .heat tbody tr:nth-child(2) td")
+    styles = "(all, key) => all.map(each => getComputedStyle(each)[key])"
+    colours = coloured.evaluate_all(styles, "backgroundColor")
+    page.emulate_media(forced_colors="active", color_scheme="dark")
+    assert coloured.evaluate_all(styles, "backgroundColor") == colours
+    page.emulate_media(media="print", forced_colors="none")
+    assert set(coloured.evaluate_all(styles, "printColorAdjust")) == {"exact"}
+
+
+def test_a_flat_map_is_drawn_to_scale(other_run, open_page):
+    context = " ".join([CONTEXT] * 20)
+    qa("report", other_run, "--data", write_records("dev.jsonl", record("a", context)), *OUT)
+    card = open_page("report.html").locator("article")
+    card.locator("summary").click()
+    card.locator(".heat").wait_for()
+    cells = card.locator('td[title^="start, "]').evaluate_all("all => all.map(x => x.title)")
+    start = Reader.load(other_run).inspect(QUESTION, context).start
+    assert (start < 0.005).mean() > 0.8  # which whole percents would show as nothing
+    drawn = [float(title.rpartition(" ")[2].rstrip("%")) / 100 for title in cells]
+    assert drawn == pytest.approx(start.tolist(), rel=0.1, abs=2e-5)
+
+
+def test_the_built_in_reader_shows_its_attention_and_onnx_says_why_not(open_page):
+    data = write_records("dev.jsonl", record())
+    qa("report", "builtin", BUILTIN_ONNX, "--data", data)
+    ours, onnx = open_page("report.html").locator("article details").all()
+    for details in (ours, onnx):
+        details.locator("summary").click()
+        assert "qa inspect" in details.locator(".command").inner_text()
+    assert "Attention: " in ours.inner_text() and "Attention: " not in onnx.inner_text()
+    assert "does not give its attention" in onnx.inner_text()
+
+
+def test_a_sweeps_table_keeps_its_settings_in_view_and_says_that_it_scrolls(sweep, open_page):
+    qa("report", sweep, *OUT)
+    page = open_page("report.html")
+    assert "chance" in page.inner_text(".verdict") and page.locator(".scrolls").is_hidden()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.locator(".scrolls").wait_for()
+    setting = page.locator(".ablation td").first
+    before = setting.bounding_box()
+    assert page.locator(".scroll").evaluate("box => (box.scrollLeft = 999, box.scrollLeft)") > 0
+    assert setting.bounding_box() == before and setting.inner_text() == "0.02"
+
+
 def test_after_back_the_filters_are_shown_and_applied(predictions_page, open_page):
     page = open_page(predictions_page)
     page.select_option("#word", "where")
@@ -214,7 +300,7 @@ def test_nothing_widens_a_phones_page(predictions_page, model_page, sweep, open_
         page.set_viewport_size({"width": 390, "height": 800})
         page.reload()
         if path == predictions_page:
-            find(page, "www")
+            find(page, "w" * 9)
         for summary in page.locator("summary").all():
             summary.click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -5,6 +5,7 @@ import shutil
 import statistics
 from pathlib import Path
 
+from qa_lightning import Reader
 from qa_lightning.reporting.latex import tabular
 from qa_lightning.reporting.tables import Table
 from tests.reporting.sheets import read_csv
@@ -37,7 +38,9 @@ def test_text_from_the_data_stays_text(open_page):
     data = write_records("dev.jsonl", record("@a", context, MARKUP, "=1+1"))
     qa("report", write_json("<i>.json", {"@a": MARKUP}), "--data", data)
     page = open_page("report.html")
-    assert page.title() == "<i>.json" and page.locator("article img, h1 i").count() == 0
+    assert (
+        page.title() == "<i>.json on dev.jsonl" and page.locator("article img, h1 i").count() == 0
+    )
     assert [page.inner_text(part) for part in ("h3", ".context")] == [MARKUP, context]
     assert [page.inner_text(f"article mark.{kind}") for kind in ("gold", "a")] == ["=1+1", MARKUP]
     (row,) = read_csv("report.table.csv")
@@ -131,3 +134,50 @@ def test_a_damaged_trial_is_named_and_the_others_are_tabulated(sweep, capsys):
     qa("report", "sweep")
     assert "seed=0/config.yaml: damaged" in capsys.readouterr().out
     assert len(read_csv("sweep/report.seeds.csv")) == 3
+
+
+def test_a_report_on_another_file_names_it_and_replaces_no_other(run, sample, capsys):
+    shutil.copytree(run, "run")
+    Path("b").mkdir()
+    files = [write_records(name, record()) for name in ("other.jsonl", "b/other.jsonl")]
+    qa("report", "run")
+    own = Path("run/report.html").read_bytes()
+    for file in (*files, *files):
+        qa("report", "run", "--data", file)
+    pages = sorted(page.name for page in Path("run").glob("*.html"))
+    assert pages == ["report-other-2.html", "report-other.html", "report.html"]
+    assert Path("run/report.html").read_bytes() == own
+    assert "On b/other.jsonl: 1 question" in capsys.readouterr().out
+    assert "run on other.jsonl" in Path("run/report-other.types.svg").read_text("utf-8")
+    assert "questions: dev.json" in Path("run/report-other.curves.svg").read_text("utf-8")
+    assert read_csv("run/report-other.seeds.csv")[0]["questions"] == "other.jsonl"
+
+
+def test_scores_with_and_without_an_answer_stand_beside_the_total(capsys):
+    lacking = {"answers": {"text": [], "answer_start": []}, "is_impossible": True}
+    data = write_records("dev.jsonl", record("a"), *(record(x) | lacking for x in "bc"))
+    silent = write_json("silent.json", dict.fromkeys("abc", ""))
+    eager = write_json("eager.json", dict.fromkeys("abc", "red fox"))
+    qa("report", silent, eager, "--data", data, "--unanswerable", "score")
+    out = capsys.readouterr().out
+    assert "F1 66.67, has-answer F1 0.00, no-answer accuracy 100.00" in out
+    assert "in has-answer F1: +100.00" in out and "in no-answer accuracy: -100.00" in out
+
+
+def test_our_own_workbook_is_read_as_predictions(run, sample, capsys):
+    qa("predict", run, sample.dev, "--output", "answers.xlsx")
+    qa("report", "answers.xlsx", "--data", sample.dev)
+    assert f"F1 {read_json(run / 'result.json')['f1']:.2f}" in capsys.readouterr().out
+
+
+def test_a_model_file_gets_a_row_beside_the_runs(run):
+    files = write_records("a.jsonl", record()), write_records("b.jsonl", record(answer="Monday"))
+    data = "--data", files[0], "--data", files[1]
+    qa("report", "builtin", *data, "--output", "alone.html")
+    (row,) = read_csv("alone.table.csv")
+    assert row["model"] == "builtin" and "epochs" not in row
+    for file in files:
+        assert row[f"{file} F1"] == f"{Reader.load().evaluate(file)['f1']:.2f}"
+    qa("report", run, "builtin", *data, "--baseline", "builtin", "--output", "both.html")
+    rows = read_csv("both.table.csv")
+    assert [(row["model"], row["epochs"]) for row in rows] == [("builtin", "–"), ("–", "8")]

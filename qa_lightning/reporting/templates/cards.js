@@ -1,4 +1,20 @@
-// One question's card.
+// One question's card. Text from the data only ever becomes text nodes.
+const byId = (id) => document.getElementById(id);
+const { contexts, items, commands, noAttention } = JSON.parse(byId("data").textContent);
+const NAMES = commands.length > 1 ? ["A", "B"] : ["Predicted"];
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+// Offsets count code points, and JavaScript's strings do not.
+function sliceOf(item) {
+  const characters = Array.from(contexts[item.context]);
+  return [(start, end) => characters.slice(start, end).join(""), characters.length];
+}
+
 const MARGIN = 1500; // characters of a long context shown around the marked spans
 
 function markedContext(item) {

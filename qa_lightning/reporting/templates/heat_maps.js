@@ -1,12 +1,13 @@
-// A model's heat maps for one question, or the command that draws them.
+// A model's heat maps for one question, and the command that draws them.
 const LONGEST_COMMAND = 20000; // characters of context; a longer one is given in a file
 
-// The square root keeps small weights visible.
-const shade = (percent) => `background: rgb(23 78 140 / ${Math.sqrt(percent / 100)})`;
+// A weight comes as its square root in thousandths, which also keeps small ones visible.
+const shade = (root) => `background: rgb(23 78 140 / ${root / 1000})`;
+const percent = (root) => `${Number((root ** 2 / 1e4).toPrecision(2))}%`;
 
 function scale() {
-  const steps = [0, 1, 5, 10, 25, 50, 100].map((percent) =>
-    make("span", {}, make("i", { style: shade(percent) }), `${percent}%`));
+  const steps = [0, 0.1, 1, 5, 10, 25, 50, 100].map((step) =>
+    make("span", {}, make("i", { style: shade(100 * Math.sqrt(step)) }), `${step}%`));
   return make("p", { className: "scale note" }, ...steps);
 }
 
@@ -16,7 +17,7 @@ function heatTable(item, n) {
   const tokens = offsets.map((span) => slice(...span));
   const row = (name, cells) => make("tr", {}, make("th", { scope: "row" }, name), ...cells);
   const weights = (name, values) => row(name, values.map((value, p) =>
-    make("td", { title: `${name}, ${tokens[p]}: ${value}%`, style: shade(value) })));
+    make("td", { title: `${name}, ${tokens[p]}: ${percent(value)}`, style: shade(value) })));
   const marked = (name, className, spans) => row(name, offsets.map(([from, to]) =>
     make("td", spans.some(([a, b]) => a < to && from < b) ? { className } : {})));
   const block = (title, rows) => make("tbody", {},
@@ -36,8 +37,9 @@ function heatTable(item, n) {
 function showHeatMaps(details, item, n) {
   const box = make("div", { className: "scroll", tabIndex: 0 }, heatTable(item, n));
   details.append(box, scale());
-  const { start } = item.answers[n].maps;
-  const peak = box.querySelectorAll('th[scope="col"]')[start.indexOf(Math.max(...start))];
+  const { peak: column, attention } = item.answers[n].maps;
+  if (!attention.length) details.append(make("p", { className: "note" }, noAttention[n]));
+  const peak = box.querySelectorAll('th[scope="col"]')[column];
   const labels = box.querySelector("th").offsetWidth;
   box.scrollLeft = peak.offsetLeft - (labels + box.clientWidth) / 2;
 }
@@ -64,8 +66,10 @@ function heatMaps(item, n) {
   const drawn = item.answers[n].maps;
   const whose = NAMES.length > 1 ? `${NAMES[n]}'s heat maps` : "Heat maps";
   const details = make("details", { className: "ab"[n] },
-    make("summary", {}, drawn ? whose : `${whose}: the command that draws them`));
-  const show = drawn ? showHeatMaps : showCommand;
-  details.addEventListener("toggle", () => show(details, item, n), { once: true });
+    make("summary", {}, drawn ? `${whose}, and their command` : `${whose}: the command that draws them`));
+  details.addEventListener("toggle", () => {
+    if (drawn) showHeatMaps(details, item, n);
+    showCommand(details, item, n);
+  }, { once: true });
   return details;
 }
