@@ -29,7 +29,13 @@ def argilla(question, start, end, **others):
     return {"question": question, "context": TEXT, "span.responses": [marked]} | others
 
 
+def prodigy(question, start, end, verdict="accept"):
+    spans = [{"start": start, "end": end, "token_start": 0, "label": "ANSWER"}]
+    return {"text": TEXT, "question": question, "spans": spans, "answer": verdict}
+
+
 FORMS = {
+    "prodigy": [*each(prodigy), prodigy("What?", 52, 55, "reject"), prodigy(WHO, 0, 4, "ignore")],
     "doccano": each(lambda q, a, z: {"text": TEXT, "question": q, "label": [[a, z, "A"]]}),
     "doccano with evidence": each(
         lambda q, a, z: {"text": TEXT, "question": q, "label": [[0, 37, "WHY"], [a, z, "Answer"]]}
@@ -81,7 +87,7 @@ def test_each_export_gives_the_marked_text(form):
     assert read(write_records("export.jsonl", *FORMS[form])) == RIGHT
 
 
-@pytest.mark.parametrize("form", ["doccano", "argilla", "columns", "haystack"])
+@pytest.mark.parametrize("form", ["doccano", "argilla", "prodigy", "columns", "haystack"])
 def test_an_export_that_went_through_a_sheet(form):
     pd.DataFrame(FORMS[form]).to_csv("export.csv", index=False)
     assert read("export.csv") == RIGHT
@@ -91,6 +97,12 @@ def test_naming_the_field_of_spans_gives_their_texts_and_not_their_numbers():
     assert read(FORMS["doccano"], "answer=label") == RIGHT
     assert read(FORMS["argilla"], "answer=span") == RIGHT
     assert read(FORMS["argilla"], "answer=span.responses") == RIGHT
+
+
+def test_accept_is_an_answer_unless_prodigy_wrote_it():
+    record = {"question": WHO, "context": "They accept it.", "answer": "accept"}
+    assert read([record]) == {WHO: (["accept"], (5, 11))}
+    assert read([record | {"_task_hash": 1}]) == {WHO: ([], None)}
 
 
 def test_a_record_with_nothing_submitted_is_unlabelled():

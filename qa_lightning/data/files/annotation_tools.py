@@ -1,4 +1,4 @@
-"""The answers that were marked in doccano or in Argilla, which export only their offsets."""
+"""The answers that were marked in doccano, Argilla or Prodigy, which export only their offsets."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +9,7 @@ from qa_lightning.errors import QAError
 
 DOCCANO = ("label", "labels", "entities")
 RESPONSES = ".responses"
+PRODIGY = ("spans", "_input_hash", "_task_hash", "_view_id")
 
 
 def marked_answers(record: Mapping[str, Any], columns: Columns, place: str) -> list[Label] | None:
@@ -43,6 +44,21 @@ def by_question(spans: list[MarkedSpan]) -> dict[str, list[Label]] | None:
             return None
         questions.setdefault(span.name, []).append(span.label)
     return questions
+
+
+def without_verdict(record: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """Prodigy's `answer` is its verdict on a record. An accepted one takes doccano's form.
+
+    None if it was rejected or ignored. Any other tool's record stays as it is.
+    """
+    verdict = record.get("answer")
+    is_verdict = isinstance(verdict, str) and verdict in ("accept", "reject", "ignore")
+    if not (is_verdict and any(key in record for key in PRODIGY)):
+        return record
+    if verdict != "accept":
+        return None
+    others = {key: each for key, each in record.items() if key != "answer"}
+    return others | {"entities": written_out(as_plain(record.get("spans"))) or []}
 
 
 def flat_argilla(record: Mapping[str, Any]) -> Mapping[str, Any]:

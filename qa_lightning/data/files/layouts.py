@@ -104,6 +104,10 @@ class Layouts:
 
     def _record(self, record: Mapping[str, Any], place: str) -> Iterator[Row]:
         """An annotation tool may have added spans to it."""
+        if self.labelled:
+            if (accepted := annotation_tools.without_verdict(record)) is None:
+                return
+            record = accepted
         spans = annotation_tools.doccano_spans(record)
         if spans is not None and not self.columns.are_among(record, "question"):
             questions = annotation_tools.by_question(spans)
