@@ -133,6 +133,19 @@ def test_a_small_workbook_cannot_unpack_to_a_large_one(monkeypatch):
         understood(padded)
 
 
+def test_too_many_rows_are_refused_before_any_is_parsed(monkeypatch):
+    book = book_of(S=[HEADER, *[ROWS[0]] * 30])
+    for row in range(1, 60):  # blank cells with a style are stored too
+        book["S"].cell(row, 9).number_format = "0.0"
+    name = saved(book)
+    monkeypatch.setenv("QA_MAX_RECORDS", "30")
+    assert len(understood(name)) == 30
+    rewritten(name, b"</sheetData>", b"</broken>")
+    monkeypatch.setenv("QA_MAX_RECORDS", "29")
+    with pytest.raises(QAError, match="QA_MAX_RECORDS"):
+        understood(name)
+
+
 @given(st.text(st.characters() | st.sampled_from("_x0D\r\n '=")).filter(str.strip))
 @example("'-a_x000D_ _x0041\r\x00\ud83d\uffff ")
 def test_any_text_is_read_as_it_was_written(text):

@@ -26,7 +26,9 @@ MOST_ROWS = 1_048_576
 MARK = b"Written by qa-lightning"  # the archive's comment, which no program keeps when it saves
 # What XML would change or cannot hold, and a text that looks like the escape for it, `_x000D_`.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_MERGED = re.compile(rb"""[<:]mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_SHEET = re.compile(r"xl/worksheets/[^/]+$")
+_ROW = re.compile(rb"<(?:\w+:)?row\b")
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
 class Typed(str):
@@ -61,10 +63,13 @@ def read_workbook(path: Path, file: IO[bytes], is_header: IsHeader) -> Records:
         if sum(part.file_size for part in archive.infolist()) > UNPACKED_MB.value * 10**6:
             raise UNPACKED_MB.exceeded(path)
     try:
+        _check_counts(path, file)
         with warnings.catch_warnings(action="ignore"):  # of styles and features that it drops
             header, rows = _table(path, file, is_header)
     except QAError:
         raise
+    except MemoryError:
+        raise QAError(f"{path}: is too large for the memory; save it as CSV") from None
     except Exception as error:  # openpyxl has no error of its own for a damaged file
         raise QAError(f"{path}: broken Excel workbook: {one_line(error)}") from error
     width = max([len(header), *(len(cells) for _, cells in rows)])
@@ -76,6 +81,28 @@ def read_workbook(path: Path, file: IO[bytes], is_header: IsHeader) -> Records:
             yield f"row {number}", SheetRow(zip_longest(names, cells, fillvalue=""))
     if not is_header(header):
         yield "row 1", dict.fromkeys(names, "")  # for the reader to say what is missing
+
+
+def _check_counts(path: Path, file: IO[bytes]) -> None:
+    """By their tags, as parsing a million rows takes a minute. A header is no record."""
+    with ZipFile(file) as archive:
+        for name in filter(_SHEET.match, archive.namelist()):
+            filled, most = 0, RECORDS.value + 1
+            for block in _blocks(archive.open(name)):
+                filled += sum(b"v>" in row or b"is>" in row for row in _ROW.split(block))
+                if filled > most:
+                    raise RECORDS.exceeded(path)
+
+
+def _blocks(part: IO[bytes]) -> Iterator[bytes]:
+    """A part's XML, cut between rows or merged cells if they are of any usual size."""
+    rest = b""
+    with part:
+        while block := rest + (new := part.read(2**20)):
+            cut = max(block.rfind(b"row r="), block.rfind(b"mergeCell "), len(block) - 2**20)
+            cut = cut if new and cut > 0 else len(block)
+            yield block[:cut]
+            rest = block[cut:]
 
 
 def _table(
@@ -100,7 +127,8 @@ def _table(
             "but one, or save each as a file of its own"
         )
     sheet, above, header = headers[0] if headers else max(tops, key=lambda top: len(top[2]))
-    return header, [row for row in _rows(path, sheet) if row[0] > above]
+    below = (row for row in _rows(path, sheet) if row[0] > above)
+    return header, list(below if headers else islice(below, 1))  # one shows what is missing
 
 
 def _rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[str]]]:
@@ -134,8 +162,8 @@ def _merged_down(sheet: Any) -> dict[tuple[int, int], int]:
     """
     from openpyxl.utils import range_boundaries
 
-    with sheet._get_source() as source:
-        ranges = [range_boundaries(found.decode()) for found in _MERGED.findall(source.read())]
+    found = (each for block in _blocks(sheet._get_source()) for each in _MERGED.findall(block))
+    ranges = (range_boundaries(each.decode()) for each in found)
     return {(top, left): bottom for left, top, _, bottom in ranges}
 
 
