@@ -23,6 +23,7 @@ from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
 if TYPE_CHECKING:
     from qa_lightning.documents.collection import Documents
+    from qa_lightning.documents.document import Document
     from qa_lightning.inference.answers import Answer
     from qa_lightning.inference.engine import Engine
 
@@ -60,9 +61,10 @@ def ask(
                 raise
             complain(error)
             continue
-        if files and not piped and isinstance(read, str):
-            answers = [replace(x, source=str(files[0])) if x.text else x for x in answers]
         if as_json:
+            if piped or (files and isinstance(read, str)):
+                source = None if piped else str(files[0])
+                answers = [replace(x, source=source) if x.text else x for x in answers]
             print_json(asdict(answers[0]) if top == 1 else [asdict(each) for each in answers])
             continue
         for answer in answers:
@@ -94,7 +96,7 @@ def inspect(
         run = BUILTIN_TORCH  # as an ONNX model gives no attention
     kinds = dict.fromkeys((".pdf", ".svg", ".png"), is_drawn_here)
     ending = check_output(output, kinds, force, [run, context_file])
-    text = _one_text(context, context_file)
+    text = _one_document(context, context_file).text
     options.load_plugins(plugins)
     picture = draw(Engine([run], vectors=vectors).inspect(question, text), ending[1:])
     with atomic_write(output) as file:
@@ -123,36 +125,42 @@ def serve(
 
 
 def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
-    """One text file is a plain context. Anything more is documents."""
-    from qa_lightning.documents.files import TEXT, format_of
+    """One file of prose is a plain context. Anything more is documents."""
+    from qa_lightning.documents.collection import Documents
+    from qa_lightning.documents.units import has_records
 
     named = text is None and files != [STANDARD_INPUT]
-    several = named and (len(files) > 1 or files[0].is_dir())
-    if several or (named and (in_passages or format_of(files[0]) is not TEXT)):
+    if named and (len(files) > 1 or files[0].is_dir() or in_passages):
         return _documents(files)
-    return _one_text(text, files[0] if files else None)
+    document = _one_document(text, files[0] if files else None)
+    if text is not None or (document.headings is None and not has_records(document)):
+        return document.text
+    return Documents.of(document)
 
 
-def _one_text(text: str | None, file: Path | None) -> str:
+def _one_document(text: str | None, file: Path | None) -> "Document":
     """From `--context`, a file or standard input. It is refused before the model is loaded."""
     from qa_lightning.data.text.tokenizer import check_not_empty
-    from qa_lightning.documents.collection import unread_pages
-    from qa_lightning.documents.files import document_in, read_document
+    from qa_lightning.documents.collection import unread_parts
+    from qa_lightning.documents.document import Document
+    from qa_lightning.documents.files import read_document, read_standard_input
+    from qa_lightning.documents.worker import Worker
 
     if text is not None and file:
         raise QAError("--context and --context-file: give one of them")
-    if text is None:
-        if file and file != STANDARD_INPUT:
-            document = read_document(file)
+    with Worker() as worker:
+        if text is not None:
+            document = Document("", text)
+        elif file and file != STANDARD_INPUT:
+            document = read_document(file, worker)
         else:
             if sys.stdin.isatty():
                 remark(["Paste the context, then press Ctrl-D."])
-            document = document_in(sys.stdin.buffer.read(), "standard input")
-        if cause := unread_pages(document):
-            remark([f"skipped {document.source}: {cause}"])
-        text = document.text
-    check_not_empty(text, f"{file}: the context" if file else "the context")
-    return text
+            document = read_standard_input(worker)
+    if cause := unread_parts(document):
+        remark([f"skipped {document.source}: {cause}"])
+    check_not_empty(document.text, f"{file}: the context" if file else "the context")
+    return document
 
 
 def _documents(paths: list[Path]) -> "Documents":

@@ -15,6 +15,7 @@ from qa_lightning.documents.document import Document
 from qa_lightning.documents.files import check_ending, read_document
 from qa_lightning.documents.folders import Found, find
 from qa_lightning.documents.ranking import Ranking, Terms
+from qa_lightning.documents.worker import Worker
 from qa_lightning.errors import QAError, SkippedFileWarning
 from qa_lightning.limits import DOCUMENTS_MB
 
@@ -28,14 +29,14 @@ class Entry:
     cause: str | None  # why it, or some of its pages, were left out
 
     @classmethod
-    def of(cls, found: Found) -> "Entry":
+    def of(cls, found: Found, worker: Worker) -> "Entry":
         if found.cause:
             return cls(found, None, found.cause)
         try:
-            document = read_document(found.path)
+            document = read_document(found.path, worker)
         except (QAError, OSError) as error:
             return cls(found, None, _cause(error, found.path))
-        return cls(found, document, unread_pages(document))
+        return cls(found, document, unread_parts(document))
 
     @property
     def name(self) -> str:
@@ -74,6 +75,16 @@ class Documents:
             warnings.warn(f"skipped {line}", SkippedFileWarning, stacklevel=2)
         terms = (entry.terms for entry in self._read_entries())
         self._ranking: Ranking | None = Ranking.cached(list(self._documents.values()), terms)
+
+    @classmethod
+    def of(cls, document: Document) -> "Documents":
+        """Of one that has been read already. They cannot be updated."""
+        entry = Entry(Found(Path(document.source), document.source), document, None)
+        documents = cls.__new__(cls)
+        documents._entries, documents._documents = {entry.found: entry}, {entry.name: document}
+        index = Ranking.cached if entry.found.path.is_file() else Ranking.of
+        documents._ranking = index([document], (each.terms for each in documents.entries))
+        return documents
 
     def __len__(self) -> int:
         """The number of passages."""
@@ -123,12 +134,13 @@ class Documents:
         known, self._entries = self._entries, {}
         room = DOCUMENTS_MB.value * 10**6
         no_room = str(DOCUMENTS_MB.exceeded("the folder"))
-        for each in found:
-            if room >= 0:
-                is_known = each in known and known[each].cause != no_room
-                entry = known[each] if is_known else Entry.of(each)
-                room -= len(entry.document.text) if entry.document else 0
-            self._entries[each] = entry if room >= 0 else Entry(each, None, no_room)
+        with Worker() as worker:
+            for each in found:
+                if room >= 0:
+                    is_known = each in known and known[each].cause != no_room
+                    entry = known[each] if is_known else Entry.of(each, worker)
+                    room -= len(entry.document.text) if entry.document else 0
+                self._entries[each] = entry if room >= 0 else Entry(each, None, no_room)
         self._documents = {x.document.source: x.document for x in self.entries if x.document}
         return room >= 0
 
@@ -136,7 +148,7 @@ class Documents:
         return (entry for entry in self.entries if entry.document)
 
 
-def unread_pages(document: Document) -> str | None:
+def unread_parts(document: Document) -> str | None:
     """A remark that names the pages which are images, and whatever else was not read."""
     return "; ".join(filter(None, [_image_pages(document), *document.unread])) or None
 

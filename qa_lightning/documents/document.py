@@ -1,12 +1,17 @@
 """A file's text, with the places of its headings and pages."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import NamedTuple
 
 from qa_lightning.errors import QAError
 
 LONGEST_HEADING = 200  # characters
+STANDARD_INPUT = "standard input"  # as a source
+_ENDINGS = re.compile(r"(?<=.)\.(?:log\.\d+|(?!\d+$)[a-z\d]{1,10})(?:\.gz)?$", re.I)
+_BETWEEN_WORDS = re.compile(r"[\s_]+|(?<!\d)-|-(?!\d)|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 
 class Heading(NamedTuple):
@@ -22,6 +27,19 @@ class Document(NamedTuple):
     pages: tuple[tuple[int, int], ...] = ()  # of a PDF: offsets, and the page that begins at each
     image_pages: tuple[int, ...] = ()  # those that have a picture and no text
     unread: tuple[str, ...] = ()  # what else could not be read, as in "page 3 is damaged"
+
+    @property
+    def title(self) -> str:
+        """The words of its file's name, or of its folder's if it is that folder's front page."""
+        path = PurePath("" if self.source == STANDARD_INPUT else self.source)
+        name = _ENDINGS.sub("", path.name)
+        if name.lower() in ("readme", "index"):
+            name = path.parent.name or name
+        return " ".join(_BETWEEN_WORDS.sub(" ", name).split())
+
+    @property
+    def is_log(self) -> bool:
+        return bool(re.search(r"\.log(\.\d+)?(\.gz)?$", self.source, re.I))
 
     def page_at(self, offset: int) -> int | None:
         if not self.pages:

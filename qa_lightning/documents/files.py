@@ -1,15 +1,19 @@
 """A file's text, by the adapter for its format."""
 
+import functools
 import json
 import re
+import sys
 from hashlib import sha256
-from importlib import import_module
+from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from qa_lightning.cache import derived, digest_of
-from qa_lightning.data.files.records import decode, read_text
-from qa_lightning.documents.document import Document, Heading, check_not_binary
+from qa_lightning.data.files.records import check_is_text, decode, read_bytes, read_within
+from qa_lightning.documents.document import STANDARD_INPUT, Document, Heading, check_not_binary
+from qa_lightning.documents.worker import Worker
 from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.limits import DOCUMENT_MB
 
@@ -19,19 +23,23 @@ class Format(NamedTuple):
     adapter: str = ""  # its module in `formats`
     called: str = ""
     start: bytes = rb"(?!)"  # a pattern for its first bytes
+    libraries: tuple[str, ...] = ("selectolax", "tinycss2", "webencodings")  # those for HTML
 
 
-TEXT = Format((".txt", ".text", ".md", ".markdown", ".rst", ".log"))
+TEXT = Format((".txt", ".text", ".rst", ".log"))
+MARKDOWN = Format(
+    (".md", ".markdown"), "markdown", "Markdown", libraries=("cmarkgfm", *TEXT.libraries)
+)
 _HTML_START = rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype html|html\b)"
 FORMATS = (
     TEXT,
-    Format((".pdf",), "pdf", "a PDF", rb"%PDF-"),
+    MARKDOWN,
+    Format((".pdf",), "pdf", "a PDF", rb"%PDF-", ("pypdfium2",)),
     Format((".docx",), "word", "a Word file"),
     Format((".html", ".htm", ".xhtml"), "html", "a web page", _HTML_START),
     Format((".rtf",), "rtf", "an RTF file", rb"\{\\rtf"),
 )
 UNKNOWN_ENDING = "is not text, Markdown, PDF, Word (.docx), HTML or RTF, by its name"
-CACHE_VERSION = 3  # of what the adapters give
 _ENDING = re.compile(r"\.(?!\d+$)[a-z\d]{1,10}$")  # "Minutes 3.5.2024" has none
 _ARCHIVED_TEXT = re.compile(r"(?<=\.log)\.\d+(\.gz)?$|(?:(?<=\.log)|(?<=\.txt)|(?<=\.md))\.gz$")
 _HEAD = 1024  # bytes
@@ -53,36 +61,67 @@ def check_ending(path: Path) -> None:
         raise QAError(f"{path}: {UNKNOWN_ENDING}; save it as one, or as .txt if it is plain text")
 
 
-def format_of(path: Path) -> Format:
-    """What is named as text may have been saved in another format. A pipe is not looked into."""
+def read_document(path: Path, worker: Worker) -> Document:
+    """What is named as text may have been saved in another format. Only files are cached."""
     check_ending(path)
-    named = format_by_name(path) or TEXT
-    if named is not TEXT or not path.is_file():
-        return named
-    with path.open("rb") as file:
-        return _format_by_start(file.read(_HEAD))
+    data, source = read_bytes(path, DOCUMENT_MB), str(path)
+    kind = format_by_name(path) or TEXT
+    if kind in (TEXT, MARKDOWN):
+        kind = _format_by_start(data, source) or kind
+    if kind is TEXT or not path.is_file():
+        return _read(kind, data, source, worker)
+    key = digest_of(readers_version(), _versions(kind), kind.adapter, sha256(data).digest())
+    with derived(
+        f"documents/{key}.json",
+        lambda file: file.write(_converted(kind, data, source, worker)),
+        [path],
+        one_of_many=True,
+    ) as stored:
+        return _loaded(stored.read(), source)
 
 
-def _format_by_start(data: bytes) -> Format:
-    return next((each for each in FORMATS if re.match(each.start, data[:_HEAD], re.I)), TEXT)
+def read_standard_input(worker: Worker) -> Document:
+    data = read_within(sys.stdin.buffer, DOCUMENT_MB, STANDARD_INPUT)
+    return _read(_format_by_start(data, STANDARD_INPUT) or TEXT, data, STANDARD_INPUT, worker)
 
 
-def read_document(path: Path) -> Document:
-    kind = format_of(path)
-    if path.stat().st_size > DOCUMENT_MB.value * 10**6:
-        raise DOCUMENT_MB.exceeded(path)
-    if kind is not TEXT:
-        return _checked(_cached(kind, path))
-    if not path.is_file():
-        return document_in(path.read_bytes(), str(path))
-    return _checked(Document(str(path), read_text(path)))
+@functools.cache
+def readers_version() -> str:
+    """For the cache's keys. It changes with the code that makes texts, passages and terms."""
+    package = Path(__file__).parents[1]
+    files = [*package.glob("documents/**/*.py"), *package.glob("data/text/*.py")]
+    return digest_of([file.read_bytes() for file in sorted(files)])
 
 
-def document_in(data: bytes, source: str) -> Document:
-    """Of what came through a pipe, which has no ending."""
-    if (kind := _format_by_start(data)) is TEXT:
+@functools.cache
+def _versions(kind: Format) -> list[str]:
+    return [each.version for name in kind.libraries for each in metadata.distributions(name=name)]
+
+
+def _format_by_start(data: bytes, source: str) -> Format | None:
+    """None for text."""
+    kind = next((each for each in FORMATS if re.match(each.start, data[:_HEAD], re.I)), None)
+    if not kind:
+        check_is_text(data, source)
+    return kind
+
+
+def _read(kind: Format, data: bytes, source: str, worker: Worker) -> Document:
+    if kind is TEXT:
         return _checked(Document(source, decode(data, source)))
-    return _checked(_converted(kind, data, source))
+    return _loaded(_converted(kind, data, source, worker), source)
+
+
+def _converted(kind: Format, data: bytes, source: str, worker: Worker) -> bytes:
+    if not all(map(find_spec, kind.libraries)):
+        raise missing_extra(f"{source}: {kind.called}", "documents")
+    return worker.read(kind.adapter, kind.called, data, source)
+
+
+def _loaded(converted: bytes, source: str) -> Document:
+    text, headings, pages, images, unread = json.loads(converted)
+    marked, places = tuple(Heading(*each) for each in headings), tuple(map(tuple, pages))
+    return _checked(Document(source, text, marked, places, tuple(images), tuple(unread)))
 
 
 def _checked(document: Document) -> Document:
@@ -95,24 +134,3 @@ def _checked(document: Document) -> Document:
         raise QAError(f"{source}: {'; '.join(document.unread) or empty}{advice}")
     check_not_binary(text, source)
     return document
-
-
-def _converted(kind: Format, data: bytes, source: str) -> Document:
-    try:
-        adapter = import_module(f"qa_lightning.documents.formats.{kind.adapter}")
-    except ImportError:
-        raise missing_extra(f"{source}: {kind.called}", "documents") from None
-    return adapter.read(data, source)._replace(source=source)
-
-
-def _cached(kind: Format, path: Path) -> Document:
-    data = path.read_bytes()
-    name = f"documents/{digest_of(CACHE_VERSION, kind.adapter, sha256(data).digest())}.json"
-
-    def write(file: IO[bytes]) -> None:
-        file.write(json.dumps(_converted(kind, data, str(path))[1:]).encode())
-
-    with derived(name, write, [path], one_of_many=True) as stored:
-        text, headings, pages, images, unread = json.load(stored)
-    marked = tuple(Heading(*each) for each in headings)
-    return Document(str(path), text, marked, tuple(map(tuple, pages)), tuple(images), tuple(unread))

@@ -58,6 +58,9 @@ def _outline(document: Document) -> list[Section]:
 def sections(document: Document) -> Iterator[Section]:
     """The text between one heading and the next."""
     text, start = document.text, 0
+    if document.is_log:
+        yield Section(0, len(text), ())
+        return
     marked = _marked(text) if document.headings is None else document.headings
     above: list[Heading] = []
     for heading in pausing([*_with_guesses(text, marked), Heading(len(text), len(text), 0)]):

@@ -1,4 +1,4 @@
-"""How tables, superscripts and footnote marks are written in a text, whatever its format.
+"""How tables, superscripts, marks and numbers of items are written in a text, whatever its format.
 
 Name | Bonus | Salary;
 Name: Anna | Salary: 3000;
@@ -15,6 +15,15 @@ _EXPONENT = re.compile(r"[-+−–]?\d+(?:[.,/]\d+)?|[a-z]")
 _MARK = re.compile(r"\[?(\d{1,3}(?: ?[,–-] ?\d{1,3})*|[a-z]|[*†‡§¶]{1,3})[\])]?")
 _PRICE = re.compile(r"[$€£¥₹] ?[\d.,]*\d$")
 _BASE = re.compile(r"(?:\d|(?<![^\W\d])[^\W\d]{1,2})$")  # a number, or a unit such as "km"
+_BOXES = str.maketrans({"☐": "[ ]", "☑": "[x]", "☒": "[x]"})
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_SYMBOL_FONTS = {  # what they show in place of which characters
+    "symbol": str.maketrans(
+        "abcdefghiklmnopqrstuwxyzDFGLPQSW£³´¸¹»®·¥Ö", "αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩ≤≥×÷≠≈→•∞√"
+    ),
+    "wingdings": str.maketrans("¨opqrxýþüû", "☐☐☐☐☐☒☒☑✓✗"),
+}
 
 
 def table_rows(grid: Grid, header_rows: int | None = None) -> list[str]:
@@ -25,7 +34,7 @@ def table_rows(grid: Grid, header_rows: int | None = None) -> list[str]:
     """
     rows = [[cell and " ".join(cell.split()) for cell in row] for row in grid]
     if header_rows is None:
-        header_rows = int(len(rows) > 1 and _looks_like_a_header(rows[0]))
+        header_rows = int(len(rows) > 1 and looks_like_a_header(rows[0]))
     header = rows[:header_rows]
     names = _column_names(header)
     return [table_row(row, () if row in header else names) for row in rows]
@@ -67,7 +76,34 @@ def footnote_mark(mark: str) -> str:
     return f"[^{''.join(mark.split())}]"
 
 
-def _looks_like_a_header(row: Sequence[str | None]) -> bool:
+def with_plain_boxes(text: str) -> str:
+    """A check box is `[x]` or `[ ]`, as in a PDF's form."""
+    return text if text.isascii() else text.translate(_BOXES)
+
+
+def symbol(font: str, code: int) -> str:
+    """A character of a font that has an encoding of its own. An unknown picture is a bullet."""
+    name, character = font.lower().strip("; "), chr(code % 0x100)
+    if name == "symbol":
+        return character.translate(_SYMBOL_FONTS[name])
+    return " " if character == " " else chr(_SYMBOL_FONTS.get(name, {}).get(ord(character), 0x2022))
+
+
+def item_number(number: int, kind: str) -> str:
+    """`kind` is Word's name for the numerals, such as "lowerRoman". Others are decimal."""
+    text = ""
+    if kind.endswith("Letter") and 0 < number < 4000:
+        text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
+    elif kind.endswith("Roman") and 0 < number < 4000:
+        for numeral, worth in _ROMAN.items():
+            count, number = divmod(number, worth)
+            text += numeral * count
+    elif kind != "none":
+        text = f"{number:02}" if kind == "decimalZero" else str(number)
+    return text.upper() if kind.startswith("upper") else text
+
+
+def looks_like_a_header(row: Sequence[str | None]) -> bool:
     """Two columns are as often labels and their values, and read well without names."""
     names = [cell for cell in row if cell]
     if len(row) < 3 or "" in row[1:] or len(names) < 2:

@@ -11,6 +11,7 @@ from qa_lightning.data.text.plain import LINE_END
 from qa_lightning.documents.document import Document
 from qa_lightning.documents.headings import Slice, sections
 from qa_lightning.documents.pauses import pausing
+from qa_lightning.documents.units import RECORD, Unit, units
 
 # In characters, of which a run of white space is one, so that wrapping does not move a cut.
 SHORTEST, LONGEST = 120, 1600  # a shorter paragraph joins the next one under its heading
@@ -28,43 +29,73 @@ class Passage(NamedTuple):
     relevance: float = 0.0  # its BM25 score for a question
 
     @property
-    def text(self) -> str:
-        """As it is ranked and read: its headings, and then its own text."""
-        return AFTER_A_HEADING.join(self.document.text[a:b] for a, b in self._slices)
+    def words(self) -> str:
+        """Its headings and its own text, as the document has them."""
+        slices = *self.headings, (self.start, self.end)
+        return AFTER_A_HEADING.join(self.document.text[a:b] for a, b in slices)
 
     @property
-    def _slices(self) -> tuple[Slice, ...]:
-        return *self.headings, (self.start, self.end)
+    def text(self) -> str:
+        """As the model reads it: its file's name, its headings, and then its own text."""
+        text = self.document.text
+        return self._opening + "".join(text[a:b] + after for a, b, after in self._units)
+
+    @property
+    def units(self) -> list[Slice]:
+        """The slices of `text` within one of which an answer lies."""
+        return [(at, at + unit.end - unit.start) for at, unit in self._placed()]
+
+    @property
+    def _opening(self) -> str:
+        title, own = self.document.title, (self.document.text[a:b] for a, b in self.headings)
+        is_new = title and title.casefold() not in map(str.casefold, own)
+        return title + AFTER_A_HEADING if is_new else ""
+
+    @property
+    def _units(self) -> list[Unit]:
+        """A context that is given as a string is read as it stands."""
+        if not self.document.source:
+            headings = (Unit(*each, AFTER_A_HEADING) for each in self.headings)
+            return [*headings, Unit(self.start, self.end, "")]
+        found = [x for a, b in self.headings for x in units(self.document, a, b, AFTER_A_HEADING)]
+        return found + units(self.document, self.start, self.end)
+
+    def _placed(self) -> Iterator[tuple[int, Unit]]:
+        """Each unit, with its start in `text`."""
+        at = len(self._opening)
+        for unit in self._units:
+            yield at, unit
+            at += unit.end - unit.start + len(unit.after)
 
     def in_document(self, start: int, end: int) -> Slice:
         """A slice of `text` as one of the document.
 
-        One that runs on from a heading keeps its larger part. The colon stands for its heading.
+        One that runs through several units keeps its largest part. What joins two stands for the
+        first, and the file's name, which is no part of the document, for the first of all.
         """
-        found, at = [], 0
-        for a, b in self._slices:
-            if at <= start or at < end:
-                found.append((a + max(start - at, 0), min(a + end - at, b)))
-            at += b - a + len(AFTER_A_HEADING)
-        a, b = max(found, key=lambda part: part[1] - part[0])
-        return (a, b) if a < b or start == end else self._slices[len(found) - 1]
+        found: list[tuple[Slice, Unit]] = []
+        for at, unit in self._placed():
+            if at <= start or at < end or not found:
+                first = unit.start + max(start - at, 0)
+                found.append(((first, min(unit.start + end - at, unit.end)), unit))
+        a, b = max((part for part, _ in found), key=lambda part: part[1] - part[0])
+        return (a, b) if a < b or (a == b and start == end) else found[-1][1][:2]
 
     def in_text(self, start: int, end: int) -> Slice | None:
         """A slice of the document as one of `text`, if it lies there."""
-        at = 0
-        for a, b in self._slices:
-            if a <= start and end <= b:
-                return at + start - a, at + end - a
-            at += b - a + len(AFTER_A_HEADING)
+        for at, unit in self._placed():
+            if unit.start <= start and end <= unit.end:
+                return at + start - unit.start, at + end - unit.start
         return None
 
 
 def passages(document: Document) -> Iterator[Passage]:
     """With their headings, they cover all of its words. None crosses a form feed."""
     text = document.text
+    cuts = _CUTS[1:] if document.is_log else [RECORD, *_CUTS] if document.source else _CUTS
     for first, last, headings in sections(document):
         for paragraph in _paragraphs(text, first, last):
-            for start, end in pausing(_parts(text, *paragraph)):
+            for start, end in pausing(_parts(text, *paragraph, cuts)):
                 if text[start:end].strip():
                     yield Passage(document, start, end, headings)
 
@@ -81,18 +112,18 @@ def _paragraphs(text: str, start: int, end: int) -> Iterator[Slice]:
     yield start, end
 
 
-def _parts(text: str, start: int, end: int) -> Iterator[Slice]:
+def _parts(text: str, start: int, end: int, cuts: list[re.Pattern[str]]) -> Iterator[Slice]:
     while end - start > LONGEST and _after(text, start, LONGEST) < end:
         half = _after(text, start, LONGEST // 2)
-        stop = _cut(text, half, _after(text, half, LONGEST // 4), last=True)
+        stop = _cut(text, half, _after(text, half, LONGEST // 4), cuts, last=True)
         yield start, stop
-        start = _cut(text, _before(text, stop, OVERLAP), _before(text, stop, 10), last=False)
+        start = _cut(text, _before(text, stop, OVERLAP), _before(text, stop, 10), cuts, last=False)
     yield start, end
 
 
-def _cut(text: str, low: int, high: int, last: bool) -> int:
-    """At a sentence's end if there is one, or else at a line's, or at a word's."""
-    for pattern in _CUTS:
+def _cut(text: str, low: int, high: int, cuts: list[re.Pattern[str]], last: bool) -> int:
+    """At a record's end if there is one, or else at a sentence's, a line's or a word's."""
+    for pattern in cuts:
         if found := [match.end() for match in pattern.finditer(text, low, high)]:
             return found[-1 if last else 0]
     return high if last else low

@@ -1,9 +1,8 @@
 """The passages of some texts, ranked for a question by BM25."""
 
 import functools
+import json
 import logging
-import tempfile
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -20,12 +19,12 @@ from qa_lightning.data.text.scripts import WITHOUT_SPACES
 from qa_lightning.data.text.stems import stem
 from qa_lightning.data.text.tokenizer import respelt
 from qa_lightning.documents.document import Document
+from qa_lightning.documents.files import readers_version
 from qa_lightning.documents.headings import DEEPEST
 from qa_lightning.documents.passages import Passage, passages
 from qa_lightning.documents.pauses import WithPauses, pausing
 from qa_lightning.limits import DOCUMENT_MB
 
-CACHE_VERSION = 3  # of the passages, the terms and the index
 # These words only make a sentence a question. Prose seldom has them, so BM25 would rate them high.
 _ASKING = regex.compile("what|which|who|whom|whose|when|where|why|how|do|does|did")
 _TERM = regex.compile(
@@ -46,11 +45,11 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, document: Document) -> "Terms":
         distinct = {"": 0}  # every passage has this term, as the library needs at least one
-        places, numbers = [], []
+        places, numbers, title = [], [], list(_terms(document.title))
         for passage in passages(document):
             missing = [(0, 0)] * (DEEPEST - len(passage.headings))
             places.append([(passage.start, passage.end), *passage.headings, *missing])
-            terms = "", *_terms(passage.text), *_other_spellings(passage)
+            terms = "", *title, *_terms(passage.words), *_other_spellings(passage)
             found = [distinct.setdefault(term, len(distinct)) for term in terms]
             numbers.append(np.array(found, np.int32))
         return cls(np.array(places, np.int64).reshape(-1, 2 + 2 * DEEPEST), list(distinct), numbers)
@@ -60,7 +59,10 @@ class Terms(NamedTuple):
 class Ranking:
     documents: Sequence[Document]
     places: np.ndarray  # each passage's document, and then its row of `Terms.places`
-    index: Any
+    terms: dict[str, int]
+    starts: np.ndarray  # (terms + 1) where each term's entries begin in the next two
+    holders: np.ndarray  # the passages that have the term
+    weights: np.ndarray  # what the term adds to their scores
 
     @classmethod
     def of(cls, documents: Sequence[Document], terms: Iterable[Terms]) -> "Ranking":
@@ -74,45 +76,45 @@ class Ranking:
             numbers += [ours[own].tolist() for own in pausing(each.numbers)]
         index = _library().BM25(k1=0.9, b=0.4)
         index.index((numbers, distinct), show_progress=False)
-        return cls(documents, np.concatenate(places), index)
+        table = (index.scores[name] for name in ("indptr", "indices", "data"))
+        return cls(documents, np.concatenate(places), distinct, *table)
 
     @classmethod
     def cached(cls, documents: Sequence[Document], terms: Iterable[Terms]) -> "Ranking":
-        """By the content alone, so that moved files keep their index. `terms` may go unused."""
+        """By content and name, so that moved files keep their index. `terms` may go unused."""
         contents = [
-            (sha256(each.text.encode(errors="surrogatepass")).digest(), each.headings, each.pages)
-            for each in documents
+            (sha256(x.text.encode(errors="surrogatepass")).digest(), x[2:], x.title, x.is_log)
+            for x in documents
         ]
-        name = f"documents/{digest_of(CACHE_VERSION, _library().__version__, contents)}.zip"
+        name = f"documents/{digest_of(readers_version(), _library().__version__, contents)}.npz"
         files = [Path(document.source) for document in documents]
-        stored = derived(name, lambda file: cls.of(documents, terms)._write(file), files)
-        with stored, tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(stored) as archive:
-            archive.extractall(folder)
-            index = _library().BM25.load(folder, show_progress=False)
-            return cls(documents, np.load(Path(folder, "places.npy")), index)
+        with derived(name, lambda file: cls.of(documents, terms)._write(file), files) as file:
+            places, words, *table = np.load(file).values()
+        numbered = {term: n for n, term in enumerate(json.loads(words.tobytes()))}
+        return cls(documents, places, numbered, *table)
 
     def best(self, question: str, count: int) -> list[Passage]:
         """A passage that repeats a better one is passed over."""
-        known = [term for term in _sought(question) if term in self.index.vocab_dict]
-        scores = self.index.get_scores(known) if known else np.zeros(len(self.places))
+        scores = np.zeros(len(self.places), np.float32)
+        for term in _sought(question):
+            if (n := self.terms.get(term)) is not None:
+                entries = slice(*self.starts[n : n + 2])
+                scores[self.holders[entries]] += self.weights[entries]
         most = min(len(scores), 10 * count)
         (good,) = np.nonzero(scores >= np.partition(scores, -most)[-most])
         found: dict[str, Passage] = {}
-        for n in good[np.argsort(-scores[good], kind="stable")[:most]]:
-            document, start, end, *edges = self.places[n].tolist()
+        for row in good[np.argsort(-scores[good], kind="stable")[:most]]:
+            document, start, end, *edges = self.places[row].tolist()
             headings = tuple((a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b)
-            passage = Passage(self.documents[document], start, end, headings, float(scores[n]))
-            found.setdefault(plain(passage.text).text, passage)
+            passage = Passage(self.documents[document], start, end, headings, float(scores[row]))
+            found.setdefault(plain(passage.words).text, passage)
             if len(found) == count:
                 break
         return list(found.values())
 
     def _write(self, target: IO[bytes]) -> None:
-        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(target, "w") as archive:
-            self.index.save(folder, show_progress=False)
-            np.save(Path(folder, "places.npy"), self.places)
-            for file in Path(folder).iterdir():
-                archive.write(file, file.name)
+        words = np.frombuffer(json.dumps(list(self.terms)).encode(), np.uint8)
+        np.savez(target, self.places, words, self.starts, self.holders, self.weights)
 
 
 @functools.lru_cache(maxsize=4)  # a long context is usually asked several questions in a row
@@ -142,7 +144,7 @@ def _sought(question: str) -> list[str]:
 
 def _other_spellings(passage: Passage) -> Iterator[str]:
     """A hyphen at a line's end may belong to its word or not, so the index has both forms."""
-    text, pattern = passage.text, _HYPHENATED if passage.document.pages else _BROKEN
+    text, pattern = passage.words, _HYPHENATED if passage.document.pages else _BROKEN
     if passage.document.pages or _HYPHEN_AT_AN_END.search(text):
         for first, hyphen, rest in pattern.findall(text):
             yield from _terms(first + rest if hyphen == "-" else f"{first} {rest}")

@@ -8,7 +8,7 @@ import pytest
 
 from qa_lightning import QAError
 from qa_lightning.data.files.examples import read_examples
-from qa_lightning.data.files.records import decode, read_text
+from qa_lightning.data.files.records import decode
 
 TEXT = "A 🦊 met Åse.\r\nShe left."
 FILES = {
@@ -19,8 +19,7 @@ FILES = {
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_a_marked_file_reads_as_it_would_in_utf_8(encoding):
-    Path("notes.txt").write_bytes(data := f"\ufeff{TEXT}".encode(encoding))
-    assert read_text(Path("notes.txt")) == decode(data, "standard input") == TEXT
+    assert decode(f"\ufeff{TEXT}".encode(encoding), "notes.txt") == TEXT
     for name, text in FILES.items():
         for pack in (bytes, gzip.compress):
             Path(name).write_bytes(pack(f"\ufeff{text}".encode(encoding)))
@@ -43,4 +42,4 @@ def test_no_encoding_is_guessed(data, cause):
     with pytest.raises(QAError, match=rf"^a\.txt: .*{cause}"):
         read_examples("a.txt")
     with pytest.raises(QAError, match=r"^a\.txt: byte \d+ is not UTF-(8|16); save it as UTF-8$"):
-        read_text(Path("a.txt"))
+        decode(data, "a.txt")

@@ -66,7 +66,7 @@ def test_another_format_is_refused_when_named_even_beside_good_files():
     assert len(Documents("Minutes 3.5.2024")) == 1
 
 
-@pytest.mark.parametrize("name", ["wide.txt", "wide.html"])
+@pytest.mark.parametrize("name", ["wide.txt", "wide.md"])
 def test_utf_16_without_its_mark_is_refused(name):
     Path(name).write_bytes("<p>The mill.".encode("utf-16-le"))
     with pytest.raises(QAError, match="UTF-16 without a byte order mark"):

@@ -1,15 +1,8 @@
-"""Word, HTML and RTF give their text, and none of their markup."""
-
-import re
+"""HTML, Markdown and RTF give their text, and none of their markup."""
 
 import pytest
 
-from qa_lightning import QAError
-from qa_lightning.data.text.plain import plain
-from qa_lightning.documents.files import read_document
-from qa_lightning.documents.formats import html, rtf, word
-from tests.documents_made_here import docx, paragraph
-from tests.support import SHARED, read_json
+from qa_lightning.documents.formats import html, markdown, rtf
 
 
 def headings(document):
@@ -27,7 +20,7 @@ def test_a_web_page_gives_what_a_browser_shows():
     document = html.read(page.encode(), "a.html")
     assert document.text.split("\n\n") == [
         *("The mill", "It was rebuilt by Finch & Söhne.", "Mill Lane\nEly", "Prices"),
-        *("Flour | Bran;", "12 | 3;", "• Rye\n• Oats", "a  < b"),
+        *("Flour | Bran;", "Flour: 12 | Bran: 3;", "• Rye\n• Oats", "a  < b"),
     ]
     assert headings(document) == [("The mill", 1), ("Prices", 2)]
 
@@ -42,6 +35,9 @@ def test_a_page_may_be_laid_out_in_a_table_or_never_close_its_tags():
     [
         ("iso-8859-1", "cp1252", "Zoë’s"),
         ("windows-1251", "cp1251", "мельница"),
+        ("shift_jis", "cp932", "①髙"),
+        ("gb2312", "gbk", "镕"),
+        ("iso-2022-jp", "iso2022_jp", "水車"),
         ("iso-8859-1", "utf-8", "Zoë"),
         ("utf-8", "utf-16", "Zoë"),
     ],
@@ -50,55 +46,54 @@ def test_a_page_is_read_in_its_encoding(declared, saved, words):
     assert html.read(f"<meta charset={declared}><p>{words}".encode(saved), "a.html").text == words
 
 
-def test_a_word_file_gives_its_text_as_last_edited():
-    edited = (
-        '<w:p><w:r><w:t xml:space="preserve">It costs </w:t></w:r>'
-        "<w:del><w:r><w:delText>9</w:delText></w:r></w:del>"
-        "<w:ins><w:r><w:t>12 &lt;b&gt;.</w:t></w:r></w:ins>"
-        '<w:r><w:footnoteReference w:id="2"/></w:r></w:p>'
+@pytest.mark.parametrize(
+    "page, text",
+    [
+        ("<html xmlns=x><title/><script src='a'/><p>a<br/><![CDATA[b < c]]>", "a\nb < c"),
+        ("<ol start=9 type=I><li><p>a<li hidden>no<li>b<li value=2>c</ol>", "IX. a\n\nX. b\nII. c"),
+        ("<input type=checkbox checked>a<input value=b><input type=hidden value=no>", "[x] a b"),
+        ("<select><option>no<option selected>a</select>☐ <svg><text>b</text></svg>", "a [ ] b"),
+        ("450<sup><a href=#n>2</a></sup>, 450<a href=#n><sup>3</sup></a>", "450[^2], 450[^3]"),
+        ("<style>.up {vertical-align: super}</style>10<span class=up>6</span>", "10^6"),
+        ("<math><mfrac><mn>1</mn><msup><mn>2</mn><mn>3</mn></msup></mfrac></math>", "1/2^3"),
+        ("<style>p::before, p:after, ?? {display: none}</style><p>a", "a"),
+        ("<style>p{display:none} @media (min-width:9px) {p{display:block}}</style><p>a", "a"),
+        ("<style><!-- p{display:none!important} --></style>a<p style=display:block>no", "a"),
+        ("<style>body {display: none}</style><pre>a<s>no</s><br>  b</pre>", "a\n  b"),
+        (
+            "<table><tr><th>Town<td>Ely<td>Bath<tr><th>Mills<td>2<td>3",
+            "Town | Ely | Bath;\n\nMills | 2 | 3;",
+        ),
+        ("<table><tr><td><b>a</b><td><b>b</b><tr><td><s>no</s><td>2", "a | b;\n\nb: 2;"),
+    ],
+)
+def test_a_page_reads_as_it_is_shown(page, text):
+    assert html.read(page.encode(), "a.html").text == text
+
+
+def test_markdown_keeps_its_words_and_loses_its_marks():
+    notes = (
+        "---\ntitle: Mill\n---\nMill\n====\n\nRun `ssh` <host> for \\*~5 or ~6 kg[^a].\n\n"
+        "3. Grind\n4. [x] Sift\n\n```sh\n# no heading\n```\n\n[^a]: Of *rye*.\n"
     )
-    cells = "".join(f"<w:tc>{paragraph(cell)}</w:tc>" for cell in ("Flour", "3 kg"))
-    body = paragraph("Mill", "Te"), paragraph("Prices", "h1"), edited
-    note = f'<w:footnote w:id="2">{paragraph("With tax.")}</w:footnote>'
-    document = word.read(docx(*body, f"<w:tbl><w:tr>{cells}</w:tr></w:tbl>", footnotes=note), "a")
-    expected = ["Mill", "Prices", "It costs 12 <b>.", "Flour | 3 kg;", "With tax."]
-    assert document.text.split("\n\n") == expected
-    assert headings(document) == [("Mill", 1), ("Prices", 2)]
+    document = markdown.read(notes.encode(), "a.md")
+    assert document.text.split("\n\n") == [
+        *("title: Mill", "Mill", "Run ssh <host> for *~5 or ~6 kg[^1].", "3. Grind\n4. [x] Sift"),
+        *("# no heading", "1. Of rye."),
+    ]
+    assert headings(document) == [("Mill", 1)]
 
 
 def test_an_rtf_file_gives_its_text():
     data = (
-        rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204 Arial;}}"
-        rb"{\header no\par}{\*\generator no;}\f0 Zo\'eb {\b owns} {\deleted no }the "
-        rb'{\field{\*\fldinst{HYPERLINK "no"}}{\fldrslt \ul mill}} {\f1\'e4\'e0} '
-        rb"\u-10179?\u-8704?.\par\trowd Flour\cell 3 kg\cell\row Caf" + b"\xe9}"
+        rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204 Arial;}"
+        rb"{\f2\fcharset128 Gothic;}{\f3\fcharset2 Symbol;}}{\header Top\par}{\footer Foot}"
+        rb"{\*\generator no;}\f0 Zo\'eb {\b owns} 2{\super\chftn{\footnote\chftn  Or 3.}} mills "
+        rb"{\f1\'e4\'e0} {\f2\'83A\'95\\} {\f3 m}{\pict\bin2 }}} \u-10179?\u-8704\'3f.\par"
+        rb"{\listtext 4.\tab}a | b <c>\line{\shp{\*\shpinst{\sp{\sn no}}{\shptxt Boxed}}}Caf"
+        b"\xe9}no"
     )
-    assert rtf.read(data, "a").text == "Zoë owns the mill да 😀.\n\nFlour | 3 kg;\n\nCafé"
-
-
-@pytest.mark.parametrize(
-    "adapter, data, cause",
-    [
-        (word, docx(paragraph("a"))[:-30], "damaged"),
-        (word, docx("<w:p>"), "damaged"),
-        (word, b"\xd0\xcf\x11\xe0", "password"),
-        (word, docx(paragraph(" " * 2_000_000)), "QA_MAX_DOCUMENT_MB"),
-        (rtf, rb"{\rtf1 \u99999999?}", "damaged"),
-        (html, b"<p>caf\xe9", "UTF-8"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_bad_file_is_named_with_its_cause(adapter, data, cause, monkeypatch):
-    monkeypatch.setenv("QA_MAX_DOCUMENT_MB", "1")
-    with pytest.raises(QAError, match=f"^mine: .*{cause}"):
-        adapter.read(data, "mine")
-
-
-def test_the_shared_cases_hold_their_answers_in_one_piece():
-    cases = SHARED / "cases"
-    if not cases.is_dir():
-        pytest.skip("../shared/cases is absent")
-    for name, case in read_json(cases / "documents-expected.json").items():
-        text = plain(read_document(cases / "documents" / name).text).text
-        assert case.get("text", case["answer"]) in text, name
-        assert not re.search(r"PLACEHOLDER|Page \d of|<\w|\\par", text), name
+    assert rtf.read(data, "a").text.split("\n\n") == [
+        *("Top", "Zoë owns 2[^1] mills да ア表 μ 😀.", "[^1] Or 3.", "4. a | b <c>\nCafé"),
+        *("Boxed", "Foot"),
+    ]

@@ -16,8 +16,9 @@ from matplotlib.figure import Figure
 from qa_lightning import Documents, QAError, Reader
 from qa_lightning.data.text.plain import plain
 from qa_lightning.documents import ranking
-from tests.documents_made_here import IMAGE, TOP, docx, paragraph, pdf, text
+from tests.documents_made_here import IMAGE, TOP, pdf, text
 from tests.support import CONTEXT, printed_json, qa, refusal
+from tests.word_files import docx, paragraph
 
 ASKED = "How many apples did the fox hide?"
 FILLER = "Rain fell on the quiet valley through the night, and the river rose slowly. " * 2
@@ -36,7 +37,7 @@ def folder():
     Path("manuals/a.txt").write_text(f"{FILLER}\n\n" * 30)
     notes = f"# Notes 😀\r\n\r\n{FILLER}\r\n\r\n{CONTEXT}\r\n"
     Path("manuals/deep/b.md").write_bytes(notes.encode("utf-8-sig"))
-    return notes
+    return f"Notes 😀\n\n{FILLER.strip()}\n\n{CONTEXT}"
 
 
 def test_an_answer_has_its_file_and_offsets_in_that(run, folder, capsys):
@@ -201,7 +202,6 @@ def test_refusals(folder, monkeypatch):
             patch.setenv(limit, "1")
             Documents("large.txt")
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    monkeypatch.delitem(sys.modules, "qa_lightning.documents.formats.pdf", raising=False)
     write_pdf("new.pdf", FILLER)
     with pytest.raises(QAError, match=r"\[documents\]"):
         Documents("new.pdf")

@@ -15,7 +15,7 @@ from typing import IO, Any
 from qa_lightning.data.files.sheets import IsHeader, Records, read_csv
 from qa_lightning.data.files.workbooks import is_workbook, read_workbook
 from qa_lightning.errors import QAError, missing_extra, one_line
-from qa_lightning.limits import RECORDS, UNPACKED_MB
+from qa_lightning.limits import RECORDS, UNPACKED_MB, Limit
 
 NOT_TEXT = {  # by their first bytes
     b"%PDF": "a PDF document",
@@ -53,16 +53,28 @@ def _encoding(head: bytes) -> str:
     return next((name for marks, name in MARKED.items() if head.startswith(marks)), "UTF-8-SIG")
 
 
-def read_text(path: Path) -> str:
-    with _opened(path) as file:
-        _check_kind(path, file.read(32), NOT_TEXT, "text")
-        file.seek(0)
-        return decode(file.read(), path)
+def read_bytes(path: Path, limit: Limit) -> bytes:
+    """Unpacked if it is gzipped. No more than the `limit` is ever held."""
+    with _opened(path, limit) as file:
+        return read_within(file, limit, path)
+
+
+def read_within(file: IO[bytes], limit: Limit, source: object) -> bytes:
+    data, most = io.BytesIO(), limit.value * 10**6
+    while block := file.read(2**20):
+        if data.tell() + len(block) > most:
+            raise limit.exceeded(source)
+        data.write(block)
+    return data.getvalue()
+
+
+def check_is_text(head: bytes, source: object) -> None:
+    _check_kind(source, head, NOT_TEXT, "text")
 
 
 def read_records(path: Path, is_header: IsHeader) -> Records:
     """Lazily, so that a bad first record fails at once. `is_header` finds a sheet's header."""
-    with _opened(path) as file:
+    with _opened(path, UNPACKED_MB) as file:
         head = file.read(4096)
         as_workbook = head.startswith(b"PK\x03\x04") and is_workbook(file)
         file.seek(0)
@@ -96,16 +108,20 @@ def suffixes_of(path: Path) -> set[str]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
+def _opened(path: Path, limit: Limit) -> Iterator[IO[bytes]]:
+    """It can seek, even if it is a pipe. The `limit` holds for that, and for what is unpacked."""
     try:
-        with path.open("rb") as file:
-            if not file.peek(2).startswith(b"\x1f\x8b"):
-                yield file if file.seekable() else io.BytesIO(file.read())
+        with path.open("rb") as opened:
+            file = opened if opened.seekable() else io.BytesIO(read_within(opened, limit, path))
+            is_packed = file.read(2) == b"\x1f\x8b"
+            file.seek(0)
+            if not is_packed:
+                yield file
                 return
             with gzip.open(file) as unpacked:
-                unpacked.seek(UNPACKED_MB.value * 10**6)  # which holds nothing in memory
+                unpacked.seek(limit.value * 10**6)  # which holds nothing in memory
                 if unpacked.read(1):
-                    raise UNPACKED_MB.exceeded(path)
+                    raise limit.exceeded(path)
                 unpacked.seek(0)
                 yield unpacked  # type: ignore[misc]
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -114,7 +130,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         raise QAError(f"{path}: {error.strerror}") from error
 
 
-def _check_kind(path: Path, head: bytes, refused: dict[Any, str], wanted: str) -> None:
+def _check_kind(path: object, head: bytes, refused: dict[Any, str], wanted: str) -> None:
     for magic, kind in refused.items():
         if head.startswith(magic):
             raise QAError(f"{path}: is {kind}; save its content as {wanted}")

@@ -1,96 +1,240 @@
-"""The text that a browser shows of a page."""
+"""The text that a browser shows of a page. Markdown, Word and RTF are read by way of it."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from qa_lightning.data.files.records import decode
-from qa_lightning.documents.document import (
-    Document,
-    Paragraph,
-    check_not_binary,
-    document_of,
-    table_row,
+from qa_lightning.documents.document import Document, Paragraph, check_not_binary, document_of
+from qa_lightning.documents.formats.css import Styles
+from qa_lightning.documents.notation import (
+    footnote_mark,
+    item_number,
+    superscript,
+    table_rows,
+    with_plain_boxes,
 )
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = re.compile(
     "address|article|aside|blockquote|caption|center|details|div|dl|dt|fieldset|figcaption|figure"
-    "|footer|form|h[1-6r]|header|legend|main|ol|p|pre|section|summary|table|td|th|tr|ul"
+    "|footer|form|h[1-6r]|header|legend|main|nav|ol|p|pre|section|summary|table|td|th|tr|ul"
 )
-_UNSEEN = re.compile("audio|canvas|del|iframe|nav|noscript|rp|rt|script|select|style|svg|video")
-_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_APART = re.compile("button|label|select|text|textarea")
+_UNSEEN = (
+    "annotation, audio, canvas, datalist, defs, del, desc, dialog:not([open]), iframe, metadata, "
+    "noembed, noframes, noscript, rp, s, script, strike, style, template, title, video, "
+    "a[data-footnote-backref], a.headerlink, "
+    "nav a"  # a site's menu is on each of its pages, and would match a question on any of them
+)
+_LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _CHARSET = re.compile(rb"<(?:meta|\?xml)[^<>]*(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I)
+_XHTML = re.compile(r"<\?xml|<html[^<>]*xmlns")
+_SELF_CLOSED = re.compile(r"<(?!br\b)([\w:]+)(\s[^<>]*)?/>")
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.S)
 _LONGEST_ROW = 2000  # characters; a table with more in a row lays out the page
 
 
 def read(data: bytes, source: object) -> Document:
     check_not_binary(markup := _decoded(data, source), source)
+    if _XHTML.search(markup, 0, 1000):  # HTML would take all that follows <title/> for the title
+        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+        markup = _CDATA.sub(lambda found: found[1].replace("<", "&lt;"), markup)
     return of_markup(markup)
 
 
-def of_markup(markup: str, unwanted: str = "script, style, template") -> Document:
-    """`unwanted` is a CSS selector."""
+def of_markup(markup: str) -> Document:
     page = LexborHTMLParser(markup)
-    for node in reversed(page.css(unwanted)):
-        node.decompose()
-    return document_of(_paragraphs(page.body) if page.body else [])
+    return document_of(_Page(page).paragraphs(page.body) if page.body else [])
 
 
 def _decoded(data: bytes, source: object) -> str:
     """In the encoding that the page declares, unless it has been saved in another since."""
-    with suppress(UnicodeDecodeError):
-        return data.decode("utf-8-sig")
-    if declared := _CHARSET.search(data, 0, 4096):
-        with suppress(LookupError, UnicodeError):
-            name = codecs.lookup(declared[1].decode()).name
-            if not name.startswith("utf"):
-                return data.decode("cp1252" if name in ("ascii", "iso8859-1") else name)
+    declared = _CHARSET.search(data, 0, 4096)
+    encoding = declared and webencodings.lookup(declared[1].decode())
+    if not data.isascii():
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    if encoding and not encoding.name.startswith(("utf", "replacement")):
+        return str(webencodings.decode(data, encoding)[0])
     return decode(data, source)
 
 
-def _paragraphs(root: LexborNode) -> Iterator[Paragraph]:
-    """Without recursion, since tags that are never closed nest thousands deep."""
-    parts: list[str] = []
-    level, waiting = 0, [(root, False)]
-    while waiting:
-        node, leaving = waiting.pop()
-        tag = node.tag or ""
-        if tag == "-text":
-            parts.append(re.sub(r"\s+", " ", node.text_content or ""))
-            continue
-        if tag.startswith("-") or _is_unseen(node):
-            continue
-        if _BLOCKS.fullmatch(tag) or node is root:
-            lines = (" ".join(line.split()) for line in "".join(parts).split("\n"))
-            shown = (line for line in lines if line not in ("", "•"))
-            yield Paragraph((" " if level else "\n").join(shown), level)
-            parts = []
-            if tag in HEADINGS:
-                level = 0 if leaving else HEADINGS[tag]
-        if leaving:
-            continue
-        if tag == "tr" and node is not root and _is_a_row_of_data(node):
-            cells = (" ".join(each.text for each in _paragraphs(cell)) for cell in node.iter())
-            yield Paragraph(table_row(cells))
-        elif tag == "pre":
-            yield Paragraph(node.text().strip())
-        else:
-            if tag == "sup" and parts and parts[-1][-1:].isdigit() and node.text()[:1].isdigit():
-                parts.append("^")  # or a million would read as 106
-            parts.append({"br": "\n", "dd": "\n", "li": "\n• ", "button": " "}.get(tag, ""))
-            children = [(child, False) for child in node.iter(include_text=True)]
-            waiting += [(node, True), *reversed(children)]
+class _Page:
+    def __init__(self, page: LexborHTMLParser) -> None:
+        self.styles = Styles(page)
+        self.unseen = {node.mem_id for node in page.css(_UNSEEN)}
+
+    def paragraphs(self, root: LexborNode) -> Iterator[Paragraph]:
+        """Without recursion, since tags that are never closed nest thousands deep."""
+        parts: list[str] = []
+        markers: dict[int, str] = {}  # of the items of numbered lists
+        marker, level = "", 0  # the marker waits for its item's first words
+        waiting: list[tuple[LexborNode, int | None]] = [(root, None)]  # and where it began
+        while waiting:
+            node, began = waiting.pop()
+            tag = node.tag or ""
+            if tag == "-text" or (tag in ("input", "select") and self._is_shown(node)):
+                text = re.sub(r"\s+", " ", _words(node))
+                if text.strip():
+                    text, marker = marker + text, ""
+                parts.append(text)
+                continue
+            if tag.startswith("-") or (node is not root and not self._is_shown(node)):
+                continue
+            if _BLOCKS.fullmatch(tag) or node is root:
+                lines = (" ".join(line.split()) for line in "".join(parts).split("\n"))
+                text = (" " if level else "\n").join(filter(None, lines))
+                yield Paragraph(with_plain_boxes(text), level)
+                parts = []
+                if tag in HEADINGS:
+                    level = HEADINGS[tag] if began is None else 0
+            if tag == "li":
+                marker = markers.get(node.mem_id, "• ") if began is None else ""
+            if began is not None:
+                self._close(node, parts, began)
+            elif tag == "table":
+                yield from self._table(node)
+            else:
+                if tag == "ol":
+                    markers |= self._numbers(node)
+                if tag in ("br", "dd", "li") or _APART.fullmatch(tag):
+                    parts.append(" " if _APART.fullmatch(tag) else "\n")
+                if tag == "pre":
+                    yield Paragraph(self._preformatted(node))
+                    continue
+                children = [(child, None) for child in node.iter(include_text=True)]
+                waiting += [(node, len(parts)), *reversed(children)]
+
+    def _is_shown(self, node: LexborNode) -> bool:
+        style = self.styles.of(node)
+        return not (
+            node.mem_id in self.unseen
+            or self._takes_no_room(node, style)
+            or style.get("visibility") in ("hidden", "collapse")
+            or "line-through" in style.get("text-decoration", "")
+        )
+
+    def _takes_no_room(self, node: LexborNode, style: dict[str, str]) -> bool:
+        return style.get("display", "none" if "hidden" in node.attributes else "") == "none"
+
+    def _close(self, node: LexborNode, parts: list[str], began: int) -> None:
+        """Rewrites the `parts` that came from an element whose place carries meaning."""
+        parent = node.parent.tag if node.parent else ""
+        is_second = parent in ("msup", "mfrac") and "".join(parts[:began]) and _is_last(node)
+        if node.tag == "sup" or self.styles.of(node).get("vertical-align") == "super":
+            before, raised = "".join(parts[max(0, began - 30) : began]), "".join(parts[began:])
+            is_link = parent == "a" or node.css_first("a[href]")
+            if is_link and (mark := re.fullmatch(r"[\[(]?(\w{1,3})[\])]?", raised.strip())):
+                parts[began:] = [footnote_mark(mark[1])]
+            else:
+                parts[began:] = [superscript(before, raised)]
+        elif is_second:
+            parts.insert(began, "^" if parent == "msup" else "/")
+        elif node.tag == "rt":
+            parts[began:] = ["(", *parts[began:], ")"]
+        elif _APART.fullmatch(node.tag or ""):
+            parts.append(" ")
+
+    def _preformatted(self, root: LexborNode) -> str:
+        for node in reversed(root.css("*")[1:]):
+            if not self._is_shown(node):
+                node.remove()
+            elif node.tag == "br":
+                node.replace_with("\n")
+        return root.text().strip()
+
+    def _numbers(self, ordered: LexborNode) -> dict[int, str]:
+        items = [each for each in self._children(ordered) if each.tag == "li"]
+        step = -1 if "reversed" in ordered.attributes else 1
+        number = _whole(ordered, "start", 1 if step > 0 else len(items)) - step
+        kind, markers = _LIST_TYPES.get(ordered.attributes.get("type") or "", ""), {}
+        for item in items:
+            number = _whole(item, "value", number + step)
+            markers[item.mem_id] = f"{item_number(number, kind)}. "
+        return markers
+
+    def _children(self, node: LexborNode) -> list[LexborNode]:
+        elements = (each for each in node.iter() if each.is_element_node)
+        return [each for each in elements if not self._takes_no_room(each, self.styles.of(each))]
+
+    def _table(self, table: LexborNode) -> Iterator[Paragraph]:
+        """A row that holds headings, tables or a long text only lays them out."""
+        rows: list[list[LexborNode]] = []
+        for part in filter(self._is_shown, self._children(table)):
+            if part.tag == "caption":
+                yield from self.paragraphs(part)
+            else:
+                rows += [self._cells(row) for row in self._children(part) if self._is_shown(row)]
+        contents = [[self._content(cell) for cell in row] for row in rows]
+        texts = [[" ".join(each.text for each in cell) for cell in row] for row in contents]
+        lines = table_rows(_grid(rows, texts), _header_rows(rows))
+        for row, cells, words, line in zip(rows, contents, texts, lines, strict=True):
+            nests = any(cell.css_first("table, h1, h2, h3") for cell in row)
+            if nests or len(row) == len(rows) == 1 or sum(map(len, words)) > _LONGEST_ROW:
+                yield from (paragraph for cell in cells for paragraph in cell)
+            else:
+                yield Paragraph(line)
+
+    def _cells(self, row: LexborNode) -> list[LexborNode]:
+        return [each for each in self._children(row) if each.tag in ("td", "th")]
+
+    def _content(self, cell: LexborNode) -> list[Paragraph]:
+        return list(self.paragraphs(cell)) if self._is_shown(cell) else []
 
 
-def _is_unseen(node: LexborNode) -> bool:
-    attributes = node.attributes
-    hidden = "hidden" in attributes or _HIDING.search(attributes.get("style") or "")
-    return bool(hidden or _UNSEEN.fullmatch(node.tag or ""))
+def _words(node: LexborNode) -> str:
+    """Of a text, or of a form's field."""
+    if node.tag == "-text":
+        return node.text_content or ""
+    if node.tag == "select":
+        chosen = node.css("option[selected]") or node.css("option")[:1]
+        return f" {', '.join(option.text() for option in chosen)} "
+    kind = (node.attributes.get("type") or "").lower()
+    if kind in ("checkbox", "radio"):
+        return " [x] " if "checked" in node.attributes else " [ ] "
+    return "" if kind in ("hidden", "password") else f" {node.attributes.get('value') or ''} "
 
 
-def _is_a_row_of_data(row: LexborNode) -> bool:
-    return not row.css_first("table, h1, h2, h3") and len(row.text(strip=True)) <= _LONGEST_ROW
+def _is_last(node: LexborNode) -> bool:
+    return node.parent is not None and list(node.parent.iter())[-1].mem_id == node.mem_id
+
+
+def _whole(node: LexborNode, attribute: str, default: int) -> int:
+    found = re.match(r"\s*(-?\d{1,9})", node.attributes.get(attribute) or "")
+    return int(found[1]) if found else default
+
+
+def _grid(rows: list[list[LexborNode]], texts: list[list[str]]) -> list[list[str | None]]:
+    """Each cell in the columns and rows that it spans."""
+    placed: list[dict[int, str | None]] = [{} for _ in rows]
+    for n, row in enumerate(rows):
+        column = 0
+        for cell, text in zip(row, texts[n], strict=True):
+            while column in placed[n]:
+                column += 1
+            width = min(max(1, _whole(cell, "colspan", 1)), 1000)  # as browsers bound it
+            height = max(0, _whole(cell, "rowspan", 1)) or len(rows)
+            for covered in placed[n : n + height]:
+                covered |= dict.fromkeys(range(column, column + width)) | {column: text}
+    return [[row.get(n, "") for n in range(max(row, default=-1) + 1)] for row in placed]
+
+
+def _header_rows(rows: list[list[LexborNode]]) -> int | None:
+    """The first rows that are all header cells or all bold. None leaves it to their words."""
+    count = next((n for n, row in enumerate(rows) if not all(map(_stands_out, row))), 0)
+    if not count and rows and rows[0] and rows[0][0].tag == "th":
+        return 0  # each row has a name of its own
+    return count or None
+
+
+def _stands_out(cell: LexborNode) -> bool:
+    if cell.tag == "th" or (
+        cell.parent and cell.parent.parent and cell.parent.parent.tag == "thead"
+    ):
+        return True
+    bold = "".join(each.text() for each in cell.css("b, strong"))
+    return len("".join(bold.split())) >= len("".join(cell.text().split()))

@@ -1,33 +1,239 @@
-"""An RTF file's text."""
+"""An RTF file's text, by way of HTML.
+
+The libraries for RTF keep no track of the type, so they cannot tell hidden or raised text.
+"""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
 
-from striprtf.striprtf import remove_pict_groups, rtf_to_text
-
-from qa_lightning.documents.document import (
-    Document,
-    Paragraph,
-    document_of,
-    table_row,
-    with_whole_characters,
-)
+from qa_lightning.documents.document import Document, with_whole_characters
+from qa_lightning.documents.formats import html
+from qa_lightning.documents.notation import footnote_mark, symbol
 from qa_lightning.errors import QAError
 
-_STRUCK_OR_HIDDEN = re.compile(r"(?<!\\)\{(?:\\[a-z]+-?\d*\s*)*?\\(?:deleted|v)\b[^{}]*\}")
-_ADDRESS = re.compile(r'HYPERLINK(?=\s")')  # the library would put a link's address in the text
+_TOKEN = re.compile(
+    rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|\\(?P<sign>[^'\\{}])|(?P<brace>[{}])"
+    rb"|(?P<text>(?:[^\\{}]++|\\'[0-9a-fA-F]{2}|\\[\\{}])++)"
+)
+_ESCAPE = re.compile(rb"\\'(..)|\\(.)|[\r\n]")
+_CHARACTERS = {
+    **{"line": "\n", "tab": " ", "emspace": " ", "enspace": " ", "qmspace": " ", "~": " "},
+    **{"emdash": "—", "endash": "–", "bullet": "•", "_": "-", "nestcell": " ", "nestrow": "\n"},
+    **{"lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”"},
+}
+_CODE_PAGES = {  # by a font's \fcharset
+    **{77: "mac_roman", 128: "cp932", 129: "cp949", 130: "johab", 134: "gbk", 136: "cp950"},
+    **{161: "cp1253", 162: "cp1254", 163: "cp1258", 177: "cp1255", 178: "cp1256", 186: "cp1257"},
+    **{204: "cp1251", 222: "cp874", 238: "cp1250", 254: "cp437", 255: "cp850"},
+}
+_NO_TEXT = re.compile(
+    "colortbl|stylesheet|info|pict|listtable|revtbl|fldinst|objdata|sp|shprslt|nonshppict|xe|tc"
+    "|nonesttables|pn|pntxt[ab]|[af]?[ft]+nsepc?|mmathPict|NeXTGraphic"
+)
+_WITH_TEXT = ("footnote", "shpinst", "do", "ud", "mmath", "nesttableprops", "listtext", "pntext")
+_ASIDES = re.compile("(header|footer)[lrf]?|footnote|shptxt|dptxbxtext")
+_SWITCHES = {"v": "hidden", "deleted": "deleted", "strike": "struck", "striked": "struck", "b": "b"}
+_PLAIN = dict.fromkeys((*_SWITCHES.values(), "sup", "font"))
+
+
+@dataclass
+class _Story:
+    """The body, a header or a note, as HTML."""
+
+    blocks: list[str] = field(default_factory=list)
+    line: list[str] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    rows: list[list[tuple[int, int, str]]] = field(default_factory=list)  # left, right, markup
+    edges: list[tuple[int, set[str]]] = field(default_factory=list)  # of each cell, and its merging
+    merging: set[str] = field(default_factory=set)
+    asides: list[str] = field(default_factory=list)  # which wait for the paragraph's end
+    headers: int = 0  # rows
+
+    def taken_line(self) -> str:
+        markup, self.line = "".join(self.line), []
+        return markup.replace("</b><b>", "").replace("</sup><sup>", "")
+
+    def end_paragraph(self, tag: str = "p") -> None:
+        """It ends a table above it too."""
+        line = " ".join([*self.cells, self.taken_line()])
+        self.blocks += ["".join(self._table()), f"<{tag}>{line}</{tag}>", *self.asides]
+        self.rows, self.cells, self.asides, self.headers = [], [], [], 0
+
+    def _table(self) -> Iterator[str]:
+        """A cell across several columns is only wider than the others."""
+        edges = sorted({x for row in self.rows for cell in row for x in cell[:2]})
+        columns = {edge: n for n, edge in enumerate(edges)}
+        for n, row in enumerate(self.rows):
+            yield "<tr>" if n else "<table><tr>"
+            tag = "th" if n < self.headers else "td"
+            for left, right, markup in row:
+                yield f"<{tag} colspan={columns[right] - columns[left]}>{markup}"
+        yield "</table>" if self.rows else ""
+
+    def end_row(self) -> None:
+        row: list[tuple[int, int, str]] = []
+        above = {left: markup for left, _, markup in self.rows[-1]} if self.rows else {}
+        for n, markup in enumerate(self.cells):
+            left = row[-1][1] if row else 0
+            right, merging = self.edges[n] if n < len(self.edges) else (left + 1, set())
+            if "clmrg" in merging and row:
+                left, _, markup = row.pop()
+            row.append((left, right, above.get(left, "") if "clvmrg" in merging else markup))
+        if "trhdr" in self.merging and len(self.rows) == self.headers:
+            self.headers += 1
+        self.rows.append(row)
+        self.cells = []
 
 
 def read(data: bytes, source: object) -> Document:
     if not data.lstrip().startswith(b"{\\rtf"):
         raise QAError(f"{source}: is a damaged RTF file")
-    try:
-        markup = remove_pict_groups(data.decode("latin-1"))
-        # Only an escaped byte is read in the file's own code page.
-        markup = re.sub("[\x80-\xff]", lambda byte: f"\\'{ord(byte[0]):x}", markup)
-        text = rtf_to_text(_ADDRESS.sub("", _STRUCK_OR_HIDDEN.sub("", markup)))
-    except (ValueError, LookupError, TypeError, OverflowError) as error:
-        raise QAError(f"{source}: is a damaged RTF file") from error
-    lines = (line.strip() for line in with_whole_characters(text).splitlines())
-    return document_of(
-        Paragraph(table_row(line.split("|")) if line.endswith("|") else line) for line in lines
-    )
+    return html.of_markup(with_whole_characters(_File().markup(data)))
+
+
+def _tokens(data: bytes) -> Iterator[tuple[str, Any]]:
+    """Braces and control words with their numbers, and "" with the bytes of a text."""
+    at = 0
+    while found := _TOKEN.search(data, at):
+        at = found.end()
+        if found["text"]:
+            yield (
+                "",
+                _ESCAPE.sub(
+                    lambda x: bytes.fromhex(x[1].decode()) if x[1] else x[2] or b"", found[0]
+                ),
+            )
+        elif found["word"] == b"bin":
+            at += max(0, int(found["number"] or 0))
+        else:
+            name = (found["word"] or found["sign"] or found["brace"]).decode("latin-1")
+            yield name, found["number"] and int(found["number"])
+
+
+class _File:
+    def __init__(self) -> None:
+        self.state: dict[str, Any] = {"story": _Story(), "uc": 1}  # which a group's end restores
+        self.code_page = "cp1252"
+        self.default_font: int | None = None
+        self.fonts: dict[int | None, dict[str, Any]] = defaultdict(dict)
+        self.margins: dict[str, dict[str, None]] = {"head": {}, "foot": {}}
+        self.to_skip = self.notes = 0  # the characters that stand in for a \u
+
+    def markup(self, data: bytes) -> str:
+        body, outer, is_optional = self.state["story"], [], False
+        for name, given in _tokens(data.lstrip()):
+            if name == "{":
+                outer.append(self.state)
+                self.state, self.to_skip = dict(self.state), 0
+            elif name == "}":
+                self._leave(outer.pop())
+                if not outer:
+                    break
+            elif self.state.get("skipped") or name == "*":
+                pass
+            elif _NO_TEXT.fullmatch(name) or (is_optional and name not in _WITH_TEXT):
+                self.state["skipped"] = True
+            elif name:
+                self._control(name, given)
+            else:
+                self._text(given)
+            is_optional = name == "*"
+        body.end_paragraph()
+        return "".join([*self.margins["head"], *body.blocks, *self.margins["foot"]])
+
+    def _leave(self, outer: dict[str, Any]) -> None:
+        inner, self.state, self.to_skip = self.state, outer, 0
+        if inner["story"] is not outer["story"]:
+            inner["story"].end_paragraph()
+            if (margin := self.margins.get(inner["aside"][:6].removesuffix("er"))) is not None:
+                margin |= dict.fromkeys(inner["story"].blocks)
+            elif not self._is_unseen():
+                outer["story"].asides += inner["story"].blocks
+
+    def _control(self, name: str, number: int | None) -> None:
+        state, story = self.state, self.state["story"]
+        match name:
+            case "u" if number is not None:
+                self._write(chr(number % 0x10000))
+                self.to_skip = state["uc"]
+            case "par" | "sect" | "page" | "\n" | "\r":
+                if state.get("intbl") or story.cells:
+                    self._write("\n")
+                elif not (state.get("hidden") or state.get("deleted")):
+                    level = state.get("outlinelevel", 9)
+                    story.end_paragraph(f"h{level + 1}" if level in range(6) else "p")
+            case "cell":
+                story.cells.append(story.taken_line())
+            case "row":
+                story.end_row()
+            case "trowd" | "cellx" | "clmrg" | "clvmrg" | "trhdr" if not state.get("nested"):
+                self._define_row(story, name, number or 0)
+            case "pard":
+                state |= {"intbl": False, "outlinelevel": 9}
+            case "plain":
+                state |= _PLAIN
+            case "super" | "sub" | "nosupersub" | "up":
+                state["sup"] = name == "super" or (name == "up" and number != 0)
+            case "uc" | "outlinelevel":
+                state[name] = number or 0
+            case "intbl" | "fonttbl" | "upr":
+                state[name] = True
+            case "ud":  # the Unicode form of what \upr began with
+                state["upr"] = False
+            case "nesttableprops":
+                state["nested"] = True
+            case "f":
+                state["font"] = number
+            case "deff":
+                self.default_font = number
+            case "fcharset":
+                self.fonts[state.get("font")]["charset"] = number
+            case "ansicpg" | "mac" | "pc" | "pca":
+                pages = {"mac": "mac_roman", "pc": "cp437", "pca": "cp850", 10000: "mac_roman"}
+                self.code_page = pages.get(number or name, f"cp{number or 1252}")
+            case "chftn" if not self._is_unseen():
+                self.notes += state.get("aside") != "footnote"
+                story.line.append(footnote_mark(str(self.notes)))
+            case _ if name in _SWITCHES:
+                state[_SWITCHES[name]] = number != 0
+            case _ if name in _CHARACTERS:
+                self._write(_CHARACTERS[name])
+            case _ if _ASIDES.fullmatch(name):
+                state |= {"story": _Story(), "aside": name, "intbl": False, "sup": False}
+
+    def _define_row(self, story: _Story, name: str, edge: int) -> None:
+        if name == "trowd":
+            story.edges, story.merging = [], set()
+        elif name == "cellx":
+            story.edges.append((edge, story.merging))
+            story.merging = story.merging & {"trhdr"}
+        else:
+            story.merging.add(name)
+
+    def _text(self, data: bytes) -> None:
+        font = self.fonts[
+            self.default_font if self.state.get("font") is None else self.state["font"]
+        ]
+        data, self.to_skip = data[self.to_skip :], max(0, self.to_skip - len(data))
+        if self.state.get("fonttbl"):
+            font["name"] = font.get("name", "") + data.decode("latin-1")
+        elif font.get("charset") == 2:
+            self._write("".join(symbol(font.get("name", ""), code) for code in data))
+        else:
+            self._write(
+                data.decode(_CODE_PAGES.get(font.get("charset", 0), self.code_page), "replace")
+            )
+
+    def _is_unseen(self) -> bool:
+        return any(map(self.state.get, ("hidden", "deleted", "struck", "upr", "fonttbl")))
+
+    def _write(self, text: str) -> None:
+        if text and not self._is_unseen():
+            markup = escape(text).replace("\n", "<br>")
+            for tag in ("sup", "b"):
+                markup = f"<{tag}>{markup}</{tag}>" if self.state.get(tag) else markup
+            self.state["story"].line.append(markup)

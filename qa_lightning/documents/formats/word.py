@@ -1,43 +1,248 @@
-"""A Word file's text, by way of HTML."""
+"""A Word file's text, by way of HTML.
+
+The libraries that convert such files read hidden text, and drop or garble automatic numbers and
+equations, so this walks the XML itself.
+"""
 
 import io
+import posixpath
+import re
 import zipfile
-
-import mammoth
+from collections.abc import Iterator
+from html import escape
+from xml.etree.ElementTree import Element, fromstring
 
 from qa_lightning.documents.document import Document
 from qa_lightning.documents.formats import html
+from qa_lightning.documents.formats.word_styles import Numbering, Styles, is_on, value
+from qa_lightning.documents.notation import footnote_mark, item_number, symbol
 from qa_lightning.errors import QAError
-from qa_lightning.limits import DOCUMENT_MB, UNPACKED_MB
+from qa_lightning.limits import DOCUMENT_MB
 
-_STYLES = "p[style-name='Title'] => h1:fresh\n" + "\n".join(
-    f"p[style-name='Heading {level}'] => h{level + 1}:fresh" for level in range(1, 6)
-)
-_LINKS_OF_NOTES = "a[href^='#footnote-'], a[href^='#endnote-']"
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
+_UNSEEN = re.compile(r"del|moveFrom|rt|\w+Pr")
+_NOT_READ = {
+    **{"chart": "charts", "diagramData": "SmartArt diagrams", "comments": "comments"},
+    **dict.fromkeys(("oleObject", "package", "aFChunk"), "embedded files"),
+}
+_EQUATIONS = {  # of their parts, by name
+    **{"f": "{num}/{den}", "sSup": "{e}^{sup}", "sSubSup": "{e}{sub}^{sup}", "rad": "{deg}√{e}"},
+    **{"func": "{fName} {e}", "limLow": "{e} {lim} ", "limUpp": "{e} {lim} "},
+}
 
 
 def read(data: bytes, source: object) -> Document:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise QAError(f"{source}: needs a password, or is in Word's old format")
-    try:
-        _check_size(data, source)
-        converted = mammoth.convert_to_html(
-            io.BytesIO(data),
-            style_map=_STYLES,
-            include_embedded_style_map=False,
-            convert_image=lambda image: [],
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:  # it unpacks no more than a part states
+        parts = (each for each in archive.infolist() if each.filename.endswith((".xml", ".rels")))
+        if sum(part.file_size for part in parts) > DOCUMENT_MB.value * 10**6:
+            raise DOCUMENT_MB.exceeded(source)
+        file = _File(archive)
+        return html.of_markup(file.markup())._replace(unread=file.unread())
+
+
+class _File:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        main = (path for kind, path in self._links("").values() if kind == "officeDocument")
+        self.main = next(main, "word/document.xml")
+        self.links = self._links(self.main)
+        self.styles = Styles(self._part("styles"))
+        self.numbering = Numbering(self._part("numbering"), self.styles)
+        self.notes = {
+            (f"{kind}Reference", note.get("id")): note
+            for kind in ("footnote", "endnote")
+            for note in self._part(f"{kind}s")
+        }
+        self.marks: dict[str, int] = {}  # the last number of each kind of note
+        self.asides: list[tuple[str, Element]] = []  # notes and text boxes, with their marks
+        self.fields: list[bool] = []  # for each open field, whether its result has begun
+
+    def markup(self) -> str:
+        body = self._xml(self.main)
+        headers, footers = (self._margins(body, kind) for kind in ("header", "footer"))
+        return headers + "".join(self._blocks(body)) + footers
+
+    def unread(self) -> tuple[str, ...]:
+        kinds = {kind for kind, _ in self.links.values()}
+        if not len(self._part("comments")):
+            kinds.discard("comments")
+        names = dict.fromkeys(name for kind, name in _NOT_READ.items() if kind in kinds)
+        return (f"its {' and '.join(names)} are not read",) if names else ()
+
+    def _xml(self, path: str) -> Element:
+        """Without namespaces, which differ between the format's versions."""
+        root = fromstring(self.archive.read(path))
+        for each in root.iter():
+            each.tag = each.tag.rpartition("}")[2]
+            if each.keys():
+                each.attrib = {name.rpartition("}")[2]: text for name, text in each.items()}
+        return root
+
+    def _links(self, path: str) -> dict[str | None, tuple[str, str]]:
+        """The kind and path of each part that this one refers to, by its id."""
+        folder, name = posixpath.split(path)
+        if (
+            listed := posixpath.join(folder, "_rels", f"{name}.rels")
+        ) not in self.archive.NameToInfo:
+            return {}
+        return {
+            link.get("Id"): (
+                link.attrib["Type"].rpartition("/")[2],
+                posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
+            )
+            for link in self._xml(listed)
+        }
+
+    def _part(self, kind: str) -> Element:
+        paths = (path for its_kind, path in self.links.values() if its_kind == kind)
+        path = next(paths, f"word/{kind}.xml")
+        return self._xml(path) if path in self.archive.NameToInfo else Element(kind)
+
+    def _margins(self, body: Element, kind: str) -> str:
+        """Word keeps those of first and even pages when they are turned off."""
+        used = (
+            {"default", "even"}
+            if is_on(self._part("settings"), "evenAndOddHeaders")
+            else {"default"}
         )
-    except QAError:
-        raise
-    except Exception as error:  # the library lets through whatever its parsers raise
-        raise QAError(f"{source}: is a damaged Word file") from error
-    return html.of_markup(converted.value, _LINKS_OF_NOTES)
+        blocks: dict[str, None] = {}
+        for section in body.iter("sectPr"):
+            for reference in section.iterfind(f"{kind}Reference"):
+                pages = reference.get("type", "default")
+                if pages in used or (pages == "first" and is_on(section, "titlePg")):
+                    part = self._xml(self.links[reference.get("id")][1])
+                    blocks |= dict.fromkeys(self._blocks(part))
+        return "".join(blocks)
+
+    def _blocks(self, parent: Element, with_asides: bool = True) -> Iterator[str]:
+        """Notes and text boxes follow their paragraph or table, so that they cut no sentence."""
+        begun = ""  # of paragraphs whose end was deleted
+        for block in _inside(parent, "p", "tbl", "oMathPara"):
+            if block.tag == "tbl":
+                yield f"{begun}<table>{''.join(self._rows(block))}</table>"
+                begun = ""
+                continue
+            style = self.styles.of_paragraph(block)
+            begun += self._inline(block, style)
+            end = block.find("pPr/rPr")
+            if not (is_on(end, "del") or is_on(end, "moveFrom") or is_on(end, "vanish")):
+                number, tag = self.numbering.next(style), style.get("heading", "p")
+                yield f"<{tag}>{escape(number)} {begun}</{tag}>" if begun.strip() else ""
+                begun = ""
+            if with_asides:
+                yield from self._asides()
+        yield f"<p>{begun}</p>"
+        if with_asides:
+            yield from self._asides()
+
+    def _asides(self) -> Iterator[str]:
+        asides, self.asides = self.asides, []
+        for mark, aside in asides:
+            yield "".join(self._blocks(aside)).replace("<p>", f"<p>{mark} ", 1)
+
+    def _rows(self, table: Element) -> Iterator[str]:
+        above: dict[int, str] = {}  # by column
+        for row in _inside(table, "tr"):
+            if is_on(row.find("trPr"), "del") or is_on(row.find("trPr"), "hidden"):
+                continue
+            tag = "th" if is_on(row.find("trPr"), "tblHeader") else "td"
+            column = int(value(row, "trPr/gridBefore") or 0)
+            yield "<tr>" + "<td></td>" * column
+            for cell in _inside(row, "tc"):
+                if value(cell, "tcPr/vMerge") not in ("", "continue"):
+                    above[column] = "".join(self._blocks(cell, with_asides=False))
+                width = int(value(cell, "tcPr/gridSpan") or 1)
+                yield f"<{tag} colspan={width}>{above.get(column, '')}</{tag}>"
+                column += width
+
+    def _inline(self, parent: Element, style: dict[str, str]) -> str:
+        markup = "".join(self._markup(child, style) for child in parent)
+        return markup.replace("</b><b>", "").replace("</sup><sup>", "")
+
+    def _markup(self, node: Element, style: dict[str, str]) -> str:
+        match node.tag:
+            case "t":  # the instruction of a field may hold the results of others
+                return escape(node.text or "") if all(self.fields) else ""
+            case "r":
+                return self._run(node, self.styles.of_run(node, style))
+            case "sym":
+                return escape(symbol(node.get("font", ""), int(node.attrib["char"], 16)))
+            case "fldChar":
+                return self._field(node)
+            case "footnoteReference" | "endnoteReference":
+                return self._note(node)
+            case "txbxContent":
+                self.asides.append(("", node))
+                return ""
+            case "AlternateContent":  # the same thing for newer programs and for older ones
+                worded = (each for each in node if each.find(".//t") is not None)
+                return self._inline(next(worded, Element("")), style)
+            case "d" | "nary" | "mr":
+                return self._bracketed(node, style)
+            case tag if tag in _EQUATIONS:
+                parts = dict.fromkeys(re.findall(r"\w+", _EQUATIONS[tag]), "")
+                parts |= {each.tag: _grouped(self._markup(each, style)) for each in node}
+                return _EQUATIONS[tag].format_map(parts)
+            case tag if _UNSEEN.fullmatch(tag):
+                return ""
+        return _CHARACTERS.get(node.tag) or self._inline(node, style)
+
+    def _run(self, run: Element, style: dict[str, str]) -> str:
+        if any(map(style.get, ("vanish", "strike", "dstrike"))):
+            for mark in run.iterfind("fldChar"):
+                self._field(mark)
+            return ""
+        markup = self._inline(run, style)
+        if markup and style.get("vertAlign") == "superscript" and not markup.startswith("[^"):
+            markup = f"<sup>{markup}</sup>"
+        return f"<b>{markup}</b>" if markup.strip() and style.get("b") else markup
+
+    def _field(self, mark: Element) -> str:
+        """A form's box or list has its value in the mark that begins it."""
+        if (kind := mark.get("fldCharType")) != "begin":
+            self.fields[-1:] = [True] if kind == "separate" and self.fields else []
+            return ""
+        self.fields.append(False)
+        if (box := mark.find("ffData/checkBox")) is not None:
+            state = "default" if box.find("checked") is None else "checked"
+            return " [x] " if is_on(box, state) else " [ ] "
+        entries = [each.get("val", "") for each in mark.iterfind("ffData/ddList/listEntry")]
+        chosen = int(value(mark, "ffData/ddList/result") or 0)
+        return escape("".join(entries[chosen : chosen + 1]))
+
+    def _note(self, reference: Element) -> str:
+        if (note := self.notes.pop((reference.tag, reference.get("id")), None)) is None:
+            return ""
+        self.marks[reference.tag] = number = self.marks.get(reference.tag, 0) + 1
+        kind = "lowerRoman" if reference.tag == "endnoteReference" else "decimal"
+        self.asides.append((mark := footnote_mark(item_number(number, kind)), note))
+        return mark
+
+    def _bracketed(self, node: Element, style: dict[str, str]) -> str:
+        """An equation's brackets, sum or row of a matrix."""
+        parts = [markup for each in node if (markup := self._markup(each, style))]
+        if node.tag == "d":
+            opening, closing = value(node, "dPr/begChr"), value(node, "dPr/endChr")
+            inside = escape(value(node, "dPr/sepChr") or "|").join(parts)
+            return (
+                escape("(" if opening is None else opening)
+                + inside
+                + escape(")" if closing is None else closing)
+            )
+        sign = (value(node, "naryPr/chr") or "∫") if node.tag == "nary" else ""
+        return f"{escape(sign)} {' '.join(parts)} "
 
 
-def _check_size(data: bytes, source: object) -> None:
-    """`zipfile` never unpacks more than the size that a member states."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    for limit in (UNPACKED_MB, DOCUMENT_MB):
-        if size > limit.value * 10**6:
-            raise limit.exceeded(source)
+def _inside(parent: Element, *tags: str) -> Iterator[Element]:
+    """Also those that a content control or a tracked insertion wraps."""
+    for child in parent:
+        if child.tag in tags:
+            yield child
+        elif not _UNSEEN.fullmatch(child.tag):
+            yield from _inside(child, *tags)
+
+
+def _grouped(part: str) -> str:
+    return part if re.fullmatch(r"[-−]?[\w.,]*|\(.*\)", part) else f"({part})"

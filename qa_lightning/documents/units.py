@@ -1,0 +1,64 @@
+"""The parts of a text that no answer crosses: a table's cells, a log's records, and what stands
+between footnote marks. They are found by their `notation`."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from qa_lightning.documents.document import Document
+
+_TIME = r"\d\d:\d\d"
+_DATE = rf"\d{{4}}[-/]\d\d[-/]\d\d[ T]{_TIME}|[A-Z][a-z]{{2}} +\d+ {_TIME}|{_TIME}:\d\d"
+RECORD = re.compile(rf"\n(?=\[?(?:{_DATE}))")  # a line that begins with a time, in any file
+_LINE = re.compile(r"[^\n]+")
+_MARK = re.compile(r"\[\^[^\s\[\]]{1,12}\]")
+_IN_A_ROW = re.compile(
+    r"(?:^|(?<= \| ))(?:(?! \| ).){1,250}?(?P<name>: )|(?P<bar> \| )|(?P<end>;$)", re.M
+)
+_LONGEST_ROW = 10_000  # characters that are looked at, of a row that a passage has a part of
+# What a model reads between two units. It was trained on prose, and sees no line ends.
+_READ_AS = {"name": ": ", "bar": ", ", "end": ". "}
+
+
+class Unit(NamedTuple):
+    start: int
+    end: int
+    after: str  # what the model reads between it and the next
+
+
+def units(document: Document, start: int, end: int, last: str = "") -> list[Unit]:
+    """Those of a slice of the text. `last` comes after them all."""
+    found, at = [], start
+    for first, beyond, read_as in sorted(_gaps(document, start, end)):
+        if at <= first < end:
+            found.append(Unit(at, first, read_as))
+            at = min(beyond, end)
+    return [*found, Unit(at, end, last)]
+
+
+def has_records(document: Document) -> bool:
+    return document.is_log or len(list(islice(RECORD.finditer(document.text), 2))) > 1
+
+
+def is_row(line: str) -> bool:
+    return line.endswith(";") and " | " in line
+
+
+def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    text = document.text
+    for found in (re.compile(r"\n") if document.is_log else RECORD).finditer(text, start, end):
+        is_ended = text.endswith((".", ".\r"), start, found.start())
+        yield *found.span(), " " if is_ended else _READ_AS["end"]
+    if document.headings is None:  # plain text has no notation of ours
+        return
+    for found in _MARK.finditer(text, start, end):
+        yield *found.span(), " " if text[found.end() : found.end() + 1].isalnum() else ""
+    low = max(0, start - _LONGEST_ROW)
+    for line in _LINE.finditer(text, max(low, text.rfind("\n", low, start)), end + _LONGEST_ROW):
+        if line.start() >= end:
+            break
+        if is_row(line[0]):
+            for found in _IN_A_ROW.finditer(text, *line.span()):
+                kind = found.lastgroup or ""
+                yield *found.span(kind), _READ_AS[kind]
