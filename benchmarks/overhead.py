@@ -10,9 +10,10 @@ from unittest.mock import patch
 from benchmarks.harness import Bench, Figure
 from benchmarks.steps import trainer
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.training.fit import fit, prepare
+from qa_lightning.training.fit import fit
 from qa_lightning.training.loggers import build_loggers, wandb_run
 from qa_lightning.training.module import QAModule
+from qa_lightning.training.preparation import prepare
 
 
 def overhead(bench: Bench) -> Iterator[Figure]:

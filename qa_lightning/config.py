@@ -1,22 +1,16 @@
-"""The types and ranges of the keys in `conf/`, where their values and meanings are."""
+"""The types, ranges and roles of the keys in `conf/`, where their values and meanings are."""
 
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Literal
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, get_type_hints
 
 import msgspec
 from msgspec import Meta, Struct
 
 from qa_lightning.errors import QAError
 
-BUDGET = ("max_epochs", "max_steps", "max_time")  # of `trainer`
-PATHS = ("data.train", "data.dev", "data.test", "embedding.path")  # of the input files
-# These say where a run trains and what watches it. Runs that differ in no other key are the same.
-INCIDENTAL = (
-    *("run_dir", "resume", "threads", "backend", "checkpoint_minutes", "logger", "plugins"),
-    *("trainer.accelerator", "trainer.log_every_n_steps", "encoder.cuda_graphs"),
-)
 OWN_DATA_HOLDOUT = 0.1
 TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
 SearchName = Literal["greedy", "beam", "global"]
@@ -24,6 +18,22 @@ Positive = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, lt=1)]
 Amount = Annotated[float, Meta(ge=TINY, le=1e9)]
 Fraction = Annotated[float, Meta(ge=TINY, le=1)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+Duration = Annotated[str, Meta(pattern=r"^(?=.*[1-9])\d+:\d\d:\d\d:\d\d$")]
+Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+
+
+class Role(Enum):
+    """What a key is, where two runs meet. It stands in the annotation of the key's field."""
+
+    INCIDENTAL = auto()  # runs that differ only in such keys are the same
+    LOCATION = auto()  # it names the run's folder
+    INPUT = auto()  # it names input files, whose content counts and not their path
+    BUDGET = auto()  # it limits how long the run trains
+    MAY_CHANGE_ON_RESUME = auto()
+    ARCHITECTURE = auto()  # fine-tuning takes it from the model of `init_from`
+    ABSTAINING = auto()  # fine-tuning takes it too, if that model can abstain
+    MAY_CHANGE_ON_FINE_TUNING = auto()
 
 
 class Section(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -39,9 +49,9 @@ class OpenSection(Section, kw_only=True):
 
 class Data(Section):
     name: Literal["squad", "squad_v2", "demo"]
-    train: str | list[str] | None
-    dev: str | None
-    test: str | list[str] | None
+    train: Annotated[str | list[str] | None, Role.INPUT]
+    dev: Annotated[str | None, Role.INPUT]
+    test: Annotated[str | list[str] | None, Role.INPUT]
     fraction: Fraction
     holdout: Rate
     batch_size: Positive
@@ -49,7 +59,7 @@ class Data(Section):
     train_sample: Positive
     columns: str | dict[str, str | None] | None = None
     distractors: Annotated[float, Meta(ge=0, le=100)] = 0
-    unrelated: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    unrelated: Probability = 0.0
     weights: list[Annotated[float, Meta(ge=TINY, le=1000)]] | None = None
 
     @property
@@ -64,16 +74,16 @@ class Data(Section):
 
 
 class Embedding(OpenSection, kw_only=True):
-    tune: bool
+    tune: Annotated[bool, Role.MAY_CHANGE_ON_FINE_TUNING]
     trainable_null: bool
-    min_count: Positive
-    dropout: Rate
-    path: str | None = None
-    member: str | None = None
+    min_count: Annotated[Positive, Role.MAY_CHANGE_ON_FINE_TUNING]
+    dropout: Annotated[Rate, Role.MAY_CHANGE_ON_FINE_TUNING]
+    path: Annotated[str | None, Role.INPUT, Role.MAY_CHANGE_ON_FINE_TUNING] = None
+    member: Annotated[str | None, Role.MAY_CHANGE_ON_FINE_TUNING] = None
     size: Positive = 50
     features: bool = False
     characters: Annotated[int, Meta(ge=0, le=8192)] = 0
-    lr: Amount | None = None
+    lr: Annotated[Amount | None, Role.MAY_CHANGE_ON_FINE_TUNING] = None
 
 
 class Search(Struct, frozen=True, forbid_unknown_fields=True):
@@ -109,17 +119,21 @@ class _Named(Struct):
     name: str
 
 
+class _Encoder(_Named):
+    cuda_graphs: Annotated[Any, Role.INCIDENTAL] = None  # of an encoder that has this option
+
+
 class _Trainer(Struct):
     """The keys of `trainer` that we read. Any other is left for Lightning to check."""
 
-    accelerator: str
+    accelerator: Annotated[str, Role.INCIDENTAL]
     devices: int | str | list[int]
     precision: int | str
-    max_epochs: Positive
-    max_steps: Positive | None
-    max_time: Annotated[str, Meta(pattern=r"^(?=.*[1-9])\d+:\d\d:\d\d:\d\d$")] | None
+    max_epochs: Annotated[Positive, Role.BUDGET]
+    max_steps: Annotated[Positive | None, Role.BUDGET]
+    max_time: Annotated[Duration | None, Role.BUDGET]
     val_check_interval: Positive | Fraction
-    log_every_n_steps: Positive
+    log_every_n_steps: Annotated[Positive, Role.INCIDENTAL]
     num_nodes: Positive
     accumulate_grad_batches: Positive = 1
     limit_train_batches: Positive | Fraction = 1.0
@@ -127,37 +141,43 @@ class _Trainer(Struct):
 
 
 class Config(Section):
-    hidden_size: Annotated[int, Meta(ge=1, le=8192)]
+    hidden_size: Annotated[int, Meta(ge=1, le=8192), Role.ARCHITECTURE]
     dropout: Rate
     window: Positive
     seed: Annotated[int, Meta(ge=0, lt=2**32)]
-    threads: Annotated[int, Meta(ge=1, le=4096)] | None
-    checkpoint_minutes: Annotated[float, Meta(ge=0)]
-    run_dir: str | None
-    resume: str | None
+    threads: Annotated[Annotated[int, Meta(ge=1, le=4096)] | None, Role.INCIDENTAL]
+    checkpoint_minutes: Annotated[float, Meta(ge=0), Role.INCIDENTAL]
+    run_dir: Annotated[str | None, Role.INCIDENTAL, Role.LOCATION]
+    resume: Annotated[str | None, Role.INCIDENTAL, Role.LOCATION]
     init_from: str | None
     data: Data
-    embedding: Embedding
-    encoder: dict[str, Any]
-    decoder: dict[str, Any]
+    embedding: Annotated[Embedding, Role.ARCHITECTURE]
+    encoder: Annotated[dict[str, Any], Role.ARCHITECTURE]
+    decoder: Annotated[dict[str, Any], Role.ARCHITECTURE]
     search: Search
     optimizer: Optimizer
-    trainer: dict[str, Any]
-    logger: Logger
+    trainer: Annotated[dict[str, Any], Role.MAY_CHANGE_ON_RESUME]
+    logger: Annotated[Logger, Role.INCIDENTAL]
     experiment_name: str | None = None
-    backend: Literal["auto", "plain", "torch", "triton"] = "auto"
-    extra_layers: Annotated[int, Meta(ge=0, le=1000)] = 0
-    question_start: bool = False
+    backend: Annotated[Literal["auto", "plain", "torch", "triton"], Role.INCIDENTAL] = "auto"
+    extra_layers: Annotated[int, Meta(ge=0, le=1000), Role.ARCHITECTURE] = 0
+    question_start: Annotated[bool, Role.ARCHITECTURE] = False
     variational_dropout: bool = False
     start_only_epochs: Annotated[int, Meta(ge=0)] = 0
-    no_answer: bool = False
-    answer_bias: Annotated[float, Meta(ge=-100, le=100)] = 0.0
-    abstain_above: Annotated[float, Meta(ge=0, le=1)] | None = None
+    no_answer: Annotated[bool, Role.ABSTAINING] = False
+    answer_bias: Annotated[
+        float, Meta(ge=-100, le=100), Role.ABSTAINING, Role.MAY_CHANGE_ON_FINE_TUNING
+    ] = 0.0
+    abstain_above: Annotated[
+        Probability | None, Role.ABSTAINING, Role.MAY_CHANGE_ON_FINE_TUNING
+    ] = None
     loss: dict[str, Any] = msgspec.field(default_factory=lambda: {"name": "likelihood"})
-    callbacks: dict[str, dict[str, Any]] = {}
-    plugins: list[str] = []  # only ever from the user: a stored config's are dropped as it is read
+    callbacks: Annotated[dict[str, dict[str, Any]], Role.MAY_CHANGE_ON_RESUME] = {}
+    plugins: Annotated[
+        list[str], Role.INCIDENTAL
+    ] = []  # a stored config's are dropped as it is read
     # For each group whose part comes from a plug-in, the SHA-256 of its file. Training sets it.
-    plugin_hashes: dict[str, Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]] = {}
+    plugin_hashes: Annotated[dict[str, Sha256], Role.MAY_CHANGE_ON_RESUME] = {}
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "Config":
@@ -169,9 +189,8 @@ class Config(Section):
                 gathered[group] = {key: given[key] for key in given if key in shared}
                 gathered[group]["options"] = own
         config = _checked(gathered, cls, "", values)
-        for group, shape in (("trainer", _Trainer), ("encoder", _Named), ("decoder", _Named)):
-            _checked(values[group], shape, group, values)
-        _checked(config.loss, _Named, "loss", values)
+        for group, shape in _PLAIN.items():
+            _checked(getattr(config, group), shape, group, values)
         config.no_answer |= config.data.distractors > 0
         return config
 
@@ -194,6 +213,22 @@ class Config(Section):
 
 
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
+# These groups stay dicts. Of their keys, only the ones that we read ourselves have fields.
+_PLAIN = {"trainer": _Trainer, "encoder": _Encoder, "decoder": _Named, "loss": _Named}
+
+
+def keys_with(*roles: Role) -> tuple[str, ...]:
+    """The keys and groups that have any of these roles."""
+    return tuple(
+        f"{group}.{name}".lstrip(".")
+        for group, section in {"": Config, "data": Data, **_OPEN, **_PLAIN}.items()
+        for name, hint in get_type_hints(section, include_extras=True).items()
+        if any(role in getattr(hint, "__metadata__", ()) for role in roles)
+    )
+
+
+INCIDENTAL, PATHS = keys_with(Role.INCIDENTAL), keys_with(Role.INPUT)
+BUDGET = tuple(key.removeprefix("trainer.") for key in keys_with(Role.BUDGET))
 
 
 def listed(paths: str | list[str] | None) -> list[str]:
@@ -212,7 +247,12 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-comparable = flatten
+def comparable(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A flat config in which the number of devices counts, but not which ones they were."""
+    flat = flatten(values)
+    if isinstance(devices := flat.get("trainer.devices"), str) and "," in devices:
+        devices = devices.replace(",", " ").split()
+    return flat | {"trainer.devices": len(devices)} if isinstance(devices, list) else flat
 
 
 def expected_files(key: str) -> str:
@@ -230,7 +270,7 @@ def differences(
     old: Mapping[str, Any], new: Mapping[str, Any], ignoring: Collection[str] = INCIDENTAL
 ) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each key in which two plain configs differ."""
-    old, new = flatten(old), flatten(new)
+    old, new = comparable(old), comparable(new)
     pairs = {key: (old.get(key), new.get(key)) for key in old | new if not is_among(key, ignoring)}
     return {key: (a, b) for key, (a, b) in pairs.items() if a != b}
 

@@ -1,4 +1,4 @@
-"""Small data, and ways to run the two programs."""
+"""Small data, and ways to run the two programs. Importing it loads no torch."""
 
 import csv
 import itertools
@@ -11,18 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
 from qa_lightning.cli import app
 from qa_lightning.cli import train as train_cli
 from qa_lightning.config import Config
 from qa_lightning.data import demo
 from qa_lightning.data.text.tokenizer import tokenize
-from qa_lightning.launch.composer import Request
-from qa_lightning.launch.program import launch
-from qa_lightning.storage import checkpoint
+from qa_lightning.launch.api import launch
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -57,6 +52,9 @@ def some_pairs(encoders):
 
 
 def configure(*overrides):
+    from hydra import compose, initialize_config_dir
+    from omegaconf import OmegaConf
+
     with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
         composed = compose("train", [*overrides, "experiment_name=null"])
     return Config.parse(OmegaConf.to_container(composed, resolve=True))
@@ -111,6 +109,8 @@ class Sample:
 
 
 def train(sample, folder, *overrides):
+    from qa_lightning.launch.composer import Request
+
     launch(Request(sample.arguments(f"run_dir={folder}", *overrides)))
     return read_json(Path(folder, "result.json"))
 
@@ -163,11 +163,13 @@ def finish(process, status=0):
 
 
 def weights(folder, name="last"):
+    from qa_lightning.storage import checkpoint
+
     return checkpoint.read(Path(folder, "checkpoints", f"{name}.ckpt"))["state_dict"]
 
 
 def same_weights(a, b):
-    return a.keys() == b.keys() and all(torch.equal(a[key], b[key]) for key in a)
+    return a.keys() == b.keys() and all(a[key].equal(b[key]) for key in a)
 
 
 def metrics(folder):

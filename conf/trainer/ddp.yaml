@@ -1,3 +1,3 @@
-# Trains on every GPU of this machine. For several machines, see docs/sweeps.md.
+# Trains on every GPU of this machine. For several machines, see docs/training.md.
 devices: auto
 precision: auto

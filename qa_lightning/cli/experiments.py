@@ -20,6 +20,7 @@ def sweep(
     config_dir: options.ConfigDir = None,
 ) -> None:
     """Run a grid sweep without a W&B account. Repeat the command to resume it."""
+    from qa_lightning.launch.api import launch
     from qa_lightning.launch.composer import Request
     from qa_lightning.launch.sweep_file import SweepFile
 
@@ -28,8 +29,6 @@ def sweep(
         if not (find_spec("hydra_plugins") and find_spec("hydra_plugins.hydra_joblib_launcher")):
             raise missing_extra("--jobs", "parallel")
         grid += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}"]
-
-    from qa_lightning.launch.program import launch  # after the quick refusals
 
     launch(Request(grid, [config_dir] if config_dir else [], multirun=True))
 

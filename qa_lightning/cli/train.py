@@ -1,22 +1,20 @@
 """`qa-train`, which is also `python train.py`."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from qa_lightning.cli import process
 from qa_lightning.errors import QAError, complain, one_line_errors
-from qa_lightning.training.ranks import rank
-
-if TYPE_CHECKING:
-    from qa_lightning.launch.composer import Request
+from qa_lightning.launch.api import launch
+from qa_lightning.training.process import rank
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     process.set_up()
     with one_line_errors():
-        from qa_lightning.launch.composer import Request, argument_parser
+        from qa_lightning.launch.composer import Request, argument_parser, composer
 
     parser = argument_parser()  # Hydra's own flags
     parser.error = _refuse  # type: ignore[method-assign]
@@ -29,31 +27,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if flags.experimental_rerun:
             raise QAError("--experimental-rerun: use --config-dir RUN --config-name config")
         if flags.help or flags.hydra_help or flags.cfg or flags.info or flags.shell_completion:
-            return _show(request, parser, flags)
+            with composer(request, bool(flags.overrides) and not flags.shell_completion) as opened:
+                return opened.show(parser, flags)
         if flags.resolve:
             raise QAError("--resolve: goes with --cfg or --help")
         if rank() == 0:  # importing torch and reading a new data set each take a while
             print("Loading torch and preparing the data...", flush=True)
-        from qa_lightning.launch.program import launch
-
         launch(request)
-
-
-def _show(request: "Request", parser: ArgumentParser, flags: Namespace) -> None:
-    from qa_lightning.launch.composer import composer
-
-    with composer(
-        request, with_parts=bool(request.overrides) and not flags.shell_completion
-    ) as opened:
-        hydra, name, flags.overrides = opened.hydra, opened.name, opened.overrides
-        if flags.help or flags.hydra_help:
-            (hydra.app_help if flags.help else hydra.hydra_help)(name, parser, flags)
-        elif flags.cfg:
-            hydra.show_cfg(name, flags.overrides, flags.cfg, flags.package, flags.resolve)
-        elif flags.info:
-            hydra.show_info(flags.info, name, flags.overrides)
-        else:
-            hydra.shell_completion(name, flags.overrides)
 
 
 def _refuse_repeated_flags(arguments: Sequence[str] | None) -> None:

@@ -63,8 +63,13 @@ def names_of(files: Sequence[Path]) -> list[str]:
     return [Path(*file.parts[-depth:]).as_posix().lstrip("/") for file in files]
 
 
-def check_files(config: Config, resuming: bool = False) -> None:
-    values = flatten(config.plain())
+def check_files(config: Config, resuming: bool, takes_vectors: bool) -> None:
+    """`takes_vectors` says whether the embedding can start from a vector file at all."""
+    name, path, values = config.embedding.name, config.embedding.path, flatten(config.plain())
+    if name == "file" and not path:
+        raise QAError("embedding.path: embedding=file needs the path of a vector file")
+    if path and not resuming and (name in (*public_sets.GLOVE, "random") or not takes_vectors):
+        raise QAError(f"embedding.path: embedding={name} reads none; add embedding=file")
     for key in PATHS:
         files = listed(values[key])
         for file in files:
@@ -110,6 +115,16 @@ def usual_vector_files(config: Config) -> tuple[list[Path], str | None]:
 def read_vectors(config: Config) -> Vectors | None:
     source = vector_file(config)
     return Vectors.read(*source) if source else None
+
+
+def checksums(config: Config) -> dict[str, list[str]]:
+    """The SHA-256 of each input file, by the key that can name it."""
+    found = {
+        f"data.{split}": list(map(digest, files)) for split, files in data_files(config).items()
+    }
+    if source := vector_file(config):
+        found["embedding.path"] = [identity(source)]
+    return found
 
 
 def fingerprint(config: Config, identify: Callable[[VectorFile], str] = identity) -> str:

@@ -10,7 +10,7 @@ import torch
 from qa_lightning.batch import Batch, Tokens
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.machine import survive_fork, tune_process
+from qa_lightning.machine import check_gpu_kernels, survive_fork, tune_process
 from qa_lightning.scoring.steps import Steps
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.export import common_vectors
@@ -25,6 +25,8 @@ class InTorch:
         self.reads_spelling = self.saved.network.embedding.reads_spelling
         try:
             self.device = torch.device(device)
+            if self.device.type == "cuda":
+                check_gpu_kernels(self.device)
             self.saved.network.to(self.device)
         except (RuntimeError, AssertionError) as error:
             raise QAError(f"device={device}: {one_line(error)}") from error

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
+from qa_lightning.atomic import temporary_folder
 from qa_lightning.cache import derived, digest_of, tidy
 from qa_lightning.config import Config
 from qa_lightning.data.dataset import Questions, Taught
@@ -22,7 +22,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.model.contracts import NeededTeacher
 from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.training.ranks import rank
+from qa_lightning.training.process import rank
 
 CACHE_VERSION = 1
 SPANS = 32  # for each question; they stand for the teacher's whole distribution
@@ -64,7 +64,7 @@ class Teacher:
         """An export takes a while, so it waits for a question that is not in the cache."""
         if not self.needed.int8:
             return self.as_named
-        with TemporaryDirectory() as folder:
+        with temporary_folder() as folder:
             runs: list[str | Path] = list(self.needed.runs)
             for n, member in enumerate(self.as_named.members):
                 if isinstance(member.saved, SavedModel) and member.saved.vocabulary.subwords:

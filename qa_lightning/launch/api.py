@@ -1,4 +1,7 @@
-"""Training from Python: `qa.train` and `qa.build`."""
+"""The ways to start training: `launch` for the command line, `qa.train` and `qa.build`.
+
+They import torch only once they are called.
+"""
 
 import math
 import signal
@@ -14,6 +17,8 @@ from qa_lightning.errors import QAError, needing_the_trainer, one_line
 if TYPE_CHECKING:
     from lightning import Callback, LightningDataModule, LightningModule
 
+    from qa_lightning.launch.composer import Request
+
 
 @dataclass(frozen=True)
 class Run:
@@ -24,6 +29,21 @@ class Run:
     exact_match: float
 
 
+def launch(request: "Request") -> None:
+    """One run, or the trials of a multirun."""
+    from qa_lightning.launch import job
+    from qa_lightning.launch.composer import composer
+    from qa_lightning.launch.multirun import multirun
+    from qa_lightning.launch.runs import plan
+
+    with composer(request) as opened:
+        config = opened.first_look()
+        if opened.multirun:
+            multirun(opened, config)
+        else:
+            opened.run(lambda composed: job.train(plan(composed)))
+
+
 def train(
     *overrides: str, callbacks: Sequence["Callback"] = (), config_dir: str | Path | None = None
 ) -> Run:
@@ -31,13 +51,14 @@ def train(
     with _process_left_alone():
         from lightning import Callback
 
-        from qa_lightning.launch.runs import single
-        from qa_lightning.training.ranks import rank
+        from qa_lightning.launch import job
+        from qa_lightning.launch.runs import plan
+        from qa_lightning.training.process import rank
 
         given = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or ())
         if not all(isinstance(each, Callback) for each in given):
             raise QAError("callbacks: expected a list of Lightning's callbacks")
-        folder = with_config(overrides, config_dir, lambda composed: single(composed, given))
+        folder = with_config(overrides, config_dir, lambda each: job.train(plan(each), given))
         result = folder.result() if rank() == 0 else {}
         return Run(
             folder.path.absolute(), *(result.get(k, math.nan) for k in ("f1", "exact_match"))
@@ -49,20 +70,14 @@ def build(
 ) -> tuple["LightningModule", "LightningDataModule"]:
     """The model and its data, for a `lightning.Trainer` of your own. No run folder is made."""
     with _process_left_alone():
-        from qa_lightning.data.files.columns import check_columns
-        from qa_lightning.launch.job import check
-        from qa_lightning.launch.runs import checked_config
-        from qa_lightning.storage import plugin_copies
-        from qa_lightning.storage.checkpoint import SavedModel
-        from qa_lightning.training.fit import prepare
+        from qa_lightning.launch.runs import config_and_base
+        from qa_lightning.training.preparation import check, prepare
 
-        config = with_config(overrides, config_dir, checked_config)
+        config, base = with_config(overrides, config_dir, config_and_base)
         if config.resume:
             raise QAError("resume: give your Trainer a ckpt_path, or start from init_from")
         check(config)
-        config.plugin_hashes = plugin_copies.hashes(config)
-        module = prepare(config, SavedModel.load(config.init_from) if config.init_from else None)
-        check_columns(config.data.columns, module.data.fields)
+        module = prepare(config, base)
         return module, module.data
 
 
@@ -76,7 +91,7 @@ def with_config(
         if not isinstance(override, str):
             raise QAError(f"{override!r}: expected text such as 'hidden_size=64', one an argument")
     with composer(Request(overrides, [config_dir] if config_dir else [])) as opened:
-        opened.report_hidden_configs(opened.first_look())
+        opened.first_look()
         if opened.multirun:
             raise QAError("hydra.mode=MULTIRUN: from Python, train one run at a time")
         return opened.run(task, set_up_logging=False)
@@ -87,7 +102,7 @@ def _process_left_alone() -> Iterator[None]:
     """The imports are inside it too, since several libraries add warning filters as they load."""
     with warnings.catch_warnings(), needing_the_trainer("training"):
         from qa_lightning.machine import torch_restored
-        from qa_lightning.training.stopping import Interrupted, handlers_restored
+        from qa_lightning.training.process import Interrupted, handlers_restored
 
         try:
             with handlers_restored(), torch_restored():

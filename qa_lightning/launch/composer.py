@@ -1,7 +1,10 @@
-"""Hydra, set up with our configs, the user's, and an option for every registered part."""
+"""Hydra, set up with our configs, the user's, and an option for every registered part.
+
+No other file uses Hydra's private API.
+"""
 
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -10,6 +13,7 @@ from typing import Any
 
 # Hydra's public `main` reads only `sys.argv`, exits on errors and cannot be nested in a user's own
 # Hydra app, and its `compose` runs neither sweepers nor launchers. Hydra is pinned below 1.4.
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
@@ -19,24 +23,28 @@ from hydra.errors import HydraException
 from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
 from hydra.version import VersionBase, setbase
-from omegaconf import MISSING, DictConfig
+from omegaconf import MISSING, DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from qa_lightning.config import Embedding
+from qa_lightning.config import Embedding, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import (
+    GROUPS,
+    SET_BY_TRAINER_GROUP,
     check_lists_are_given_once,
     explain,
+    key_of,
+    literal,
     parsed,
     quote_paths,
-    replayed,
 )
-from qa_lightning.launch.variants import Loader
+from qa_lightning.launch.variants import Variants
 from qa_lightning.shipped import CONF
-from qa_lightning.storage.migrations import stored_config
+from qa_lightning.storage.migrations import upgraded_config
 from qa_lightning.storage.run_folder import read_values
 
+STORED = "stored_config"  # Hydra's name for the `config.yaml` of a run that is trained again
 _OUR_CONFIGS = "main"  # Hydra's name for `CONF` on its search path
 
 
@@ -69,9 +77,33 @@ class _RepositoryWithReplacedParts(ConfigRepository):
         return found
 
 
+class _Loader(ConfigLoaderImpl):
+    """Hydra's loader, which here skips the overrides of keys that a job's options lack."""
+
+    variants = Variants()
+
+    def load_configuration(
+        self, config_name: str | None, overrides: list[str], run_mode: RunMode, *a: Any, **k: Any
+    ) -> DictConfig:
+        absent = self.variants.absent(overrides)
+        if run_mode == RunMode.MULTIRUN:  # the sweep's own config has none of the swept options
+            absent = set().union(*self.variants.lacking.values())
+        kept = [each for each in overrides if key_of(each) not in absent]
+        config = super().load_configuration(config_name, kept, run_mode, *a, **k)
+        if absent:  # the sweeper and the job read their overrides from the config
+            hydras_own = list(config.hydra.overrides.hydra)
+            with read_write(config):
+                config.hydra.overrides.task = [o for o in overrides if o not in hydras_own]
+        return config
+
+    def keys_of(self, group: str, option: str) -> set[str]:
+        found = self.repository.load_config(f"{group}/{option}.yaml")
+        return set(map(str, found.config)) if found else set()
+
+
 @dataclass
 class Composer:
-    loader: Loader
+    loader: _Loader
     name: str
     typed: list[str]
     folders: list[Path]
@@ -83,14 +115,19 @@ class Composer:
         self.hydra = Hydra("qa-train", self.loader)
         self.overrides = quote_paths(self.typed, self.multirun)
 
+    def find_variants(self, overrides: Sequence[str]) -> Variants:
+        self.loader.variants = Variants.of(overrides, self.loader.keys_of)
+        return self.loader.variants
+
     def first_look(self) -> DictConfig:
         """The config with its `hydra` node and without any swept key. It may turn `multirun` on."""
-        self.loader.find_variants(self.overrides)
+        self.find_variants(self.overrides)
         config = self.hydra.compose_config(
             self.name, self.overrides, RunMode.MULTIRUN, validate_sweep_overrides=False
         )
         if config.hydra.mode == RunMode.MULTIRUN and not self.multirun:
             self.multirun, self.overrides = True, quote_paths(self.typed, True)
+        self._report_hidden_configs(config)
         return config
 
     def run(self, task: Callable[[DictConfig], Any], set_up_logging: bool = True) -> Any:
@@ -107,7 +144,22 @@ class Composer:
             raise found
         return found
 
-    def report_hidden_configs(self, config: DictConfig) -> None:
+    def run_many(self, task: Callable[[DictConfig], Any], overrides: list[str]) -> None:
+        self.hydra.multirun(self.name, task, overrides)
+
+    def show(self, parser: ArgumentParser, flags: Namespace) -> None:
+        """Print what one of Hydra's own flags asks for."""
+        hydra, name, flags.overrides = self.hydra, self.name, self.overrides
+        if flags.help or flags.hydra_help:
+            (hydra.app_help if flags.help else hydra.hydra_help)(name, parser, flags)
+        elif flags.cfg:
+            hydra.show_cfg(name, flags.overrides, flags.cfg, flags.package, flags.resolve)
+        elif flags.info:
+            hydra.show_info(flags.info, name, flags.overrides)
+        else:
+            hydra.shell_completion(name, flags.overrides)
+
+    def _report_hidden_configs(self, config: DictConfig) -> None:
         """Where two folders have a file for one choice, say which is used."""
         sources = [s.path for s in config.hydra.runtime.config_sources if s.schema == "file"]
         choices = [f"{group}/{name}" for group, name in config.hydra.runtime.choices.items()]
@@ -135,11 +187,12 @@ def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
         name, typed = request.config_name.removesuffix(".yaml"), list(request.overrides)
         primary = _find(f"{name}.yaml", [*folders, CONF])
         if name != "train" and primary and "defaults" not in (values := read_values(primary)):
-            name, typed = "train", replayed(stored_config(values).plain(), typed)
+            name = STORED
+            ConfigStore.instance().store(name, _on_our_defaults(upgraded_config(values), typed))
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(_OUR_CONFIGS))
-        opened = Composer(Loader(search_path), name, typed, [*folders, CONF], request.multirun)
+        opened = Composer(_Loader(search_path), name, typed, [*folders, CONF], request.multirun)
         if with_parts:
             _offer_parts(opened)
         yield opened
@@ -147,6 +200,27 @@ def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
         raise explain(error) from error
     finally:
         VersionBase.instance().version_base = version
+
+
+def _on_our_defaults(stored: dict[str, Any], typed: Sequence[str]) -> DictConfig:
+    """A resolved config as one that Hydra composes, less its folder and what is `typed` anew.
+
+    Its plugins are left out: only the user names code to run.
+    """
+    replaced = {*map(key_of, typed), "run_dir", "resume", "plugins", "plugin_hashes"}
+    dropped = {key_of(each) for each in typed if each.startswith("+")}
+    if "trainer" in replaced:
+        replaced.remove("trainer")
+        dropped |= {f"trainer.{key}" for key in SET_BY_TRAINER_GROUP}
+    config = DictConfig({"defaults": ["train", "_self_"]})
+    for key, value in flatten(stored).items():
+        if key in dropped or replaced & {key.partition(".")[0], key.rpartition(".")[0]}:
+            continue
+        if key in GROUPS:
+            config.defaults.append({f"override {key}": value})
+        else:
+            OmegaConf.update(config, key, literal(value))
+    return config
 
 
 def _offer_parts(opened: Composer) -> None:

@@ -3,23 +3,14 @@
 from collections.abc import Collection
 from typing import Any
 
-from qa_lightning import seams
-from qa_lightning.config import INCIDENTAL, PATHS, Config, differences, is_among
+from qa_lightning.config import PATHS, Config, Role, differences, is_among, keys_with
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import has_same_inputs, stored_config
 from qa_lightning.storage.run_folder import RunFolder
 
-# `trainer` and `callbacks` hold the budget. The plug-ins' hashes have a check of their own.
-MAY_CHANGE_ON_RESUME = (*INCIDENTAL, "trainer", "callbacks", "plugin_hashes")
-LOCATION = ("run_dir", "resume")
-ARCHITECTURE = ("hidden_size", "embedding", "encoder", "decoder", "extra_layers", "question_start")
-ABSTAINING = ("no_answer", "answer_bias", "abstain_above")
-MAY_CHANGE_ON_FINE_TUNING = {
-    *("embedding.tune", "embedding.dropout", "embedding.min_count", "embedding.path"),
-    *("embedding.member", "embedding.lr", "encoder.cuda_graphs", "answer_bias", "abstain_above"),
-}
+MAY_CHANGE_ON_RESUME = keys_with(Role.INCIDENTAL, Role.MAY_CHANGE_ON_RESUME)
 
 
 def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Config:
@@ -34,7 +25,7 @@ def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Con
         moved = (key in PATHS and old and new) or key == "embedding.member"  # content is checked
         if not moved:
             raise QAError(f"{key}={new}: the run began with {old}, and resuming cannot change that")
-    return Config.parse(values | {key: getattr(stored, key) for key in LOCATION})
+    return Config.parse(values | {key: getattr(stored, key) for key in keys_with(Role.LOCATION)})
 
 
 def same_trial(a: Config, b: Config, swept: Collection[str]) -> bool:
@@ -65,11 +56,6 @@ def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[
         )
     if not has_same_inputs(config, began["data"]):
         raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
-    if began.get("teacher") and began["teacher"] != seams.load_teacher(config).fingerprint:
-        raise QAError(
-            f"loss.teacher: {config.loss['teacher']} has changed since {folder.path} was started; "
-            "put it back, or start a new run with init_from="
-        )
     for key, reached in (("max_epochs", last["epoch"] + 1), ("max_steps", last["global_step"])):
         if (limit := config.trainer[key]) and limit < reached:
             raise QAError(f"trainer.{key}={limit}: {folder.path} has already reached {reached}")
@@ -83,15 +69,15 @@ def _check_unedited(folder: RunFolder, trained: dict[str, Any]) -> None:
         raise QAError(f"{folder.path / 'config.yaml'}: {error}") from error
 
 
-def fine_tuning(base: Config, asked: Config, typed: Collection[str]) -> Config:
+def fine_tuning(base: Config, asked: Config, typed: Collection[str] | None) -> Config:
     """`asked`, with the architecture of `base`."""
-    inherited = asked.plain() | {key: base.plain()[key] for key in ARCHITECTURE}
+    inherited = asked.plain() | {key: base.plain()[key] for key in keys_with(Role.ARCHITECTURE)}
     if base.no_answer:
-        inherited |= {key: base.plain()[key] for key in ABSTAINING}
-    values = _overlay(inherited, asked.plain(), None if "experiment" in typed else typed)
-    for key, (old, new) in differences(inherited, values, ignoring=()).items():
-        if key not in MAY_CHANGE_ON_FINE_TUNING:
-            raise QAError(f"{key}={new}: the model of init_from has {old}, which cannot change")
+        inherited |= {key: base.plain()[key] for key in keys_with(Role.ABSTAINING)}
+    values = _overlay(inherited, asked.plain(), None if "experiment" in (typed or ()) else typed)
+    free = keys_with(Role.INCIDENTAL, Role.MAY_CHANGE_ON_FINE_TUNING)
+    for key, (old, new) in differences(inherited, values, free).items():
+        raise QAError(f"{key}={new}: the model of init_from has {old}, which cannot change")
     return Config.parse(values)
 
 

@@ -4,14 +4,14 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import MissingConfigException
 
-from qa_lightning.config import PATHS, flatten
+from qa_lightning.config import PATHS
 from qa_lightning.errors import QAError, one_line
 
 PATH_KEYS = ("run_dir", "resume", "init_from", *PATHS)
@@ -28,10 +28,18 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
+def literal(value: Any) -> Any:
+    """So that OmegaConf reads no `${...}` into a text, or into the texts of a list."""
+    if isinstance(value, list):
+        return list(map(literal, value))
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"(\\*)\$\{", lambda found: 2 * found[1] + r"\${", value)
+
+
 def quote(text: str) -> str:
-    """So that neither Hydra's grammar nor OmegaConf's `${...}` reads anything into it."""
-    literal = re.sub(r"(\\*)\$\{", lambda found: 2 * found[1] + r"\${", text)
-    return QuotedString(literal, Quote.single).with_quotes()
+    """So that neither Hydra's grammar nor OmegaConf reads anything into it."""
+    return QuotedString(literal(text), Quote.single).with_quotes()
 
 
 def written(value: Any) -> str:
@@ -91,22 +99,6 @@ def check_lists_are_given_once(typed: Sequence[str]) -> None:
 def last_of_each(overrides: Sequence[str]) -> list[str]:
     """Where a key is given twice, only its later value."""
     return list({key_of(each): each for each in overrides}.values())
-
-
-def replayed(stored: Mapping[str, Any], typed: Sequence[str]) -> list[str]:
-    """The overrides that give a resolved config again, but for what is `typed` and its folder.
-
-    Its plugins are left out: only the user names code to run.
-    """
-    replaced = {*map(key_of, typed), "run_dir", "resume", "plugins", "plugin_hashes"}
-    if "trainer" in replaced:
-        replaced = replaced - {"trainer"} | {f"trainer.{key}" for key in SET_BY_TRAINER_GROUP}
-    overrides = [
-        f"{key}={value}" if key in GROUPS else f"++{key}={written(value)}"
-        for key, value in flatten(stored).items()
-        if replaced.isdisjoint({key, key.partition(".")[0], key.rpartition(".")[0]})
-    ]
-    return [*overrides, *typed]
 
 
 def explain(error: Exception) -> QAError:

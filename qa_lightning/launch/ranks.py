@@ -17,7 +17,7 @@ from lightning.fabric.plugins.environments.lightning import find_free_network_po
 
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.training.stopping import Interrupted, handle_stop_signals, handlers_restored
+from qa_lightning.training.process import Interrupted, handle_stop_signals, handlers_restored
 
 
 def spawn(ranks: int, work: Callable[..., None], *arguments: Any) -> None:

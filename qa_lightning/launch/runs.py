@@ -1,39 +1,34 @@
-"""From what Hydra composed to a checked config and its run folder."""
+"""From what Hydra composed to a job: a checked config and its run folder."""
 
-import re
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from lightning import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from qa_lightning.cache import digest_of
-from qa_lightning.config import BUDGET, PATHS, Config, listed
+from qa_lightning.config import PATHS, Config, listed
 from qa_lightning.data.configured_files import check_form
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
-from qa_lightning.launch.job import train
+from qa_lightning.launch.composer import STORED
+from qa_lightning.launch.job import Job
 from qa_lightning.launch.overrides import explain, parsed
-from qa_lightning.launch.ranks import share_of_machine
 from qa_lightning.model.plugins import load_plugins
-from qa_lightning.model.registry import REGISTRIES
+from qa_lightning.model.registry import REGISTRIES, embeddings, needed_teacher
 from qa_lightning.shipped import BUILTIN
 from qa_lightning.storage import plugin_copies
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import HUB
-from qa_lightning.storage.paths import without_folders
-from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
-from qa_lightning.training.ranks import rank
-from qa_lightning.training.trainer import count_ranks
+from qa_lightning.storage.run_folder import RunFolder, new_folder
+from qa_lightning.training.process import rank
 
 
-def single(composed: DictConfig, callbacks: Sequence[Callback] = ()) -> RunFolder:
-    config, hydra = checked_config(composed), HydraConfig.get()
+def plan(composed: DictConfig) -> Job:
+    """One run: a new one, or the one that `resume` names."""
+    (config, base), hydra = config_and_base(composed), HydraConfig.get()
     chosen = _absolute(config.run_dir) if config.run_dir else None
     if hydra.mode != RunMode.MULTIRUN and hydra.run.dir != ".":
         if chosen not in (None, Path(hydra.runtime.output_dir).resolve()):
@@ -42,69 +37,30 @@ def single(composed: DictConfig, callbacks: Sequence[Callback] = ()) -> RunFolde
     if not config.resume:
         name = config.experiment_name or f"{config.encoder['name']}-{config.decoder['name']}"
         folder = RunFolder(_as_typed(config.run_dir) if config.run_dir else new_folder(name))
-        train(config, folder, callbacks=callbacks)
-        return folder
+        return Job(config, folder, base=base)
     folder = RunFolder(_as_typed(config.resume))
     if folder.path.parent.name == "checkpoints":
         folder = RunFolder(folder.path.parent.parent)
     if chosen not in (None, folder.path.resolve()):
         raise QAError("run_dir: a resumed run stays in its folder; init_from starts a new one")
-    config = inheritance.resumed(folder.config(), config, typed_values())
-    train(config, folder, resume=True, callbacks=callbacks)
-    return folder
-
-
-def trial(composed: DictConfig, sweep: Path, varied: dict[str, Any]) -> RunFolder:
-    """One job of a multirun. If its folder is there, it is skipped or resumed."""
-    if composed.get("resume"):
-        return single(composed)
-    config, hydra = checked_config(composed), HydraConfig.get()
-    config.logger.group = config.logger.group or sweep.resolve().name
-    folder = _trial_folder(config, sweep, varied)
-    if started := folder.holds_run:
-        stored = folder.config()
-        config = inheritance.resumed(stored, config, None)
-        if change := plugin_copies.describe_change(config, folder.path):
-            raise QAError(f"{change}, or give a new run_dir to train with the changed file")
-        if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET):
-            if folder.last.exists():  # a finished trial needs none
-                inheritance.resumable_checkpoint(config, folder, count_ranks(config))
-            if rank() == 0:
-                print(f"Trial {folder.path.name} is finished already.")
-            return folder
-    if rank() == 0 and varied:
-        print(f"Trial {folder.path.name}")
-    parallel = "joblib" in hydra.launcher._target_
-    with share_of_machine(config, sweep, hydra.launcher.n_jobs) if parallel else nullcontext():
-        train(config, folder, resume=started, varied=varied)
-    return folder
-
-
-def _trial_folder(config: Config, sweep: Path, varied: dict[str, Any]) -> RunFolder:
-    """An earlier launch may have run these settings under another name, as the grid has grown."""
-    if (subdir := str(HydraConfig.get().sweep.subdir)) != ".":
-        return RunFolder(sweep / subdir)
-    named = RunFolder(sweep / trial_name(varied))
-    for other in [] if named.holds_run else trials(sweep):
-        with suppress(QAError):  # a damaged trial is named in its own turn
-            if inheritance.same_trial(other.config(), config, [*varied, *other.info().varied]):
-                return other
-    return named
-
-
-def trial_name(varied: dict[str, Any]) -> str:
-    """What differs, as one folder name. A hash keeps apart values that had to be altered."""
-    name = ",".join(f"{key}={value}" for key, value in varied.items())
-    short = ",".join(f"{key}={value}" for key, value in without_folders(varied).items())
-    safe = re.sub(r"[^\w=,.+-]", "_", short)[-120:]
-    return (name or "trial") if safe == name else f"{safe}-{digest_of(name)[:6]}"
+    return Job(inheritance.resumed(folder.config(), config, _given_keys()), folder, resume=True)
 
 
 def typed_values() -> dict[str, Any]:
     return {each.key_or_group: each.value() for each in parsed(HydraConfig.get().overrides.task)}
 
 
+def _given_keys() -> Collection[str] | None:
+    """Those that the user typed. A stored config gives all of them, which is None."""
+    return None if HydraConfig.get().job.config_name == STORED else typed_values()
+
+
 def checked_config(composed: DictConfig) -> Config:
+    return config_and_base(composed)[0]
+
+
+def config_and_base(composed: DictConfig) -> tuple[Config, SavedModel | None]:
+    """The base is the model of `init_from`, whose architecture the config takes over."""
     try:
         values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     except OmegaConfBaseException as error:
@@ -117,21 +73,20 @@ def checked_config(composed: DictConfig) -> Config:
         setattr(section, name, _files(key, getattr(section, name)))
     if config.init_from:
         config.init_from = _run(config.init_from)
-    if teacher := config.loss.get("teacher"):
-        teachers = [
-            _run(str(each)) for each in (teacher if isinstance(teacher, list) else [teacher])
-        ]
-        config.loss["teacher"] = teachers if len(teachers) > 1 else teachers[0]
-    from_the_hub = config.embedding.name in ("transformer", "subwords")
-    if from_the_hub and "model" in config.embedding.options:
-        config.embedding.options["model"] = _model(str(config.embedding.options["model"]))
     config.plugins = [str(_absolute(file)) for file in config.plugins]
     load_plugins(config.plugins, reload=False)  # all trials of a sweep run the same code
+    config.plugin_hashes = plugin_copies.hashes(config)
     _drop_keys_of_replaced_parts(config)
-    if config.init_from and not config.resume:
-        base = SavedModel.load(config.init_from).config
-        config = inheritance.fine_tuning(base, config, typed_values())
-    return config
+    if teacher := needed_teacher(config.loss):
+        runs = list(map(_run, teacher.runs))
+        config.loss["teacher"] = runs if len(runs) > 1 else runs[0]
+    options = config.embedding.options
+    if embeddings.find(config.embedding.name).needs != "vectors" and "model" in options:
+        options["model"] = _model(str(options["model"]))
+    if not config.init_from or config.resume:
+        return config, None
+    base = SavedModel.load(config.init_from)
+    return inheritance.fine_tuning(base.config, config, _given_keys()), base
 
 
 def _run(given: str) -> str:
@@ -147,9 +102,7 @@ def _drop_keys_of_replaced_parts(config: Config) -> None:
         group = registry.group
         if not config.experiment_name or group not in typed:
             continue
-        section = getattr(config, group)
-        keys = section if isinstance(section, dict) else section.options
-        name = section["name"] if isinstance(section, dict) else section.name
+        name, keys = config.part(group), config.options(group)
         of_others = {key for other in registry.everything() for key in registry.parameters(other)}
         for key in sorted(keys.keys() & of_others - registry.parameters(name).keys()):
             if f"{group}.{key}" not in typed:

@@ -9,6 +9,7 @@ from qa_lightning.config import Config
 from qa_lightning.scoring.metrics import describe, score
 from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage import checkpoint
+from qa_lightning.storage.question_scores import write_question_scores
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.storage.run_spans import Answered, write_run_spans
 from qa_lightning.training.datamodule import SquadData
@@ -50,16 +51,18 @@ def score_best(module: QAModule, folder: RunFolder) -> tuple[dict[str, Any], Ans
             found = evaluate_alone(network, read, config, device)
             answered[name] = read.questions.examples, read.answers(found.stored())
 
-    split, scores = "dev" if "dev" in answered else "holdout", {}
+    split, scores, predicted = "dev" if "dev" in answered else "holdout", {}, {}
+    unanswerable = choose(can_abstain=config.no_answer)
     tests = [name for name in answered if name.startswith("test")]
     for name, (examples, answers) in answered.items():
         texts = {question: answer.text for question, answer in answers.items()}
-        scores[name] = score(examples, texts, choose(can_abstain=config.no_answer))
+        predicted[name], scores[name] = (examples, texts), score(examples, texts, unanswerable)
         if name in (split, *tests):
             path = folder.predictions if name == split else folder.test_predictions(name)
             path.parent.mkdir(parents=True, exist_ok=True)
             write_json(path, texts)
     write_run_spans(folder, *(answered[name] for name in (split, *tests)))
+    write_question_scores(folder, predicted, unanswerable)
     headline = {key: scores[split][key] for key in ("exact_match", "f1")}
     return headline | {"split": split, "scores": scores, "best_step": best["step"]}, answered[split]
 

@@ -10,13 +10,11 @@ from torch.overrides import TorchFunctionMode
 from qa_lightning.config import Config, flatten
 from qa_lightning.errors import QAError
 from qa_lightning.machine import memory_bytes
+from qa_lightning.model import Dropout
 from qa_lightning.model.abstention import Abstention, ByFirstSubword
 from qa_lightning.model.contracts import Encoder, QuestionDecoder
-from qa_lightning.model.dropout import Dropout
-from qa_lightning.model.network import Network
-from qa_lightning.model.question_summary import QuestionSummary
+from qa_lightning.model.network import Network, QuestionSummary, ResidualLayer
 from qa_lightning.model.registry import decoders, embeddings, encoders, losses
-from qa_lightning.model.residual import ResidualLayer
 
 BYTES_PER_WEIGHT = 16  # in training: itself, its gradient and the optimizer's two moments
 
@@ -47,6 +45,7 @@ def build_network(config: Config, table: Tensor, architecture: str = "") -> Netw
     elif config.no_answer:
         abstention = Abstention(encoder.output_size, encoder.question_size, config.hidden_size)
     network = Network(embedding, encoder, decoder, config.window, layers, summary, abstention)
+    network.backend = config.backend
     for module in network.modules():
         if isinstance(module, Dropout):
             module.variational = config.variational_dropout
@@ -59,6 +58,8 @@ def restore_network(
     with _Restoring(sum(each.numel() for each in weights.values())):
         network = build_network(config, table, architecture)
     network.load_state_dict(weights)
+    if network.backend == "triton":  # it may be loaded where only the interpreter could run it
+        network.backend = "auto"
     return network.eval()
 
 

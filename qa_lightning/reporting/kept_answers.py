@@ -10,8 +10,6 @@ from qa_lightning.cache import derived, digest_of
 from qa_lightning.data.files.examples import Example
 from qa_lightning.inference.engine import Engine
 from qa_lightning.storage.run_spans import Spans
-from qa_lightning.storage.run_spans import question_keys as question_keys
-from qa_lightning.storage.run_spans import read_run_spans as read_run_spans
 
 CACHE_VERSION = 1
 

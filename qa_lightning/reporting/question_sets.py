@@ -16,13 +16,13 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.data.mixing import joined
 from qa_lightning.errors import QAError
 from qa_lightning.reporting.ablation import ScoredSet
-from qa_lightning.reporting.kept_answers import question_keys, read_run_spans
 from qa_lightning.reporting.published import is_squad_dev
 from qa_lightning.scoring.metrics import describe_questions, score
 from qa_lightning.scoring.unanswerable import Unanswerable, check_scorable, choose, is_scored
 from qa_lightning.storage.predictions import read_predictions
 from qa_lightning.storage.question_scores import labels_digest
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.storage.run_spans import question_keys, read_run_spans
 
 STOCK = {"squad": "SQuAD v1.1", "squad_v2": "SQuAD v2.0", "demo": "demo"}
 

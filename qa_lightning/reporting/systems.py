@@ -11,7 +11,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import dev_file
 from qa_lightning.reporting.errors import Span
-from qa_lightning.reporting.kept_answers import cached_spans, read_run_spans
+from qa_lightning.reporting.kept_answers import cached_spans
 from qa_lightning.reporting.question_sets import (
     OwnQuestions,
     QuestionSet,
@@ -22,6 +22,7 @@ from qa_lightning.reporting.question_sets import (
 from qa_lightning.scoring.unanswerable import Unanswerable, choose, is_scored
 from qa_lightning.storage.predictions import check_some_match, match_predictions
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.storage.run_spans import read_run_spans
 
 PREDICTIONS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv", ".xlsx")
 

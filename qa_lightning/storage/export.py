@@ -12,8 +12,7 @@ import torch
 from qa_lightning.config import Config
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.model.embeddings.subword_vectors import SubwordVectors
-from qa_lightning.model.embeddings.word_vectors import WordVectors
+from qa_lightning.model.embeddings.word_vectors import SubwordVectors, WordVectors
 from qa_lightning.model.network import Network
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel

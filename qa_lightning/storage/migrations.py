@@ -64,7 +64,7 @@ def upgrade_checkpoint(header: dict[str, Any], contents: dict[str, Any]) -> None
     if "optimizer_states" not in contents:
         return
     training = header["training"]
-    training |= {"average": [], "plateau": {}, "scores": {}, "teacher": None} | training
+    training |= {"average": [], "plateau": {}, "scores": {}, "backends": {}} | training
     if header["format_version"] == 1:  # its position was only among Lightning's counters
         done = contents["loops"]["fit_loop"]["epoch_loop.batch_progress"]["current"]["ready"]
         training["position"] = [contents["epoch"], done]

@@ -22,7 +22,14 @@ from qa_lightning.storage.migrations import stored_config, upgrade_run_info
 
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (
-    *("run.json", "config.yaml", "checkpoints", "metrics.csv", "result.json"),
+    *(
+        "run.json",
+        "config.yaml",
+        "checkpoints",
+        "metrics.csv",
+        "result.json",
+        "question_scores.json",
+    ),
     *("predictions.json", "test_predictions.json", "test_predictions", "spans.json", "plugins"),
 )
 

@@ -10,7 +10,7 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,13 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning_utilities import apply_to_collection
 
-from qa_lightning.storage import checkpoint
+from qa_lightning.config import Config
+from qa_lightning.storage import checkpoint, plugin_copies
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.evaluation import evaluate_alone
 from qa_lightning.training.module import QAModule
 from qa_lightning.training.monitor import diverged
-from qa_lightning.training.stopping import Interrupted, handle_stop_signals
+from qa_lightning.training.process import Interrupted, handle_stop_signals
 
 STEPS_BETWEEN_POLLS = 10  # with several ranks, where agreeing makes every host wait
 HOLD = "hold"
@@ -56,17 +57,33 @@ class AtomicIO(TorchCheckpointIO):
         return contents or checkpoint.read(Path(path))
 
 
-class Checkpointing(Checkpoint):
+class Beginning(Checkpoint):
+    """Marks the folder as being trained. A resumed run's stays as it is until a step has succeeded.
+
+    Lightning calls a `Checkpoint` after the other callbacks, which may still refuse that step.
+    """
+
     def __init__(
-        self,
-        folder: RunFolder,
-        io: AtomicIO,
-        others: Sequence[Callback],
-        after_first_batch: Callable[[], None],
+        self, config: Config, folder: RunFolder, varied: dict[str, Any], commit: str | None
     ) -> None:
+        self.config, self.folder, self.varied, self.commit = config, folder, varied, commit
+        self.marked = False
+
+    def mark(self) -> None:
+        if not self.marked:
+            self.folder.begin(self.config, self.varied, self.commit)
+            plugin_copies.keep_copies(self.config, self.folder.path)
+            self.marked = True
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.is_global_zero:
+            self.mark()
+
+
+class Checkpointing(Checkpoint):
+    def __init__(self, folder: RunFolder, io: AtomicIO, others: Sequence[Callback]) -> None:
         """`others` are the callbacks whose state an evaluation may change."""
         self.folder, self.io, self.others = folder, io, others
-        self._begin: Callable[[], None] | None = after_first_batch
         self._signal = self._interrupts = 0
         self._stop_postponed = False
         self._best_f1 = -math.inf
@@ -114,9 +131,6 @@ class Checkpointing(Checkpoint):
     def on_train_batch_end(
         self, trainer: Trainer, module: QAModule, outputs: Any, batch: Any, index: int
     ) -> None:
-        if self._begin and trainer.is_global_zero:
-            self._begin()
-            self._begin = None
         last_epoch = trainer.current_epoch + 1 == trainer.max_epochs
         if trainer.global_step == trainer.max_steps or (last_epoch and trainer.is_last_batch):
             trainer.should_stop = True  # which makes Lightning evaluate, wherever the run ends

@@ -22,10 +22,11 @@ from qa_lightning.errors import one_line
 from qa_lightning.model import LSTM, Sequences
 from qa_lightning.model.build import build_network
 from qa_lightning.model.network import Network
-from qa_lightning.model.objective import Objective, Outcome
 from qa_lightning.model.pointers import Pointers
+from qa_lightning.model.registry import embeddings
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.storage import checkpoint, hub
+from qa_lightning.training.step import Outcome, Step
 
 TEXTS = [
     ("a b c d e f g h i j k", "where is d ?", "d e"),
@@ -56,7 +57,7 @@ class Specimen:
         counts = {word: 1 for word in corpus.words if word != "unseen"}
         self.vocabulary, rows = Vocabulary([], [], WIDTH).grow(counts, None, 1, seed=0)
         table = pad(2 * torch.from_numpy(rows), (0, 0, 1, 0))
-        if config.embedding.name == "transformer":  # its architecture, with random weights
+        if embeddings.find(config.embedding.name).needs == "transformer":  # with random weights
             self.vocabulary, table = hub.as_embedding(config)[0], torch.zeros(1, 1)
         torch.manual_seed(seed)
         self.network = build_network(config, table, self.vocabulary.architecture).eval()
@@ -67,13 +68,13 @@ class Specimen:
         # A teacher that is sure of the gold answers, for a loss that needs one.
         certain = np.zeros((len(TEXTS), 1), np.float32)
         self.questions.taught = Taught(corpus.answer[:, None], certain, certain[:, 0])
-        self.objective = Objective(config, self.questions)
+        self.step = Step(config, self.network, self.questions)
 
     def batch(self, *rows: int) -> Batch:
         return self.questions[np.array(rows or range(len(TEXTS)))].map(torch.tensor)
 
     def outcome(self, batch: Batch) -> Outcome:
-        return self.objective(self.network, batch)
+        return self.step(batch)
 
 
 def failure(check: Callable[[Config], None], config: Config) -> str | None:

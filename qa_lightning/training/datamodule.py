@@ -15,6 +15,7 @@ from qa_lightning.config import Config
 from qa_lightning.data import splits
 from qa_lightning.data.batching import TrainingBatches, evaluation_batches
 from qa_lightning.data.configured_files import (
+    checksums,
     data_files,
     fingerprint,
     is_stock,
@@ -77,6 +78,9 @@ class SquadData(LightningDataModule):
         self.files, self.fingerprint = data_files(config), fingerprint(config)
         self.notes: list[str] = []
         self.teacher_fingerprint = teacher.fingerprint if teacher else None
+        self.checksums = checksums(config)
+        if teacher:
+            self.checksums["loss.teacher"] = [teacher.fingerprint]
         self._has_teacher = teacher is not None
         corpora = {split: self._read(split, base) for split in self.files}
         read = zip(chain(*self.files.values()), chain(*corpora.values()), strict=True)

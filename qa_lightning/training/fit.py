@@ -1,9 +1,9 @@
-"""Builds the data and the model for a config, and trains."""
+"""Gathers the callbacks, and runs Lightning's Trainer."""
 
 import inspect
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 
 import torch
@@ -12,50 +12,18 @@ from lightning.pytorch.callbacks import EarlyStopping, ProgressBar, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from qa_lightning import seams
 from qa_lightning.config import BUDGET, Config
-from qa_lightning.data.configured_files import vector_file
 from qa_lightning.errors import QAError, one_line
 from qa_lightning.machine import hardware, unusable_gpu
-from qa_lightning.model.build import build_network, outline, too_large
-from qa_lightning.storage import hub
-from qa_lightning.storage.checkpoint import KEY, SavedModel
-from qa_lightning.storage.migrations import is_same_vector_file
+from qa_lightning.model.build import too_large
+from qa_lightning.storage.checkpoint import KEY
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.callbacks import build_callbacks
 from qa_lightning.training.checkpointing import AtomicIO, Checkpointing
-from qa_lightning.training.datamodule import SquadData
 from qa_lightning.training.module import QAModule
+from qa_lightning.training.process import handlers_restored
 from qa_lightning.training.progress import Progress
-from qa_lightning.training.stopping import handlers_restored
 from qa_lightning.training.trainer import build_trainer, quiet_lightning
-
-
-def prepare(config: Config, base: SavedModel | None = None) -> QAModule:
-    """The data and a model for it: new, or continuing from `base`."""
-    shape = outline(config)
-    spelling = shape.embedding.reads_spelling
-    vocabulary, taken = (base.vocabulary, base.network.state_dict()) if base else (None, {})
-    if not base and shape.embedding.needs == "transformer":
-        vocabulary, taken = hub.as_embedding(config)
-    elif not base and shape.embedding.needs == "subword_table":
-        vocabulary = hub.as_subword_table(config)
-    data = SquadData(config, shape.window, spelling, vocabulary, seams.load_teacher(config))
-    if base:
-        source, began = vector_file(config), base.header["vectors_sha256"]
-        if not (is_same_vector_file(source, began) if source else began is None):
-            raise QAError(f"init_from={base.path}: it was trained with another vector file")
-
-    known = base.network.embedding.table.data if base else torch.zeros(1, data.vocabulary.width)
-    table = torch.cat([known, torch.from_numpy(data.new_rows)])
-    torch.manual_seed(config.seed)
-    network = build_network(config, table, data.vocabulary.architecture)
-    if "embedding.table" not in network.state_dict():
-        raise QAError(f"embedding={config.embedding.name}: must keep its `table` as a parameter")
-    if taken:  # the rest is new: all that stands on a transformer, or `no_answer`
-        network.load_state_dict(network.state_dict() | taken | {"embedding.table": table})
-    network.train()
-    return QAModule(config, network, data)
 
 
 def fit(
@@ -64,7 +32,6 @@ def fit(
     loggers: Sequence[Logger],
     callbacks: Sequence[Callback] = (),
     last: dict[str, Any] | None = None,
-    after_first_batch: Callable[[], None] = lambda: None,
 ) -> dict[str, Any]:
     """Train from the start or the checkpoint `last`, and return what `result.json` says of it."""
     config, began_at = module.config, last["global_step"] if last else 0
@@ -73,7 +40,7 @@ def fit(
     own_bar, progress = any(isinstance(c, ProgressBar) for c in others), Progress(timer)
     io = AtomicIO(last)
     optional = [timer, None if own_bar else progress, _RateChange(last) if last else None]
-    ours = [*filter(None, optional), Checkpointing(folder, io, others, after_first_batch)]
+    ours = [*filter(None, optional), Checkpointing(folder, io, others)]
     with quiet_lightning(), handlers_restored(), closing(progress):
         trainer = build_trainer(
             config,
@@ -93,7 +60,8 @@ def fit(
         if trainer.is_global_zero:
             print(f"  {parameters:,} trained parameters")
             _introduce_device(trainer, device, config)
-        _run(trainer, module, folder if last else None)
+        with _errors_explained(config):
+            trainer.fit(module, datamodule=module.data, ckpt_path=folder.last if last else None)
     if last and began_at == trainer.global_step and trainer.is_global_zero:
         limits = (f"trainer.{key}={config.trainer[key]}" for key in BUDGET if config.trainer[key])
         print(f"Nothing was left to train within {' and '.join(limits)}.")
@@ -104,19 +72,22 @@ def fit(
         "steps": trainer.global_step,
         "epochs": round(module.epochs, 3),
         "hardware": device,
+        "checksums": module.data.checksums,
+        "fingerprint": module.data.fingerprint,
     }
 
 
-def _run(trainer: Trainer, module: QAModule, resumed: RunFolder | None) -> None:
+@contextmanager
+def _errors_explained(config: Config) -> Iterator[None]:
     try:
-        trainer.fit(module, datamodule=module.data, ckpt_path=resumed.last if resumed else None)
+        yield
     except MisconfigurationException as error:
         raise QAError(f"trainer: {one_line(error)}") from error
     except (MemoryError, RuntimeError) as error:
         # On a CPU, torch has no exception class for running out of memory.
         if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error):
             batches = "data.batch_size", "data.max_tokens"
-            raise too_large(module.config, "a step ran out of it", *batches) from error
+            raise too_large(config, "a step ran out of it", *batches) from error
         if traceback.extract_tb(error.__traceback__)[-1].filename == inspect.getfile(EarlyStopping):
             raise QAError(f"callbacks: {one_line(error)}") from error
         raise

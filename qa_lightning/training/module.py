@@ -7,34 +7,30 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import Callback, LightningModule
-from torch import Tensor
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError
+from qa_lightning.model.fast import backends
 from qa_lightning.model.network import Network
-from qa_lightning.model.objective import Objective
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import upgrade_checkpoint
-from qa_lightning.training.averaging import Average
 from qa_lightning.training.datamodule import SquadData
 from qa_lightning.training.evaluation import SquadMetric
 from qa_lightning.training.monitor import Monitor
-from qa_lightning.training.optimizers import Plateau, build_optimizer, scheduled_share
+from qa_lightning.training.optimizers import Average, Plateau, build_optimizer, scheduled_share
+from qa_lightning.training.step import Step
 
 
 class QAModule(LightningModule):
     def __init__(self, config: Config, network: Network, data: SquadData) -> None:
         super().__init__()
         self.config, self.network, self.data = config, network, data
-        self.objective = Objective(config, data.train)
+        self.step = Step(config, network, data.train)
         self.monitor, self.plateau = Monitor(), Plateau()
         self.average = Average(network, config.optimizer.average)
         self.position = (0, 0)  # the epoch, and how many of its batches are done
-        self.loss = self.gradient_norm = torch.zeros(())  # of the latest batch and step
-        self.terms: dict[str, Tensor] = {}  # of the latest batch's loss
-        self.accumulating = False  # whether some gradients still wait for their optimizer step
-        self.rate = config.optimizer.lr  # of the latest step
+        self.backends: dict[str, str] = {}  # by layer; a resumed run keeps them
         self.scores: dict[str, float] = {}  # of the latest evaluation
         self._evaluation: dict[str, Any] = {}
         self._metrics: dict[str, SquadMetric] = {}
@@ -44,6 +40,13 @@ class QAModule(LightningModule):
         """How many are done."""
         epoch, done = self.position
         return epoch + (done / self.trainer.num_training_batches if done else 0)
+
+    @property
+    def accumulating(self) -> bool:
+        """Whether the latest batch's gradients still wait for their optimizer step."""
+        trainer, done = self.trainer, self.position[1]
+        ends_epoch = trainer.is_last_batch or done == trainer.num_training_batches
+        return done % trainer.accumulate_grad_batches != 0 and not ends_epoch
 
     def configure_callbacks(self) -> Callback:
         return self.monitor
@@ -64,26 +67,29 @@ class QAModule(LightningModule):
         fused = not scaled and self.device.type in ("cpu", "cuda")
         return build_optimizer(self.config.optimizer, groups, fused)
 
-    def training_step(self, batch: Batch, batch_index: int) -> Tensor:
-        # Dropout is seeded by the step, so a resumed run has no random state to restore.
+    def training_step(self, batch: Batch, batch_index: int) -> dict[str, Any]:
+        """Callbacks get the result as `outputs`. Under accumulation, Lightning scales `loss`."""
+        self._seed_dropout(batch_index)
+        self.position = self.current_epoch, batch_index + 1
+        _, loss, terms = self.step(batch, self.current_epoch < self.config.start_only_epochs)
+        terms = {name: value.detach() for name, value in terms.items()}
+        return {"loss": loss, "batch_loss": loss.detach(), "terms": terms}
+
+    def _seed_dropout(self, batch_index: int) -> None:
+        """By the step, so that a resumed run has no random state to restore."""
         entropy = [self.config.seed, self.global_rank, self.current_epoch, batch_index]
         seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
         if self.device.type == "cpu":
             torch.default_generator.manual_seed(seed)
         else:
             torch.get_device_module(self.device).manual_seed(seed)
-        start_only = self.current_epoch < self.config.start_only_epochs
-        _, loss, terms = self.objective(self.network, batch, start_only)
-        self.loss, self.terms = loss.detach(), {name: x.detach() for name, x in terms.items()}
-        self.position, self.accumulating = (self.current_epoch, batch_index + 1), True
-        return loss
 
     def configure_gradient_clipping(
         self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
     ) -> None:
         """A Trainer's own `gradient_clip_val` comes on top of `optimizer.clip_norm`."""
         limit = self.config.optimizer.clip_norm
-        self.gradient_norm = torch.nn.utils.clip_grad_norm_(self.parameters(), limit)
+        self.monitor.add_gradient_norm(torch.nn.utils.clip_grad_norm_(self.parameters(), limit))
         # Lightning's `clip_gradients` refuses a fused optimizer even in bf16, which has no scaling.
         if gradient_clip_val and gradient_clip_algorithm == "value":
             torch.nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
@@ -91,13 +97,19 @@ class QAModule(LightningModule):
             torch.nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val)
 
     def optimizer_step(self, *arguments: Any, **named: Any) -> None:
-        self.rate = self.trainer.optimizers[0].param_groups[0]["lr"]
         super().optimizer_step(*arguments, **named)
         self.average.update(self.global_step)
-        self.accumulating = False
+
+    def on_fit_start(self) -> None:
+        on_all_ranks = self.trainer.strategy.reduce_boolean_decision
+        self.backends, line = backends.settle(
+            self.network, self.device, self.backends, on_all_ranks
+        )
+        if self.trainer.is_global_zero:
+            print(f"  back end {line}", flush=True)
 
     def on_train_start(self) -> None:
-        self.objective.loss.to(self.device)
+        self.step.loss.to(self.device)
         self._set_rates()
 
     def on_train_batch_end(self, *_: Any) -> None:
@@ -164,7 +176,11 @@ class QAModule(LightningModule):
         if self._evaluation.get("step") == self.global_step:
             header["evaluation"] = self._evaluation
         if "optimizer_states" in contents:
-            state = {"average": self.average.weights, "position": list(self.position)}
+            state: dict[str, Any] = {
+                "average": self.average.weights,
+                "position": list(self.position),
+            }
+            state["backends"] = self.backends
             header["training"] |= state | self.after_evaluation()
 
     def on_load_checkpoint(self, contents: dict[str, Any]) -> None:
@@ -173,5 +189,5 @@ class QAModule(LightningModule):
         upgrade_checkpoint(contents[checkpoint.KEY], contents)  # a user's Trainer reads it itself
         state = contents[checkpoint.KEY]["training"]
         self.average.weights, self.scores = state["average"], state["scores"]
-        self.plateau = Plateau(**state["plateau"])
+        self.plateau, self.backends = Plateau(**state["plateau"]), state["backends"]
         self.position = self.data.resume_at = tuple(state["position"])

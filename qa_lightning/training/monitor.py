@@ -25,6 +25,7 @@ class Monitor(Callback):
     def __init__(self) -> None:
         self.train_seconds = 0.0  # in training steps, without evaluation
         self.loss: float | None = None  # the mean that was logged last
+        self._rate = math.nan  # of the latest optimizer step
         self._epoch_sum, self._epoch_batches = torch.zeros(()), 0
         self._reset()
 
@@ -34,16 +35,16 @@ class Monitor(Callback):
         return float(self._epoch_sum) / self._epoch_batches if self._epoch_batches else None
 
     def _reset(self) -> None:
-        self._sums = torch.zeros(2)  # of the batches' losses, and of the steps' gradient norms
+        self._loss_sum = self._norm_sum = torch.zeros(())  # over the batches, and over the steps
         self._terms: dict[str, Tensor] = {}  # the sum of each of the loss's terms
         self._batches = self._steps = self._examples = 0
         self._began = self.train_seconds
 
     def state_dict(self) -> dict[str, Any]:
-        window = [self._sums.cpu(), self._batches, self._examples, self._began]
+        sums = torch.stack([self._loss_sum.cpu(), self._norm_sum.cpu()])
         return {
             "train_seconds": self.train_seconds,
-            "window": window,
+            "window": [sums, self._batches, self._examples, self._began],
             "steps": self._steps,
             "terms": {name: total.cpu() for name, total in self._terms.items()},
             "epoch": [self._epoch_sum.cpu(), self._epoch_batches],
@@ -51,44 +52,51 @@ class Monitor(Callback):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.train_seconds = state["train_seconds"]
-        self._sums, self._batches, self._examples, self._began = state["window"]
+        sums, self._batches, self._examples, self._began = state["window"]
+        self._loss_sum, self._norm_sum = sums.cpu()
         self._steps = state["steps"]
         self._terms = dict(state["terms"])
         self._epoch_sum, self._epoch_batches = state["epoch"]
 
     def on_train_start(self, trainer: Trainer, module: "QAModule") -> None:
-        self._clock = time.perf_counter()
+        self._clock, self._rate = time.perf_counter(), trainer.optimizers[0].param_groups[0]["lr"]
         # A run resumed at an epoch's end goes straight to callbacks that monitor its scores.
         trainer.callback_metrics.update({k: torch.tensor(v) for k, v in module.scores.items()})
+
+    def on_before_optimizer_step(
+        self, trainer: Trainer, module: "QAModule", optimizer: Any
+    ) -> None:
+        self._rate = optimizer.param_groups[0]["lr"]
+
+    def add_gradient_norm(self, norm: Tensor) -> None:
+        """Of one optimizer step, before clipping."""
+        self._norm_sum = self._norm_sum + norm.float()
+        self._steps += 1
 
     def on_train_batch_end(
         self, trainer: Trainer, module: "QAModule", outputs: Any, batch: Any, index: int
     ) -> None:
         if index == 0:
             self._epoch_sum, self._epoch_batches = torch.zeros(()), 0
-        self._add_batch(module, trainer.world_size)
+        self._add_batch(outputs["batch_loss"], outputs["terms"], trainer.world_size)
         self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
         self.train_seconds += self._clock - before
-        module.log("train/loss", self._sums[0] / self._batches, logger=False)
+        module.log("train/loss", self._loss_sum / self._batches, logger=False)
         every = trainer.log_every_n_steps  # type: ignore[attr-defined]
         if not module.accumulating and every and trainer.global_step % every == 0:
             self.log_training(trainer, module)
 
-    def _add_batch(self, module: "QAModule", ranks: int) -> None:
-        norm = torch.zeros_like(module.loss) if module.accumulating else module.gradient_norm
-        values = torch.stack([module.loss, norm, *module.terms.values()]).float()
+    def _add_batch(self, loss: Tensor, terms: dict[str, Tensor], ranks: int) -> None:
+        values = torch.stack([loss, *terms.values()]).float()
         if ranks > 1:  # Lightning's `reduce` would wait at a barrier first
             torch.distributed.all_reduce(values)
-        values = values / ranks
-        self._sums = self._sums.to(module.device, non_blocking=True) + values[:2]
-        for name, value in zip(module.terms, values[2:], strict=True):
+        loss, *means = values / ranks
+        for name, value in zip(terms, means, strict=True):
             self._terms[name] = self._terms.get(name, 0) + value
-        self._epoch_sum = self._epoch_sum + values[0]
+        self._loss_sum, self._epoch_sum = self._loss_sum + loss, self._epoch_sum + loss
         self._batches += 1
         self._epoch_batches += 1
-        if not module.accumulating:
-            self._steps += 1
 
     def on_train_epoch_end(self, trainer: Trainer, module: "QAModule") -> None:
         if trainer.current_epoch + 1 == trainer.max_epochs:
@@ -104,14 +112,14 @@ class Monitor(Callback):
         if not self._batches:
             return
         self.check_finite(trainer)
-        self.loss = float(self._sums[0] / self._batches)
+        self.loss = float(self._loss_sum / self._batches)
         values = {
             "train/loss": self.loss,
-            "train/lr": module.rate,
+            "train/lr": self._rate,
             "train/examples_per_second": self._examples / (self.train_seconds - self._began),
         }
         if self._steps:  # an evaluation can come before the next one
-            values["train/grad_norm"] = float(self._sums[1] / self._steps)
+            values["train/grad_norm"] = float(self._norm_sum / self._steps)
         if len(self._terms) > 1:
             values |= {f"{TERMS}{k}": float(v) / self._batches for k, v in self._terms.items()}
         # With `prog_bar=True`, Lightning would read the loss from the device after every batch.
@@ -125,7 +133,7 @@ class Monitor(Callback):
 
     def check_finite(self, trainer: Trainer) -> None:
         """Under fp16 an infinite gradient is allowed, since it only skips a step."""
-        loss, norm = (self._sums / max(1, self._batches)).tolist()
+        loss, norm = float(self._loss_sum) / max(1, self._batches), float(self._norm_sum)
         if not loss < DIVERGED_LOSS:
             raise diverged(trainer, f"loss is not finite, or past {DIVERGED_LOSS:,},")
         if not math.isfinite(norm) and trainer.precision != "16-mixed":

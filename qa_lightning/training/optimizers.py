@@ -1,4 +1,4 @@
-"""Any optimizer of `torch.optim`, by name, and the schedule of its rate."""
+"""Any optimizer of `torch.optim`, by name, the schedule of its rate, and weight averaging."""
 
 import inspect
 import math
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from qa_lightning.config import Optimizer
 from qa_lightning.errors import QAError, one_line
@@ -75,3 +75,32 @@ class Plateau:
         self.best = max(self.best, f1)
         if self.waited > options.patience:
             self.share, self.waited = self.share * options.factor, 0
+
+
+class Average:
+    """A moving average of the trained weights. With a `decay` of zero it does nothing.
+
+    Lightning's `EMAWeightAveraging` has no warm-up, and averages the frozen word vectors too.
+    """
+
+    def __init__(self, network: nn.Module, decay: float) -> None:
+        self.live = [each for each in network.parameters() if each.requires_grad and decay]
+        self.decay = decay
+        self.weights: list[Tensor] = []
+
+    @torch.no_grad()
+    def update(self, step: int) -> None:
+        """Early on it forgets faster, so that the random start leaves no trace."""
+        share = 1 - min(self.decay, step / (step + 9))
+        self.weights = [
+            average.to(live.device).lerp(live, share)
+            for average, live in zip(self.weights or self.live, self.live, strict=True)
+        ]
+
+    @torch.no_grad()
+    def swap(self) -> None:
+        """Exchange the network's weights with their averages."""
+        held = [live.clone() for live in self.live]
+        for live, average in zip(self.live, self.weights or held, strict=True):
+            live.copy_(average)
+        self.weights = held

@@ -34,7 +34,7 @@ class Progress(Callback):
         epoch = f"epoch {trainer.current_epoch + 1}/{trainer.max_epochs}"
         # Reading a batch's loss waits for the device, so it is done only until a mean is logged.
         logged = module.monitor.loss
-        status = f"loss {float(module.loss) if logged is None else logged:.3f}"
+        status = f"loss {float(outputs['batch_loss']) if logged is None else logged:.3f}"
         if (left := self._seconds_left(trainer, done, now)) is not None:
             status += f", {tqdm.format_interval(left)} left"
         if not terminal:

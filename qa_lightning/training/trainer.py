@@ -20,7 +20,8 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from qa_lightning.config import Config
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.training.ranks import launched_externally, rank
+from qa_lightning.machine import check_gpu_kernels
+from qa_lightning.training.process import launched_externally, rank
 
 # Exact resuming and the run folder depend on these.
 FIXED: dict[str, Any] = {
@@ -81,6 +82,8 @@ def build_trainer(config: Config, *plugins: Any, **parts: Any) -> Trainer:
         options["check_val_every_n_epoch"] = None  # count steps across epochs
     if options["accelerator"] == "auto":  # never Apple's MPS, which nothing here has run on
         options["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
+    if options["accelerator"] in ("gpu", "cuda"):
+        check_gpu_kernels()
     if options["precision"] == "auto":
         on_cuda = options["accelerator"] in ("gpu", "cuda") and torch.cuda.is_available()
         has_bf16 = on_cuda and torch.cuda.is_bf16_supported(including_emulation=False)

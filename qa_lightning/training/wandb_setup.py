@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.cache import digest_of
-from qa_lightning.config import Config, flatten
+from qa_lightning.config import Config, Role, flatten, keys_with
 from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
 
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from wandb import Run, Settings
 
 STEP = "trainer/global_step"  # as Lightning's WandbLogger names it
-LOCATION = ("run_dir", "resume")
 
 
 def _settings(commit: str | None, system_metrics: bool) -> "Settings":
@@ -46,7 +45,8 @@ def start_run(
 
     info = folder.info() if folder.holds_run else None
     commit = info.commits[-1] if info and info.commits else None
-    values = {key: value for key, value in flatten(config.plain()).items() if key not in LOCATION}
+    location = keys_with(Role.LOCATION)
+    values = {key: value for key, value in flatten(config.plain()).items() if key not in location}
     run = wandb.init(
         project=config.logger.project,
         entity=config.logger.entity,

@@ -20,7 +20,7 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.thresholds import threshold_table
 from qa_lightning.scoring.abstaining import Rule
 from qa_lightning.scoring.competition import Answer, Reading, compete
-from qa_lightning.training.fit import prepare
+from qa_lightning.training.preparation import prepare
 from tests.support import (
     CONTEXT,
     QUESTION,

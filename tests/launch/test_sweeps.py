@@ -10,8 +10,8 @@ import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from qa_lightning.config import flatten
+from qa_lightning.launch.multirun import trial_name
 from qa_lightning.launch.ranks import share_of_machine
-from qa_lightning.launch.runs import trial_name
 from qa_lightning.launch.sweep_file import SweepFile
 from qa_lightning.reporting.dashboard import build_workspace
 from qa_lightning.storage.run_folder import RunFolder

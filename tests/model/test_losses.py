@@ -49,7 +49,7 @@ def test_the_start_alone_is_smoothed_and_abstaining_is_not(decoder):
     start = pointers.steps(1)[0, 0]
     smoothed = -0.9 * start[batch.gold.start[0]] - 0.1 * start.mean()
     whether = -pointers.odds[0].sigmoid().log()
-    assert_close(specimen.objective(network, batch, start_only=True).loss, smoothed + whether)
+    assert_close(specimen.step(batch, start_only=True).loss, smoothed + whether)
     unanswerable = batch._replace(gold=batch.gold._replace(answerable=torch.tensor([False])))
     assert_close(specimen.outcome(unanswerable).loss, -(-pointers.odds[0]).sigmoid().log())
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_lightning.config import Search
-from qa_lightning.model.masking import masked_log_softmax
+from qa_lightning.model import masked_log_softmax
 from qa_lightning.model.pointers import Boundary, TokenSequence
 from qa_lightning.scoring.search import find_spans
 from qa_lightning.scoring.steps import IMPOSSIBLE

@@ -13,7 +13,7 @@ from qa_lightning.inference import teacher
 from qa_lightning.inference.engine import Engine
 from qa_lightning.storage import checkpoint
 from qa_lightning.training.contract_checks import CHECKS, failure
-from qa_lightning.training.fit import prepare
+from qa_lightning.training.preparation import prepare
 from tests.support import (
     configure,
     files_of,
@@ -54,7 +54,7 @@ def test_the_loss_is_the_cross_entropy_with_the_teachers_spans(sample, run, deco
     module = prepared(sample, run, f"decoder={decoder}", "loss.temperature=3", "loss.weight=0.25")
     questions, network = module.data.train, module.network.eval()
     batch = questions[np.array([5])].map(torch.tensor)
-    terms, pointers = module.objective(network, batch).terms, network(batch)
+    terms, pointers = module.step(batch).terms, network(batch)
 
     answers = Reader.load(run).answers(*questions.pairs[5], top=teacher.SPANS)
     weights = torch.tensor([each.score for each in answers]) ** (1 / 3)
@@ -152,19 +152,19 @@ def test_a_cropped_context_keeps_the_teachers_spans_on_their_words(sample, run):
 def test_wrong_paragraphs_get_the_odds_of_a_teacher_that_can_abstain(sample, run, transformer):
     train(sample, "abstaining", "data.distractors=1")
     module = prepared(sample, "abstaining", "data.distractors=1")
-    questions, holds = module.data.train, module.objective.loss.holds
+    questions, holds = module.data.train, module.step.loss.holds
     engine = Engine(["abstaining"])
     (said,) = engine.answer(engine.pairs(questions.pairs[-1:]), min_score=1)[0]
     assert questions.distracted[-1] and holds[-1].item() == pytest.approx(1 - said.score, abs=1e-5)
 
     module = prepared(sample, run, "data.distractors=1")
-    assert module.objective.loss.holds.tolist() == module.data.train.answerable.tolist()
+    assert module.step.loss.holds.tolist() == module.data.train.answerable.tolist()
 
 
 def test_the_teacher_can_skip_the_wrong_paragraphs(sample, read):
     train(sample, "abstaining", "data.distractors=1")
     module = prepared(sample, "abstaining", "data.distractors=1", "loss.wrong_paragraphs=false")
-    wrong, holds = module.data.train.distracted, module.objective.loss.holds.numpy()
+    wrong, holds = module.data.train.distracted, module.step.loss.holds.numpy()
     assert sum(read) == (~wrong).sum() and wrong.any()
     assert (holds[wrong] == 0).all() and (holds[~wrong] > 0).all()
 

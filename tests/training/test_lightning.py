@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import qa_lightning
 from qa_lightning import QAError
-from qa_lightning.training import ranks
 from qa_lightning.training.module import QAModule
+from qa_lightning.training.process import rank
 from qa_lightning.training.trainer import build_trainer
 from tests.support import (
     configure,
@@ -126,7 +126,7 @@ def test_under_srun_lightning_has_our_rank_and_does_not_requeue(monkeypatch):
     monkeypatch.setattr(SLURMEnvironment, "_validate_srun_used", lambda *_: None)
     slurm(monkeypatch, "train.sh", 2, 1)
     trainer = build_trainer(configure("trainer=cpu", "trainer.devices=2"), logger=False)
-    assert trainer.global_rank == ranks.rank() == 1
+    assert trainer.global_rank == rank() == 1
     assert not trainer.strategy.cluster_environment.auto_requeue
 
 

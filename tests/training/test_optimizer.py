@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from qa_lightning.storage import checkpoint
-from qa_lightning.training.averaging import Average
+from qa_lightning.training.optimizers import Average
 from tests.support import metrics, printed_json, qa_train, same_weights, train, weights
 
 

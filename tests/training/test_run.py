@@ -34,7 +34,7 @@ from tests.support import (
 def test_the_run_folder(run, sample, capsys):
     assert sorted(str(p.relative_to(run)) for p in run.rglob("[!.]*.*")) == [
         *("checkpoints/best.ckpt", "checkpoints/last.ckpt", "config.yaml", "metrics.csv"),
-        *("predictions.json", "result.json", "run.json", "spans.json"),
+        *("predictions.json", "question_scores.json", "result.json", "run.json", "spans.json"),
     ]
     result = read_json(run / "result.json")
     assert result["f1"] > 30 and result["epochs"] == 8 and result["train_seconds"] > 0
@@ -114,7 +114,8 @@ def test_a_loss_that_is_not_finite_stops_the_run_at_its_last_good_checkpoint(
     step = QAModule.training_step
 
     def poisoned(self, batch, batch_index):
-        return step(self, batch, batch_index) * (torch.nan if self.global_step == 3 else 1)
+        outputs = step(self, batch, batch_index)
+        return outputs | {"loss": outputs["loss"] * (torch.nan if self.global_step == 3 else 1)}
 
     monkeypatch.setattr(QAModule, "training_step", poisoned)
     arguments = sample.arguments("run_dir=run", "checkpoint_minutes=0")

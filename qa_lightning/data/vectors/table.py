@@ -1,5 +1,6 @@
 """Word vectors. Each file is parsed once, into a cached table that is read from disk as needed."""
 
+import io
 import json
 from collections.abc import Callable, Sequence
 from hashlib import blake2b
@@ -53,7 +54,9 @@ class Vectors:
     @classmethod
     def _load(cls, stored: IO[bytes], sha256: str) -> "Vectors":
         """The file is the float32 table, the words as JSON, then the table's size in 8 bytes."""
-        data, path = np.memmap(stored, mode="r"), Path(stored.name)
+        stored.seek(0)
+        in_memory = isinstance(stored, io.BytesIO)  # as the cache had no room for it
+        data = np.frombuffer(stored.read(), np.uint8) if in_memory else np.memmap(stored, mode="r")
         size = int.from_bytes(data[-8:].tobytes(), "little")
 
         def text() -> dict[str, list[str]]:
@@ -62,10 +65,13 @@ class Vectors:
         def write_index(file: IO[bytes]) -> None:
             np.save(file, _index(text()["words"]))
 
-        # Its name sorts after the table's, so the tidying that drops the table drops it too.
-        name = f"vectors/{path.name}-{len(data)}.npy"
-        with derived(name, write_index, [path], one_of_many=True) as file:
-            index = np.load(file)
+        if in_memory:
+            index = _index(text()["words"])
+        else:
+            # Its name sorts after the table's, so the tidying that drops the table drops it too.
+            name = f"vectors/{(path := Path(stored.name)).name}-{len(data)}.npy"
+            with derived(name, write_index, [path], one_of_many=True) as file:
+                index = np.load(file)
         table = np.asarray(data[:size]).view("<f4").reshape(index.shape[1], -1)
         return cls(table, index, text, sha256)
 

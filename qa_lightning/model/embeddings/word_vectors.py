@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from qa_lightning.batch import Tokens, Words
+from qa_lightning.model import Dropout
 from qa_lightning.model.contracts import Embedding, Sequences
-from qa_lightning.model.dropout import Dropout
 from qa_lightning.model.embeddings.characters import Characters
 from qa_lightning.model.embeddings.token_features import FEATURES, token_features
 from qa_lightning.model.registry import register_embedding
@@ -78,3 +78,33 @@ class WordVectors(Embedding):
 
 def _widen(text: Sequences, columns: Tensor) -> Sequences:
     return Sequences(torch.cat([text.states, columns.to(text.states.dtype)], 2), text.lengths)
+
+
+@register_embedding("subwords")
+class SubwordVectors(WordVectors):
+    """The vocabulary composes the vectors, from the table of the transformer `model`.
+
+    The constructor repeats its parent's arguments because they define the config keys.
+    """
+
+    needs = "subword_table"
+
+    def __init__(
+        self,
+        table: Tensor,
+        *,
+        model: str,
+        tune: bool,
+        trainable_null: bool,
+        dropout: float,
+        features: bool = False,
+        characters: int = 0,
+    ) -> None:
+        super().__init__(
+            table,
+            tune=tune,
+            trainable_null=trainable_null,
+            dropout=dropout,
+            features=features,
+            characters=characters,
+        )

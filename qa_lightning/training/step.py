@@ -1,4 +1,8 @@
-"""What training minimises: the configured loss, with the terms that the parts add."""
+"""The training step: from a batch to its loss, and the terms that make it up.
+
+It keeps no state and never waits for the device. Seeding, the learning rate and logging stand
+around it, in `module.py` and the callbacks.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -21,11 +25,11 @@ class Outcome(NamedTuple):
     terms: dict[str, Tensor]  # one number each
 
 
-class Objective:
+class Step:
     """Not an `nn.Module`, so that the loss stays out of the optimizer and the checkpoint."""
 
-    def __init__(self, config: Config, questions: Questions) -> None:
-        self.shown = f"loss={config.loss['name']}"
+    def __init__(self, config: Config, network: Network, questions: Questions) -> None:
+        self.network, self.shown = network, f"loss={config.loss['name']}"
         self.loss = losses.build(config.loss)
         self.loss.prepare(questions)
         if trained := [name for name, each in self.loss.named_parameters() if each.requires_grad]:
@@ -34,9 +38,9 @@ class Objective:
                 "requires_grad_(False), or move it to a part that calls add_loss_term"
             )
 
-    def __call__(self, network: Network, batch: Batch, start_only: bool = False) -> Outcome:
+    def __call__(self, batch: Batch, start_only: bool = False) -> Outcome:
         with collected_terms() as added:
-            pointers = network(batch)
+            pointers = self.network(batch)
         own = self.loss(pointers.start_only() if start_only else pointers, batch)
         if not isinstance(own, Mapping) or not own:
             raise QAError(f'{self.shown}: must return its terms by name, as in {{"mine": tensor}}')

@@ -1,9 +1,11 @@
-"""A request becomes one run, or the jobs of a multirun."""
+"""The trials of a multirun, each in a folder of its own."""
 
+import re
 import shlex
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,13 +13,23 @@ from typing import Any
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
+from qa_lightning import seams
+from qa_lightning.cache import digest_of
+from qa_lightning.config import BUDGET, Config
 from qa_lightning.errors import QAError, complain
-from qa_lightning.launch import runs
-from qa_lightning.launch.composer import Composer, Request, composer
+from qa_lightning.launch import inheritance, runs
+from qa_lightning.launch.composer import Composer
+from qa_lightning.launch.job import Job, train
 from qa_lightning.launch.overrides import key_of, last_of_each, parsed, quote
+from qa_lightning.launch.ranks import share_of_machine
 from qa_lightning.launch.variants import Variants
+from qa_lightning.storage import plugin_copies
+from qa_lightning.storage.header import KEY
+from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder, new_folder, read_values, trials
-from qa_lightning.training.ranks import launched_externally, rank
+from qa_lightning.training.preparation import check_same_teacher
+from qa_lightning.training.process import launched_externally, rank
+from qa_lightning.training.trainer import count_ranks
 
 REQUEUES = 20  # of a SLURM job that runs out of time; submitit's default is none
 
@@ -26,22 +38,12 @@ class TrialFailed(Exception):
     """A job of a multirun failed, and has said why. Hydra goes on to the next."""
 
 
-def launch(request: Request) -> None:
-    with composer(request) as opened:
-        config = opened.first_look()
-        opened.report_hidden_configs(config)
-        if opened.multirun:
-            _multirun(opened, config)
-        else:
-            opened.run(runs.single)
-
-
-def _multirun(opened: Composer, config: DictConfig) -> None:
+def multirun(opened: Composer, config: DictConfig) -> None:
     hydra, sweep = config.hydra, _sweep_folder(opened.overrides, config)
     grid = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
     swept = last_of_each([*grid, *opened.overrides])
     keys = [each.key_or_group for each in parsed(swept) if each.is_sweep_override()]
-    opened.loader.find_variants(swept)
+    variants = opened.find_variants(swept)
     defaults = []
     if optimising := "optuna" in hydra.sweeper._target_:
         defaults.append("hydra.sweeper.direction=maximize")
@@ -51,8 +53,7 @@ def _multirun(opened: Composer, config: DictConfig) -> None:
     try:
         overrides = last_of_each([*defaults, *opened.overrides, *fixed])
         folder = sweep.absolute() if hydra.job.chdir else sweep
-        job = partial(_job, folder, keys, opened.loader.variants, optimising)
-        opened.hydra.multirun(opened.name, job, overrides)
+        opened.run_many(partial(_job, folder, keys, variants, optimising), overrides)
         if optimising and rank() == 0 and not any(each.finished for each in trials(sweep)):
             raise TrialFailed
     except TrialFailed as error:
@@ -91,9 +92,9 @@ def _job(
         return None
     used = set(keys) - variants.absent(overrides)
     varied: dict[str, Any] = {k: v for k, v in runs.typed_values().items() if k in used}
-    name = runs.trial_name(varied)
+    name = trial_name(varied)
     try:
-        folder = runs.trial(composed, sweep, varied)
+        folder = _trial(composed, sweep, varied)
         return folder.result()["f1"] if rank() == 0 else None
     except (QAError, OSError) as error:
         complain(error, f"trial {name}: " if varied else "")
@@ -104,3 +105,50 @@ def _job(
     if optimising:
         return 0.0  # the study goes on, and learns to avoid settings that diverge
     raise TrialFailed(name)
+
+
+def _trial(composed: DictConfig, sweep: Path, varied: dict[str, Any]) -> RunFolder:
+    """One job of a multirun. If its folder is there, it is skipped or resumed."""
+    if composed.get("resume"):
+        return train(runs.plan(composed))
+    (config, base), hydra = runs.config_and_base(composed), HydraConfig.get()
+    config.logger.group = config.logger.group or sweep.resolve().name
+    folder = _trial_folder(config, sweep, varied)
+    if started := folder.holds_run:
+        stored = folder.config()
+        config = inheritance.resumed(stored, config, None)
+        if change := plugin_copies.describe_change(config, folder.path):
+            raise QAError(f"{change}, or give a new run_dir to train with the changed file")
+        if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET):
+            if folder.last.exists():  # a finished trial needs none
+                last = inheritance.resumable_checkpoint(config, folder, count_ranks(config))
+                assert last
+                check_same_teacher(seams.load_teacher(config), last[KEY], folder.last)
+            if rank() == 0:
+                print(f"Trial {folder.path.name} is finished already.")
+            return folder
+    if rank() == 0 and varied:
+        print(f"Trial {folder.path.name}")
+    parallel = "joblib" in hydra.launcher._target_
+    with share_of_machine(config, sweep, hydra.launcher.n_jobs) if parallel else nullcontext():
+        return train(Job(config, folder, started, base, varied))
+
+
+def _trial_folder(config: Config, sweep: Path, varied: dict[str, Any]) -> RunFolder:
+    """An earlier launch may have run these settings under another name, as the grid has grown."""
+    if (subdir := str(HydraConfig.get().sweep.subdir)) != ".":
+        return RunFolder(sweep / subdir)
+    named = RunFolder(sweep / trial_name(varied))
+    for other in [] if named.holds_run else trials(sweep):
+        with suppress(QAError):  # a damaged trial is named in its own turn
+            if inheritance.same_trial(other.config(), config, [*varied, *other.info().varied]):
+                return other
+    return named
+
+
+def trial_name(varied: dict[str, Any]) -> str:
+    """What differs, as one folder name. A hash keeps apart values that had to be altered."""
+    name = ",".join(f"{key}={value}" for key, value in varied.items())
+    short = ",".join(f"{key}={value}" for key, value in without_folders(varied).items())
+    safe = re.sub(r"[^\w=,.+-]", "_", short)[-120:]
+    return (name or "trial") if safe == name else f"{safe}-{digest_of(name)[:6]}"

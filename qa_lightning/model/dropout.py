@@ -1,3 +1,0 @@
-from qa_lightning.model.layers import Dropout
-
-__all__ = ["Dropout"]

@@ -1,3 +1,0 @@
-from qa_lightning.model.network import QuestionSummary
-
-__all__ = ["QuestionSummary"]

@@ -1,3 +1,0 @@
-from qa_lightning.model.network import ResidualLayer
-
-__all__ = ["ResidualLayer"]
