@@ -91,16 +91,20 @@ class Average:
     @torch.no_grad()
     def update(self, step: int) -> None:
         """Early on it forgets faster, so that the random start leaves no trace."""
-        share = 1 - min(self.decay, step / (step + 9))
-        self.weights = [
-            average.to(live.device).lerp(live, share)
-            for average, live in zip(self.weights or self.live, self.live, strict=True)
-        ]
+        if not self.live:
+            return
+        if not self.weights:
+            self.weights = [live.clone() for live in self.live]
+        elif self.weights[0].device != self.live[0].device:  # as after resuming
+            self.weights = [average.to(self.live[0].device) for average in self.weights]
+        torch._foreach_lerp_(self.weights, self.live, 1 - min(self.decay, step / (step + 9)))
 
     @torch.no_grad()
     def swap(self) -> None:
-        """Exchange the network's weights with their averages."""
-        held = [live.clone() for live in self.live]
-        for live, average in zip(self.live, self.weights or held, strict=True):
+        """Exchange the network's weights with their averages, once there are any."""
+        if not self.weights:
+            return
+        for live, average in zip(self.live, self.weights, strict=True):
+            held = live.clone()
             live.copy_(average)
-        self.weights = held
+            average.copy_(held)
