@@ -71,15 +71,6 @@ def document_of(paragraphs: Iterable[Paragraph]) -> Document:
     return Document("", "\n\n".join(texts), tuple(headings), tuple(pages))
 
 
-def table_row(cells: Iterable[str]) -> str:
-    """A model sees no line ends, so a row has a mark at its end too."""
-    filled = [text for cell in cells if (text := " ".join(cell.split()))]
-    if len(filled) < 2:
-        return "".join(filled)
-    row = "".join(f"{cell} " if cell.endswith(":") else f"{cell} | " for cell in filled[:-1])
-    return row + filled[-1] + ("" if filled[-1][-1] in ".;!?" else ";")
-
-
 def check_not_binary(text: str, source: object) -> None:
     if "\0" in text:
         raise QAError(f"{source}: is binary, or UTF-16 without a byte order mark; save it as UTF-8")

@@ -1,11 +1,17 @@
 """A PDF is read as a person would read its pages."""
 
-from itertools import chain
+import io
+import random
+import re
+from itertools import chain, count, product
 
+import pypdf
 import pytest
 
 from qa_lightning.documents.formats.pdf import read
-from tests.documents_made_here import IMAGE, TOP, field, lines, pdf, text
+from qa_lightning.documents.notation import table_rows
+from qa_lightning.errors import QAError
+from tests.documents_made_here import IMAGE, TOP, box, field, lines, pdf, scan, text
 
 MILL = "The mill was rebuilt by", "Oda Finch and turns on", "most days of the year."
 WEIR = "The weir was raised by", "Pia Stone and holds the", "river back in winter."
@@ -21,9 +27,9 @@ def prose(*paragraphs):
 
 
 @pytest.mark.parametrize("order", ["by column", "by row", "backwards"])
-@pytest.mark.parametrize("count", [2, 3])
-def test_columns_are_read_one_after_the_other(order, count):
-    texts = (MILL, WEIR, BARN)[:count]
+@pytest.mark.parametrize("many", [2, 3])
+def test_columns_are_read_one_after_the_other(order, many):
+    texts = (MILL, WEIR, BARN)[:many]
     columns = [lines(60 + 170 * n, TOP - 40, *each) for n, each in enumerate(texts)]
     drawn = {"by column": columns, "by row": zip(*columns, strict=True), "backwards": columns[::-1]}
     above = "All of the works that the parish paid for this year are listed below."
@@ -58,7 +64,9 @@ def test_a_sentence_crosses_headers_footers_notes_and_a_watermark(footer):
         for n, body in enumerate(bodies, 1)
     ]
     document = read(pdf(*pages), "a.pdf")
-    assert document.text == prose(halves, ["1 See the minutes."], ["DRAFT"], MILL)
+    once = [["Parish Council"]] if "Parish" in footer else []
+    after = ["1 See the minutes."], *once, ["DRAFT"], MILL
+    assert document.text == prose(["Minutes of the parish"], halves, *after)
     words = "contract", "Ivo", "See", "mill"
     assert [document.page_at(document.text.index(word)) for word in words] == [1, 2, 1, 3]
 
@@ -105,7 +113,7 @@ def test_a_table_is_read_by_rows_with_its_cells_apart(by_column):
         for n, row in enumerate(table)
     ]
     page = chain(*(zip(*cells, strict=True) if by_column else cells))
-    assert shown(page).split("\n\n") == [" | ".join(row) + ";" for row in table]
+    assert shown(page).split("\n\n") == table_rows(table, 1)
 
 
 def test_a_cell_of_several_lines_is_read_whole():
@@ -151,3 +159,244 @@ def test_the_wide_spaces_of_a_justified_line_do_not_make_it_a_table():
     page = [text(60, TOP, "The mill was rebuilt"), text(158, TOP, "by")]
     page += [text(60, 686, "Oda"), text(108, 686, "and"), text(158, 686, "by")]
     assert shown([*page, text(60, 672, "Pia.")]) == "The mill was rebuilt by Oda and by Pia."
+
+
+@pytest.mark.parametrize(
+    "last, first, is_joined",
+    [
+        ("After a long debate the judges chose", "Ivo Marsh, who began in May.", True),
+        ("It was roofed by Ivo", "Marsh in May.", True),
+        ("Amount still owed: 35 pounds", "Ivo Marsh began in May.", False),
+        ("With our best wishes", "Statement for Ivo Marsh", False),
+    ],
+)
+def test_a_sentence_crosses_a_page_break_after_a_short_line(last, first, is_joined):
+    long = "All of the works that the parish paid for in the course of this year are listed below."
+    found = shown(lines(60, 400, long, last), [text(60, TOP, first)])
+    assert (f"{last} {first}" in found) == is_joined
+
+
+@pytest.mark.parametrize("y, totals", [(120, (35, 35, 35)), (50, (35, 35, 70)), (50, (70, 35, 35))])
+def test_equal_last_lines_are_no_footer(y, totals):
+    pages = [[*lines(60, 600, *MILL), text(60, y, f"Total {n}")] for n in totals]
+    assert re.findall(r"Total (\d+)", shown(*pages)) == [str(n) for n in totals]
+
+
+@pytest.mark.parametrize(
+    "headers, kept",
+    [("AABBAA", "ABA"), ("ABA", "ABA"), ("ABABAB", "AB")],  # the last are left and right pages
+)
+def test_a_header_is_read_wherever_it_changes(headers, kept):
+    pages = [
+        [text(60, 750, f"Tenant {name}"), text(500, 750, str(n)), *lines(60, 600, *MILL)]
+        for n, name in enumerate(headers, 1)
+    ]
+    assert re.findall(r"Tenant (\w)|\d", shown(*pages)) == list(kept)
+
+
+def test_numbers_that_rise_with_the_pages_may_be_facts():
+    pages = [
+        [text(60, 750, "Invoice"), text(200, 750, str(n)), text(480, 750, "Page 1 of 1"), *body]
+        for n, body in ((4711, lines(60, 600, *MILL)), (4712, lines(60, 600, *WEIR)))
+    ]
+    assert shown(*pages) == prose(["Invoice | 4711;"], MILL, ["Invoice | 4712;"], WEIR)
+
+
+@pytest.mark.parametrize("header", [[], [text(60, TOP + 14, "No"), text(100, TOP + 14, "Work")]])
+def test_the_numbers_of_a_list_or_a_table_are_no_line_numbers(header):
+    works = ["The mill was rebuilt by Oda Finch", "The weir was raised.", "The barn was roofed."]
+    works = [work.lower() for work in works] if header else works
+    found = shown([*header, *lines(60, TOP, "1", "2", "3"), *lines(100, TOP, *works)])
+    assert re.findall(r"\d", found) == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    "before, raised, note, expected",
+    [
+        ("10", "6", False, "10^6"),
+        ("10", "2", True, "10^2"),
+        ("5 m", "2", True, "5 m^2"),
+        ("$80", "2", False, "$80[^2]"),
+        ("1984", "2", True, "1984[^2]"),
+        ("Ely", "2", True, "Ely[^2]"),
+        ("21", "st", False, "21st"),
+    ],
+)
+def test_a_superscript_is_an_exponent_or_a_footnotes_mark(before, raised, note, expected):
+    page = [f"BT /F 11 Tf 60 400 Td (It is {before})Tj /F 7 Tf 4 Ts ({raised})Tj "]
+    page += ["/F 11 Tf 0 Ts (, as the clerk has said.)Tj ET\n"]
+    page += [text(60, 200, "2 Or so.", size=8)] if note else []
+    found = shown(page).split("\n\n")
+    assert found[0] == f"It is {expected}, as the clerk has said."
+    assert found[1:] == ["[^2] Or so." if "[" in expected else "2 Or so."][:note]
+
+
+def test_struck_out_words_go_but_not_those_that_are_underlined_or_on_a_grid_line():
+    page = [text(60, TOP, "It costs"), text(100, TOP, "80 or"), text(130, TOP, "60 pounds.")]
+    assert shown([*page, box(100, TOP + 3, 25, 0.6)]) == "It costs 60 pounds."
+    for line in (box(100, TOP - 1.5, 25, 0.6), box(20, TOP + 3, 400, 0.6)):
+        assert shown([*page, line]) == "It costs 80 or 60 pounds."
+
+
+def test_a_value_that_was_painted_over_gives_way_to_the_new_one():
+    page = [text(60, TOP, "The price is 999 pounds today."), text(60, 600, "Sign here.")]
+    page += [box(119, TOP - 3, 21, 13, shade=1), text(120, TOP, "450")]
+    assert shown(page) == "The price is 450 pounds today.\n\nSign here."
+
+
+@pytest.mark.parametrize(
+    "before",
+    [box(50, 690, 300, 30) + "1 g ", "0.85 g ", "1 Tr ", IMAGE.replace("150", "250") + "1 g "],
+)
+def test_pale_outlined_and_white_on_dark_words_are_read(before):
+    assert shown([before, text(100, TOP, "It is 3.5 - or so.", size=6)]) == "It is 3.5 - or so."
+
+
+def test_words_are_read_under_a_notes_icon_and_in_a_font_that_is_missing():
+    note = "<</Type/Annot/Subtype/Text/Rect[58 695 78 715]/Contents(Why?)>>"
+    assert shown([text(60, TOP, "It is so.")], fields=[note]) == "It is so."
+    assert shown(["BT /J 11 Tf 60 700 Td <65E5672C> Tj ET"]) == "日本"
+
+
+@pytest.mark.parametrize("layer", ["over", "under", "out of line"])
+def test_the_text_that_ocr_added_to_a_scan_is_read(layer):
+    image, words = scan(pdf(lines(60, TOP, *MILL))), lines(60, TOP, *MILL)
+    page = {
+        "over": [image, "3 Tr ", *words, text(60, 300, "unseen")],
+        "under": [*words, image],
+        "out of line": [image, "3 Tr ", *lines(60, 500, *MILL)],
+    }
+    assert shown(page[layer]) == prose(MILL)
+
+
+def test_merged_cells_keep_their_rows_and_columns():
+    def cell(column, row, words, across=1, down=1):
+        x, y = 60 + 70 * column, TOP - 18 * (row + down)
+        frame = f"{x} {y} {70 * across} {18 * down} re S\n"
+        return frame + (text(x + 3, y + 9 * down - 4, words) if words else "")
+
+    page = [cell(0, 0, "Farm", down=2), cell(1, 0, "Sheep", across=2), cell(3, 0, "Keeper", down=2)]
+    page += [cell(1, 1, "Ewes"), cell(2, 1, "Rams"), cell(0, 2, "Highfield Top", down=2)]
+    page += [cell(1, 2, "40"), cell(2, 2, ""), cell(3, 2, "Oda")]
+    page += [cell(1, 3, "sold", across=2), cell(3, 3, "Pia")]
+    page += [cell(0, 4, ""), cell(1, 4, "7"), cell(2, 4, "2"), cell(3, 4, "Ivo")]
+    assert shown(page).split("\n\n")[2:] == [
+        "Farm: Highfield Top | Sheep Ewes: 40 | Keeper: Oda;",
+        "Farm: Highfield Top | Sheep Ewes, Sheep Rams: sold | Keeper: Pia;",
+        "Sheep Ewes: 7 | Sheep Rams: 2 | Keeper: Ivo;",
+    ]
+
+
+def rows(y, *table, left=60, **font):
+    return [
+        text(left + 120 * column, y - 16 * n, cell, **font)
+        for n, row in enumerate(table)
+        for column, cell in enumerate(row.split(","))
+        if cell
+    ]
+
+
+@pytest.mark.parametrize("left", [60, 90])  # a book's margins differ from page to page
+def test_a_table_goes_on_on_the_next_page_but_lends_its_names_to_no_other(left):
+    first = [*rows(200, "Work,By,Cost", "Mill,Oda,40"), text(60, 120, "1 Or so.", size=8)]
+    second = [*rows(TOP, "Weir,,9", "Barn,Ivo,12", left=left), text(left, 660, "Sold since.")]
+    second += rows(640, "Cart,Pia,3", "Plough,Oda,5", left=left)
+    document = read(pdf(first, second), "a.pdf")
+    assert document.text.split("\n\n")[3:] == [
+        *("Work: Weir | Cost: 9;", "Work: Barn | By: Ivo | Cost: 12;", "Sold since."),
+        *("Cart | Pia | 3;", "Plough | Oda | 5;"),
+    ]
+    assert document.page_at(document.text.index("Work: Weir")) == 2
+
+
+def test_a_damaged_page_costs_only_itself():
+    document = read(pdf(lines(60, TOP, *MILL), None, lines(60, TOP, *WEIR)), "a.pdf")
+    assert (document.text, document.unread) == (prose(MILL, WEIR), ("page 2 is damaged",))
+    assert document.page_at(document.text.index("weir")) == 3
+
+
+def test_an_xfa_form_and_the_files_of_a_portfolio_are_named_as_unread():
+    cover = [text(60, TOP, "Please open this in another viewer.")]
+    with pytest.raises(QAError, match=r"a\.pdf.*XFA"):
+        shown(cover, catalog="/NeedsRendering true/AcroForm<</Fields[]/XFA[]>>")
+    portfolio = pypdf.PdfWriter(clone_from=io.BytesIO(pdf(cover, catalog="/Collection<<>>")))
+    portfolio.add_attachment("lease.pdf", pdf(lines(60, TOP, *MILL)))
+    portfolio.write(data := io.BytesIO())
+    (remark,) = read(data.getvalue(), "a.pdf").unread
+    assert "portfolio" in remark and "lease.pdf" in remark
+
+
+WAYS_TO_HIDE = [
+    lambda x, y, word: f"q 3 Tr {text(x, y, word)} Q\n",
+    lambda x, y, word: f"q 1 g {text(x, y, word)} Q\n",
+    lambda x, y, word: f"q 0.99 g {text(x, y, word)} Q\n",
+    lambda x, y, word: f"q /Clear gs {text(x, y, word)} Q\n",
+    lambda x, y, word: f"/OC /Off BDC {text(x, y, word)} EMC\n",
+    lambda x, y, word: f"q 0 0 9 9 re W n {text(x, y, word)} Q\n",
+    lambda x, y, word: text(x + 700, y, word),
+    lambda x, y, word: text(x, -y, word),
+    lambda x, y, word: text(x, y, word, size=1),
+    # These cover what lies under them, so they stand in the right margin.
+    lambda x, y, word: text(540, y, word) + box(538, y - 3, 60, 13, shade=1),
+    lambda x, y, word: text(540, y, word) + box(538, y - 3, 60, 13),
+    lambda x, y, word: box(538, y - 3, 60, 13, shade=0.4) + f"q 0.4 g {text(540, y, word)} Q\n",
+]
+
+
+def random_document(seed):
+    """Its pages, the sentences and rows that they show, and a header that is to be read once."""
+    rng = random.Random(seed)
+    words = ("".join(each) for each in product("bdhnp", "aeou", "bdnp", "aeou", "dnp", "aeu"))
+    words = iter(rng.sample(list(words), 900))
+    blocks, expected = [], []  # a block's lines are a text, or cells and whether they are bold
+    for kind in rng.sample(["prose", "table"] * 2, 3):
+        if kind == "prose":
+            sentences = [[next(words) for _ in range(rng.randint(9, 20))] for _ in range(5)]
+            expected += [" ".join(each).capitalize() + "." for each in sentences]
+            blocks.append(re.findall(r"(\S.{0,55})(?: |$)", " ".join(expected[-5:])))
+        else:
+            names = [next(words).title() for _ in range(rng.randint(3, 4))]
+            table = [[next(words).title()] for _ in range(14)]
+            for row in table:
+                row += [str(rng.randrange(10, 999)) for _ in names[1:]]
+            for row in rng.sample(table, 4):
+                row[rng.randrange(len(row))] = ""
+            expected += table_rows([names, *table], 1)
+            blocks.append([(names, True), *((row, False) for row in table)])
+    header, footer = f"Report {next(words)}", rng.choice(["{}", "Page {} of 9", "- {} -"])
+    leading, height = rng.choice([14, 16, 20]), rng.randint(12, 20)
+    pages, places = [], count()
+    for block in blocks:
+        for line in block:
+            number, row = divmod(next(places), height)
+            if number == len(pages):
+                pages.append([text(60, 750, header), text(280, 40, footer.format(number + 1))])
+            page, y = pages[-1], TOP - leading * row
+            if isinstance(line, str):
+                shifts = rng.choice([[0], [0], [0, 0.3, 0.5]])  # bold by overprinting
+                page += [text(60 + shift, y, line + " " * n) for n, shift in enumerate(shifts)]
+            else:
+                page += rows(y, ",".join(line[0]), bold=line[1])
+            if rng.random() < 0.4:  # also where it meets the visible words
+                hidden = rng.choice(WAYS_TO_HIDE)(rng.uniform(60, 480), y, "SECRET")
+                page.insert(rng.choice([0, len(page)]), hidden)
+        next(places)
+    return pages, expected, header
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_each_visible_word_is_read_in_its_sentence_or_row_and_no_other_word_is(seed):
+    pages, expected, header = random_document(seed)
+    found = " ".join(shown(*pages, rotate=seed % 4 * 90).split())
+    assert found == " ".join([header, *expected])
+
+
+@pytest.mark.parametrize("x, step", [(20, 1), (20, 5), (560, 1)])
+def test_line_numbers_go(x, step):
+    story = [f"{MILL[0]} Oda Finch and", "her sons. It is turned by the river on most days, and"]
+    pages = [lines(60, TOP, *story * 8, "Then it stops."), lines(60, TOP, *["It is old."] * 15)]
+    numbered = [
+        [*page, *(text(x, TOP - 14 * (n - 1), str(n), size=8) for n in range(step, 16, step))]
+        for page in pages
+    ]
+    assert shown(*numbered) == shown(*pages)

@@ -30,7 +30,7 @@ def reader():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in READING if not name.endswith(".pdf")])
+@pytest.mark.parametrize("name", READING)
 def test_a_file_reads_as_its_author_sees_it(name, reader):
     case, path = READING[name], CASES / "reading" / name
     if "questions" in case:

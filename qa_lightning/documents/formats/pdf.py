@@ -1,107 +1,191 @@
-"""A PDF's words and filled fields, with their places on the page."""
+"""A PDF's visible words and filled fields, with their places on the page."""
 
 import ctypes
 import math
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from itertools import groupby, repeat
+from typing import Any, NamedTuple
 
+import numpy as np
 import pypdfium2
 from pypdfium2 import raw
 
 from qa_lightning.documents.document import Document, document_of, with_whole_characters
+from qa_lightning.documents.formats.pdf_picture import Corners, Picture, Print
 from qa_lightning.documents.layout.forms import Field, with_fields
 from qa_lightning.documents.layout.margins import without_margins
 from qa_lightning.documents.layout.paragraphs import paragraphs
 from qa_lightning.documents.layout.runs import Page, Run, rows_of, runs_of
+from qa_lightning.documents.layout.words import between_rules, words_of
 from qa_lightning.errors import QAError
 from qa_lightning.limits import DOCUMENT_MB
 
+SMALLEST_TYPE = 1.5  # points
 _PDFIUM = threading.Lock()  # it is not safe in several threads
 # PDFium gives U+0002 for a hyphen at a line's end. Underscores make the blanks of a form.
-_WORD = re.compile(r"(?:(?!___)[^\s\x00-\x1f])+\x02?|_+")
-_BOLD = re.compile(rb"bold|black|(?:cm|sf)bx", re.I)
-Box = tuple[float, float, float, float]  # left, right, top, bottom; y grows downwards
+_WORD = re.compile(r"_{3,}|((?:(?!___)[^\s\x00-\x1f])+\x02?)")
+_BOLD = re.compile(rb"bold|black|-medi|(?:cm|sf)bx", re.I)
+_UNPAINTED = raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP
+_ICONS = raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FILEATTACHMENT
+_NOT_ON_SCREEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+
+
+class Style(NamedTuple):
+    degrees: int
+    size: float
+    bold: bool
+    is_painted: bool
+    colour: tuple[int, ...]
+    line: float  # PDFium puts no space between single letters that stand under each other
 
 
 def read(data: bytes, source: object) -> Document:
-    pages, room = [], DOCUMENT_MB.value * 10**6
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as pdf:
-            pdf.init_forms()
-            for number, page in enumerate(pdf, 1):
-                with closing(page):
-                    page.set_rotation(0)  # the direction of its text says which way is up
-                    text = page.get_textpage()
-                    if (room := room - text.count_chars()) < 0:
-                        raise DOCUMENT_MB.exceeded(source)
-                    pages.append(_page(number, page, text.raw, pdf.formenv))
+            pages, unread = _pages(pdf, source)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code == raw.FPDF_ERR_PASSWORD
         cause = "needs a password" if locked else "is a damaged PDF"
         raise QAError(f"{source}: {cause}") from error
     pages = without_margins(pages)
     images = tuple(page.number for page in pages if page.has_image and not page.rows)
-    return document_of(paragraphs(pages))._replace(image_pages=images)
+    return document_of(paragraphs(pages))._replace(image_pages=images, unread=tuple(unread))
+
+
+def _pages(pdf: Any, source: object) -> tuple[list[Page], list[str]]:
+    """With a remark for whatever could not be read."""
+    if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:  # its one page only asks for another viewer
+        raise QAError(f"{source}: is an XFA form, which is not read; print it to a PDF first")
+    pdf.init_forms()
+    pages, damaged, room = [], [], DOCUMENT_MB.value * 10**6
+    for number in range(1, len(pdf) + 1):
+        try:
+            with closing(pdf[number - 1]) as page:
+                page.set_rotation(0)  # the direction of its text says which way is up
+                text = page.get_textpage()
+                if (room := room - text.count_chars()) < 0:
+                    raise DOCUMENT_MB.exceeded(source)
+                pages.append(_page(number, page, text.raw, pdf.formenv))
+        except pypdfium2.PdfiumError:
+            damaged.append(number)
+    unread = [f"page {number} is damaged" for number in damaged[:3]]
+    if damaged[3:]:
+        unread.append(f"so are {len(damaged) - 3:,} more")
+    if names := [pdf.get_attachment(n).get_name() for n in range(pdf.count_attachments())]:
+        unread.append(f"the files in this portfolio or attached to it are not read: {names}")
+    return pages, unread
 
 
 def _page(number: int, page: Any, text: Any, form: Any) -> Page:
+    found, values = list(_pieces(text)), list(_fields(page, form))
+    picture = Picture(page, text)
     directions: dict[int, list[Run]] = defaultdict(list)
-    for degrees, word in _words(text):
-        directions[degrees].append(word)
-    main = max(directions, key=lambda degrees: len(directions[degrees]), default=0)
-    runs = with_fields(runs_of(directions.pop(main, [])), list(_fields(page, form, main)))
-    asides = [rows_of(runs_of(words)) for words in directions.values()]
+    for (degrees, piece, _), sight in zip(
+        found, picture.sights([x for *_, x in found]), strict=True
+    ):
+        if sight != "replaced":  # a blank keeps its room, or its line would seem to have cells
+            directions[degrees].append(piece if sight == "shown" else piece._replace(text=""))
+    main = max(directions, key=lambda n: sum(bool(x.text) for x in directions[n]), default=0)
+    words = between_rules(words_of(directions.pop(main, [])), _upright(picture.rules(), main))
+    runs = with_fields(
+        runs_of(words), [Field(value, *_upright(box, main)) for value, box in values]
+    )
+    asides = [rows_of(runs_of(words_of(pieces))) for pieces in directions.values()]
     _, _, top, bottom = _upright(page.get_bbox(), main)
-    has_image = len(runs) < 10 and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    return Page(number, top, bottom, rows_of(runs), asides, has_image)
+    return Page(number, top, bottom, [], rows_of(runs), asides, picture.has_image)
 
 
-def _words(text: Any) -> Iterator[tuple[int, Run]]:
-    """In the order of drawing, each with its direction, and placed as if that were upright."""
-    codes = (raw.FPDFText_GetUnicode(text, n) for n in range(raw.FPDFText_CountChars(text)))
-    characters = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
-    matrix, box, font = raw.FS_MATRIX(), raw.FS_RECTF(), ctypes.create_string_buffer(128)
-    x, y = ctypes.c_double(), ctypes.c_double()
+def _pieces(text: Any) -> Iterator[tuple[int, Run, Print]]:
+    """Words, cut where their style changes. Each is placed as if its direction were upright."""
+    codes = map(raw.FPDFText_GetUnicode, repeat(text), range(raw.FPDFText_CountChars(text)))
+    characters = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
+    styles: dict[bytes, Style] = {}  # by the address of a text object
+
+    def object_at(n: int) -> bytes:
+        address = bytes(raw.FPDFText_GetTextObject(text, n))
+        if address not in styles:
+            styles[address] = _style(text, n)
+        return address
+
+    def cut(span: range) -> Iterator[tuple[Style, Sequence[int]]]:
+        """Between text objects, but not between letters that are alike and drawn one by one."""
+        if (address := object_at(span[0])) == object_at(span[-1]):
+            yield styles[address], span
+            return
+        parts = [(styles[key], list(group)) for key, group in groupby(span, object_at)]
+        for (style, _), group in groupby(parts, lambda part: (part[0], part[1][1:])):
+            yield style, [n for _, places in group for n in places]
+
+    a, b = raw.FS_RECTF(), raw.FS_RECTF()
+    x, y, x1, y1 = (ctypes.c_double() for _ in range(4))
     for word in _WORD.finditer(characters):
-        first = word.start()
-        raw.FPDFText_GetMatrix(text, first, matrix)
-        raw.FPDFText_GetCharOrigin(text, first, x, y)
-        raw.FPDFText_GetFontInfo(text, first, font, len(font), None)
-        size = abs(raw.FPDFText_GetFontSize(text, first)) * math.hypot(matrix.c, matrix.d)
-        if word[0].startswith("___") or not math.isfinite(size + matrix.a + matrix.b):
-            continue
-        degrees = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 15) * 15 % 360
-        edges: list[float] = []
-        for n in (first, word.end() - 1):
-            raw.FPDFText_GetLooseCharBox(text, n, box)
-            edges += _upright((box.left, box.bottom, box.right, box.top), degrees)[:2]
-        baseline = _upright((x.value, y.value, x.value, y.value), degrees)[2]
-        if math.isfinite(sum(edges) + baseline):
-            spelt = with_whole_characters(word[0]).replace("\x02", "-")
-            bold = bool(_BOLD.search(font.value))
-            yield degrees, Run(spelt, min(edges), max(edges), baseline, max(size, 1), bold)
+        for each, places in cut(range(*word.span())) if word[1] else ():
+            first, middle, last = places[0], places[len(places) // 2], places[-1]
+            raw.FPDFText_GetLooseCharBox(text, first, a)
+            raw.FPDFText_GetLooseCharBox(text, last, b)
+            box = min(a.left, b.left), min(a.bottom, b.bottom)
+            box += max(a.right, b.right), max(a.top, b.top)
+            left, right, top, bottom = _upright(box, each.degrees)
+            raw.FPDFText_GetCharOrigin(text, first, x, y)
+            baseline = _upright((x.value, y.value) * 2, each.degrees)[2]
+            # The stated size of a bitmap font may be anything.
+            size = each.size if each.size > SMALLEST_TYPE else (bottom - top) * 0.8
+            if size > SMALLEST_TYPE and math.isfinite(size + left + right + baseline):
+                spelt = with_whole_characters(characters[first : last + 1]).replace("\x02", "-")
+                piece = Run(spelt, left, right, baseline, size, each.bold, first, last)
+                raw.FPDFText_GetCharBox(text, middle, x, x1, y, y1)
+                letter = x.value, y.value, x1.value, y1.value
+                yield each.degrees, piece, Print(box, letter, middle, each.is_painted)
 
 
-def _upright(corners: tuple[float, float, float, float], degrees: int) -> Box:
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+def _style(text: Any, n: int) -> Style:
+    matrix, font = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
+    colour = [ctypes.c_uint() for _ in "rgba"]
+    raw.FPDFText_GetMatrix(text, n, matrix)
+    raw.FPDFText_GetFontInfo(text, n, font, len(font), None)
+    raw.FPDFText_GetFillColor(text, n, *colour)
+    angle = math.degrees(math.atan2(matrix.b, matrix.a))
+    degrees = round(angle / 15) * 15 % 360 if math.isfinite(angle) else 0
+    return Style(
+        degrees,
+        abs(raw.FPDFText_GetFontSize(text, n)) * math.hypot(matrix.c, matrix.d),
+        bool(_BOLD.search(font.value)),
+        raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text, n)) not in _UNPAINTED,
+        tuple(each.value for each in colour),
+        round(_upright((matrix.e, matrix.f) * 2, degrees)[2], 0),
+    )
+
+
+def _upright(corners: Any, degrees: int) -> Any:
+    """Left, right, top and bottom, of one box or an array of them. y grows downwards."""
     x0, y0, x1, y1 = corners
-    left, right = sorted((x0 * cos + y0 * sin, x1 * cos + y1 * sin))
-    top, bottom = sorted((x0 * sin - y0 * cos, x1 * sin - y1 * cos))
-    return left, right, top, bottom
+    if not degrees:
+        return x0, x1, -y1, -y0
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    x0, x1, y0, y1 = (
+        x0 * cos + y0 * sin,
+        x1 * cos + y1 * sin,
+        x0 * sin - y0 * cos,
+        x1 * sin - y1 * cos,
+    )
+    low, high = (np.minimum, np.maximum) if isinstance(x0, np.ndarray) else (min, max)
+    return low(x0, x1), high(x0, x1), low(y0, y1), high(y0, y1)
 
 
-def _fields(page: Any, form: Any, degrees: int) -> Iterator[Field]:
+def _fields(page: Any, form: Any) -> Iterator[tuple[str, Corners]]:
     box = raw.FS_RECTF()
     for n in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, n)
-        hidden = raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN
+        hidden = raw.FPDFAnnot_GetFlags(annotation) & _NOT_ON_SCREEN
         value = "" if hidden else " ".join(_value(annotation, form).split())
         if value and raw.FPDFAnnot_GetRect(annotation, box):
-            yield Field(value, *_upright((box.left, box.bottom, box.right, box.top), degrees))
+            yield value, (box.left, box.bottom, box.right, box.top)
+        if raw.FPDFAnnot_GetSubtype(annotation) in _ICONS:  # which hide no word from a reader
+            raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
         raw.FPDFPage_CloseAnnot(annotation)
 
 

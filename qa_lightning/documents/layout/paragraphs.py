@@ -5,33 +5,25 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
-from typing import NamedTuple
 
 from qa_lightning.documents.document import Paragraph
 from qa_lightning.documents.layout.columns import SHORTEST_LINE, columns
+from qa_lightning.documents.layout.grids import with_column_names
 from qa_lightning.documents.layout.hyphens import Hyphens
 from qa_lightning.documents.layout.runs import Page, Run, distance
-from qa_lightning.documents.layout.tables import MARKER, lines
+from qa_lightning.documents.layout.tables import MARKER, Line, lines
 
 SAME_SIZE = 1.08  # the largest ratio of two font sizes that count as one
 WIDEST_SPACING = 2.6  # font sizes, of double-spaced lines
 NOTES_PASSED = 12  # paragraphs that may stand between the two halves of a sentence
-_FINISHED = re.compile(r"[.!?。！？][\"”’)\]]*\d{0,2}$")
-
-
-class _Line(NamedTuple):
-    run: Run
-    is_row: bool
-    page: int
-    opens_column: bool
-    room: float  # between its end and its column's
-    aside: bool
+_FINISHED = re.compile(r"[.!?。！？][\"”’)\]]*(\d{0,2}|\[\^\S+\])$")
+_PUNCTUATION = re.compile(r"[.,;!?](\s|$)")
 
 
 def paragraphs(pages: Sequence[Page]) -> Iterator[Paragraph]:
     """A heading is larger than the body's text, or bold."""
     hyphens = Hyphens(run.text for page in pages for run in _as_drawn(page))
-    found = [line for page in pages for line in _lines(page, hyphens)]
+    found = with_column_names([line for page in pages for line in _lines(page, hyphens)])
     sizes: Counter[int] = Counter()
     for line in found:
         sizes[round(line.run.size)] += len(line.run.text)
@@ -57,21 +49,21 @@ def _as_drawn(page: Page) -> list[Run]:
     return sorted((run for row in page.rows for run in row), key=lambda run: run.drawn)
 
 
-def _lines(page: Page, hyphens: Hyphens) -> Iterator[_Line]:
-    for rows in (page.rows, *page.asides):
+def _lines(page: Page, hyphens: Hyphens) -> Iterator[Line]:
+    for rows in (page.header, page.rows, *page.asides):
         for column in columns(rows):
             edge = max(row[-1].right for row in column)
-            for n, (run, is_row) in enumerate(lines(column, hyphens)):
-                yield _Line(
-                    run, is_row, page.number, n == 0, edge - run.right, rows is not page.rows
-                )
+            aside = rows is not page.rows
+            for n, line in enumerate(lines(column, hyphens)):
+                room = edge - line.run.right
+                yield line._replace(page=page.number, opens_column=n == 0, room=room, aside=aside)
 
 
-def _grouped(found: Sequence[_Line]) -> list[list[_Line]]:
+def _grouped(found: Sequence[Line]) -> list[list[Line]]:
     wrapped = [distance(a.run, b.run) for a, b in pairwise(found) if b.run.goes_on]
     spacing = median([each for each in wrapped if 1 < each < WIDEST_SPACING] or [1.25])
-    groups: list[list[_Line]] = []
-    current: list[_Line] = []
+    groups: list[list[Line]] = []
+    current: list[Line] = []
     for line in found:
         if line.opens_column:
             current = _broken_off(groups, line)
@@ -83,19 +75,20 @@ def _grouped(found: Sequence[_Line]) -> list[list[_Line]]:
     return groups
 
 
-def _broken_off(groups: Sequence[list[_Line]], line: _Line) -> list[_Line]:
+def _broken_off(groups: Sequence[list[Line]], line: Line) -> list[Line]:
     """The paragraph that goes on with this first line of a column. Footnotes are passed over."""
     for group in reversed(groups[-NOTES_PASSED:]):
         last = group[-1]
         if last.aside or SAME_SIZE * last.run.size < line.run.size:
             continue
-        if not line.aside and _alike(last, line) and _is_unfinished(last, line):
+        is_open = _is_unfinished(last, line) or _is_cut_short(last, line)
+        if not line.aside and _alike(last, line) and is_open:
             return group
         break
     return []
 
 
-def _continues(last: _Line, line: _Line, spacing: float) -> bool:
+def _continues(last: Line, line: Line, spacing: float) -> bool:
     if not _alike(last, line):
         return False
     apart = distance(last.run, line.run)
@@ -105,29 +98,38 @@ def _continues(last: _Line, line: _Line, spacing: float) -> bool:
     return not (_FINISHED.search(last.run.text) and (indented or _ends_early(last, line)))
 
 
-def _alike(last: _Line, line: _Line) -> bool:
+def _alike(last: Line, line: Line) -> bool:
     small, large = sorted((last.run.size, line.run.size))
     same_font = large < SAME_SIZE * small and (last.run.bold == line.run.bold or line.run.goes_on)
     return same_font and not (last.is_row or line.is_row)
 
 
-def _is_unfinished(last: _Line, line: _Line) -> bool:
+def _is_unfinished(last: Line, line: Line) -> bool:
     if _FINISHED.search(last.run.text):
         return False
     is_full = len(last.run.text) > SHORTEST_LINE and not _ends_early(last, line)
     return line.run.goes_on or last.run.text[-1] in ",-\xad" or is_full
 
 
-def _ends_early(last: _Line, line: _Line) -> bool:
+def _is_cut_short(last: Line, line: Line) -> bool:
+    """Whether a page ends in mid-sentence, and is followed by more prose, and not by a title."""
+    text, following = last.run.text, line.run.text
+    is_open = sum(word.islower() for word in text.split()) > 1 and ":" not in text
+    is_prose = _PUNCTUATION.search(following) or len(following) > 3 * SHORTEST_LINE
+    return last.page < line.page and is_open and bool(is_prose) and not _FINISHED.search(text)
+
+
+def _ends_early(last: Line, line: Line) -> bool:
     """Whether the next word would have fitted with room to spare."""
     letters = len(line.run.text.partition(" ")[0]) + 6
     return last.room > letters * (line.run.right - line.run.left) / len(line.run.text)
 
 
-def _ended(last: _Line, line: _Line, hyphens: Hyphens) -> str:
+def _ended(last: Line, line: Line, hyphens: Hyphens) -> str:
     """The lines of a list or an address stay lines."""
     text = hyphens.ended(last.run.text, line.run.text)
     is_item = MARKER.fullmatch(line.run.text.partition(" ")[0])
-    if text.endswith(" ") and (is_item or (_ends_early(last, line) and not line.run.goes_on)):
+    is_short = _ends_early(last, line) and not (line.run.goes_on or line.opens_column)
+    if text.endswith(" ") and (is_item or is_short):
         return f"{last.run.text}\n"
     return text

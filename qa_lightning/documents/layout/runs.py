@@ -1,5 +1,6 @@
 """Words that stand together, and the rows that they form. Distances are in font sizes."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,6 +9,15 @@ WIDEST_SPACE = 0.8  # a wider gap may be one between columns or cells
 WIDEST_STRETCH = 2  # a wider gap is one, unless all of the line's spaces are as wide
 WRAPPED = 1.6  # between the lines of a cell or of single-spaced text, at most
 SAME_ROW = 0.45  # which takes in a superscript
+
+
+class Box(NamedTuple):
+    """The nearest ruled lines, or edges of shading, on the four sides of a word."""
+
+    left: float = -math.inf
+    right: float = math.inf
+    top: float = -math.inf
+    bottom: float = math.inf
 
 
 class Run(NamedTuple):
@@ -21,6 +31,7 @@ class Run(NamedTuple):
     bold: bool = False
     drawn: int = -1  # its place in the order of drawing
     last_drawn: int = -1  # that of its last part, if it was joined from several
+    box: Box = Box()
 
     @property
     def goes_on(self) -> bool:
@@ -35,8 +46,9 @@ class Page(NamedTuple):
     number: int
     top: float
     bottom: float
+    header: list[Row]
     rows: list[Row]
-    asides: list[list[Row]]  # text in other directions, such as a watermark
+    asides: list[list[Row]]  # its footer, and text in other directions, such as a watermark
     has_image: bool
 
 
@@ -46,21 +58,27 @@ def runs_of(words: Iterable[Run]) -> list[Run]:
     left = right = 0.0
     for word in words:
         gap = max(word.left - right, left - word.right)
-        if groups and _level(groups[-1][-1], word) and gap < WIDEST_SPACE * word.size:
+        last = groups[-1][-1] if groups else None
+        if last and level(last, word) and gap < WIDEST_SPACE * word.size and not walled(last, word):
             groups[-1].append(word)
             left, right = min(left, word.left), max(right, word.right)
         else:
             groups.append([word])
             left, right = word.left, word.right
-    runs = _unstretched([joined(group) for group in groups])
+    runs = _unstretched([run for group in groups if (run := joined(group)).text])
     return [run._replace(drawn=n, last_drawn=n) for n, run in enumerate(runs)]
+
+
+def walled(a: Run, b: Run) -> bool:
+    """Whether they stand in two cells of a ruled table. A highlighted word has a box to itself."""
+    return a.box.right < b.left + 1 and abs(a.box.top - b.box.top) < 1
 
 
 def _unstretched(runs: Sequence[Run]) -> list[Run]:
     """A justified line is one run, however wide its spaces. Its neighbours show its width."""
     lines: list[list[Run]] = []
     for run in runs:
-        if lines and _level(lines[-1][-1], run):
+        if lines and level(lines[-1][-1], run):
             lines[-1].append(run)
         else:
             lines.append([run])
@@ -78,13 +96,17 @@ def _fills(line: Sequence[Run], other: Run) -> bool:
         abs(line[-1].right - other.right) < size / 4 and abs(line[0].left - other.left) < 3 * size
     )
     stretched = widest < WIDEST_STRETCH * size or not any(" " in run.text for run in line)
+    if any(walled(a, b) for a, b in pairwise(line)):
+        return False
     return flush and stretched and " " in other.text and abs(distance(other, line[0])) < WRAPPED
 
 
 def joined(runs: Sequence[Run]) -> Run:
+    if len(runs) == 1:
+        return runs[0]
     longest = max(runs, key=lambda run: len(run.text))
     return longest._replace(
-        text=" ".join(run.text for run in runs),
+        text=" ".join(run.text for run in runs if run.text),
         left=min(run.left for run in runs),
         right=max(run.right for run in runs),
         bold=all(run.bold for run in runs),
@@ -96,7 +118,7 @@ def joined(runs: Sequence[Run]) -> Run:
 def rows_of(runs: Iterable[Run]) -> list[Row]:
     rows: list[Row] = []
     for run in sorted(runs, key=lambda run: run.baseline):
-        if rows and _level(rows[-1][0], run):
+        if rows and level(rows[-1][0], run):
             rows[-1].append(run)
         else:
             rows.append([run])
@@ -107,5 +129,11 @@ def distance(above: Run, below: Run) -> float:
     return (below.baseline - above.baseline) / min(above.size, below.size)
 
 
-def _level(a: Run, b: Run) -> bool:
+def lines_up(a: Run, b: Run) -> bool:
+    """At the left, at the right or in the centre."""
+    lefts, rights = a.left - b.left, a.right - b.right
+    return min(abs(lefts), abs(rights), abs(lefts + rights) / 2) < a.size / 10
+
+
+def level(a: Run, b: Run) -> bool:
     return abs(a.baseline - b.baseline) < SAME_ROW * max(a.size, b.size)

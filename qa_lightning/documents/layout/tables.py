@@ -1,22 +1,42 @@
 """The lines of one column. Cells that stand side by side become one line, a table's row."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from qa_lightning.documents.document import table_row
 from qa_lightning.documents.layout.hyphens import Hyphens
-from qa_lightning.documents.layout.runs import WIDEST_STRETCH, WRAPPED, Row, Run, distance, joined
+from qa_lightning.documents.layout.runs import (
+    WIDEST_STRETCH,
+    WRAPPED,
+    Row,
+    Run,
+    distance,
+    joined,
+    lines_up,
+    walled,
+)
 
-MARKER = re.compile(r"[•◦▪●■‣·*–\ue000-\uf8ff-]|\[[x ]\]|\(?(\d{1,2}(\.\d+)*|[a-z])[.)]|\[\d+\]")
+MARKER = re.compile(r"[•◦▪●■‣·*–\ue000-\uf8ff-]|\[[x ]\]|\(?(\d{1,2}(\.\d+)*|[a-z])[.)]|\[\^?\d+\]")
 _SECTION = re.compile(r"\d{1,2}(\.\d+)*")
 NEIGHBOURS = 3  # rows above and below
+TALLEST = 8  # font sizes, of a cell that only its ruled lines hold together
 
 
 class Line(NamedTuple):
     run: Run
-    is_row: bool
+    cells: Row  # of a table's row, which may be several lines high
+    top: float  # its first baseline
+    bottom: float  # and its last
+    page: int = 0
+    opens_column: bool = False
+    room: float = 0  # between its end and its column's
+    aside: bool = False
+
+    @property
+    def is_row(self) -> bool:
+        return bool(self.cells)
 
 
 def lines(rows: Sequence[Row], hyphens: Hyphens) -> Iterator[Line]:
@@ -24,22 +44,28 @@ def lines(rows: Sequence[Row], hyphens: Hyphens) -> Iterator[Line]:
         _cells(row, [*rows[max(0, n - NEIGHBOURS) : n], *rows[n + 1 : n + 1 + NEIGHBOURS]])
         for n, row in enumerate(rows)
     ]
-    for cells in _side_by_side(_stacks(rows)):
-        if len(cells) == 1:
-            yield from (Line(run, False) for run in cells[0])
+    for stacks in _side_by_side(_stacks(rows)):
+        if len(stacks) == 1:
+            yield from (Line(run, [], run.baseline, run.baseline) for run in stacks[0])
         else:
-            cells.sort(key=lambda cell: cell[0].left)
-            text = table_row(hyphens.unwrapped([run.text for run in cell]) for cell in cells)
-            yield Line(joined([run for cell in cells for run in cell])._replace(text=text), True)
+            cells = [
+                joined(stack)._replace(text=hyphens.unwrapped([run.text for run in stack]))
+                for stack in sorted(stacks, key=lambda stack: stack[0].left)
+            ]
+            bottom = max(stack[-1].baseline for stack in stacks)
+            yield Line(joined(cells), cells, stacks[0][0].baseline, bottom)
 
 
 def _cells(row: Row, neighbours: Sequence[Row]) -> Row:
     """A gap parts two cells if it is wide, or if what follows lines up with a cell nearby."""
     nearby = [run for other in neighbours for run in other[1:]]
+    starts = [other[0].left for other in neighbours]
     groups = [[row[0]]]
     for a, b in pairwise(row):
-        wide = b.left - a.right > WIDEST_STRETCH * b.size
-        if not _leads_in(a, row) and (wide or any(_lines_up(b, other) for other in nearby)):
+        wide = b.left - a.right > WIDEST_STRETCH * b.size or walled(a, b)
+        aligned = any(lines_up(b, other) for other in nearby)
+        aligned |= len(groups) > 1 and any(abs(b.left - start) < 1 for start in starts)
+        if not _leads_in(a, row) and (wide or aligned):
             groups.append([b])
         else:
             groups[-1].append(b)
@@ -53,11 +79,6 @@ def _leads_in(run: Run, row: Row) -> bool:
     return run.text in ("[x]", "[ ]")
 
 
-def _lines_up(a: Run, b: Run) -> bool:
-    lefts, rights = a.left - b.left, a.right - b.right
-    return min(abs(lefts), abs(rights), abs(lefts + rights) / 2) < a.size / 10
-
-
 def _stacks(rows: Sequence[Row]) -> list[list[Run]]:
     """The lines of a cell are drawn one after the other, each under the last."""
     stacks: list[list[Run]] = []
@@ -65,7 +86,9 @@ def _stacks(rows: Sequence[Row]) -> list[list[Run]]:
     for row in rows:
         for run in row:
             stack, beside = open_ends.get(run.drawn - 1, ([], 0))
-            if stack and _is_under(stack[-1], run) and (run.goes_on or len(row) < beside):
+            is_alone = sum(other.box == run.box for other in row) == 1
+            wraps = run.goes_on or len(row) < beside or (is_alone and _is_boxed([*stack, run]))
+            if stack and _is_under(stack[-1], run) and wraps:
                 stack.append(run)
             else:
                 stacks.append(stack := [run])
@@ -73,16 +96,29 @@ def _stacks(rows: Sequence[Row]) -> list[list[Run]]:
     return stacks
 
 
+def _is_boxed(stack: Sequence[Run]) -> bool:
+    """Whether it has a ruled cell to itself, and not the frame of a whole page."""
+    box = stack[0].box
+    is_cell = box.right - box.left < math.inf and box.bottom - box.top < TALLEST * stack[0].size
+    return is_cell and box == stack[-1].box
+
+
 def _is_under(above: Run, below: Run) -> bool:
     lefts, centres = above.left - below.left, above.left + above.right - below.left - below.right
-    return min(abs(lefts), abs(centres)) < below.size / 2 and 0 < distance(above, below) < WRAPPED
+    is_close = 0 < distance(above, below) < WRAPPED and not _is_ruled_off(above, below)
+    return is_close and min(abs(lefts), abs(centres)) < below.size / 2
+
+
+def _is_ruled_off(above: Run, below: Run) -> bool:
+    return above.baseline < below.box.top and above.box.bottom < below.baseline
 
 
 def _side_by_side(stacks: Sequence[list[Run]]) -> Iterator[list[list[Run]]]:
     group: list[list[Run]] = []
     bottom = 0.0
     for stack in stacks:
-        if group and stack[0].baseline > bottom + 0.7 * stack[0].size:
+        is_lower = stack[0].baseline > bottom + 0.7 * stack[0].size
+        if group and (is_lower or any(_is_ruled_off(other[-1], stack[0]) for other in group)):
             yield group
             group = []
         bottom = max(bottom, stack[-1].baseline) if group else stack[-1].baseline
