@@ -18,6 +18,7 @@ from qa_lightning.errors import QAError
 # as it was, whatever the default is now.
 ADDED_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
     ("decoder", "ans_ptr_sequence"): {"mean_loss": False},
+    ("encoder", "qanet"): {"output_norm": False},
 }
 # A key was renamed, as in {"encoder.old": "new"}, or removed, as in {"encoder.old": None}.
 RENAMED_KEYS: dict[str, str | None] = {}

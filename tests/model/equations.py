@@ -182,7 +182,7 @@ def qanet_blocks(module, xs, convolutions):
         for f, layer in zip(block, layers, strict=True):
             ys = f(layer.f, [layer_norm(layer.norm, x) for x in xs])
             xs = [x + y for x, y in zip(xs, ys, strict=True)]
-    return xs
+    return [layer_norm(module.norm, x) for x in xs]
 
 
 def qanet(module, context, question):

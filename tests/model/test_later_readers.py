@@ -20,6 +20,7 @@ from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.encoders.qanet import position_encoding
 from qa_lightning.model.fast import narrow_heads
 from qa_lightning.model.registry import decoders, encoders
+from qa_lightning.storage.migrations import stored_config
 from qa_lightning.training.contract_checks import CHECKS, failure
 from tests.model import equations
 from tests.model.test_equations import check, check_encoder, needs_compiler, path, texts, twins  # noqa: F401
@@ -125,9 +126,15 @@ def test_qanet_skips_a_layer_for_a_whole_text_and_later_layers_more_often():
         assert unchanged.float().mean() == pytest.approx(expected, abs=0.04)
 
 
-def test_qanet_passes_qa_verify_at_its_full_depth():
-    config = configure("encoder=qanet", "decoder=qanet", "hidden_size=24")
+def test_qanet_passes_qa_verify_at_its_default_size():
+    config = configure("encoder=qanet")
     assert {name: failure(check, config) for name, check in CHECKS.items()} == dict.fromkeys(CHECKS)
+
+
+def test_a_qanet_that_was_stored_without_an_output_norm_gets_none():
+    stored = configure("encoder=qanet").plain()
+    assert stored["encoder"].pop("output_norm")
+    assert stored_config(stored) == configure("encoder=qanet", "encoder.output_norm=false")
 
 
 def test_question_start_reaches_a_decoder_that_is_a_plain_module(own_parts):

@@ -1,6 +1,7 @@
 """QANet, of Yu and others (2018): https://arxiv.org/abs/1804.09541"""
 
 import math
+from functools import partial
 from typing import Annotated
 
 import torch
@@ -76,7 +77,15 @@ class Blocks(nn.Module):
     """Each block is position encoding, convolutions, self-attention and a feed-forward layer."""
 
     def __init__(
-        self, d: int, heads: int, dropout: float, *, blocks: int, convolutions: int, width: int
+        self,
+        d: int,
+        heads: int,
+        dropout: float,
+        output_norm: bool,
+        *,
+        blocks: int,
+        convolutions: int,
+        width: int,
     ) -> None:
         super().__init__()
         layers: list[nn.Module] = []
@@ -87,6 +96,8 @@ class Blocks(nn.Module):
         self.layers = nn.ModuleList(
             Residual(f, d, dropout, dropout * n / len(layers)) for n, f in enumerate(layers, 1)
         )
+        # Every block adds the position encoding again, which would drown out the words.
+        self.norm = nn.LayerNorm(d) if output_norm else nn.Identity()
         self.d, self.layers_in_block = d, convolutions + 2
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -95,7 +106,7 @@ class Blocks(nn.Module):
             if n % self.layers_in_block == 0:
                 x = x + positions
             x = layer(x, mask)
-        return x
+        return self.norm(x)
 
 
 def position_encoding(x: Tensor, d: int) -> Tensor:
@@ -117,15 +128,17 @@ class QANet(Encoder):
         *,
         heads: Count = 8,
         blocks: Count = 7,
+        output_norm: bool = True,
     ) -> None:
         super().__init__()
         d = self.question_size = hidden_size
         self.output_size = 3 * d
+        stack = partial(Blocks, d, heads, dropout, output_norm)
         self.embed = nn.Sequential(Linear(input_size, d), Highway(d), Highway(d))
-        self.embedding_encoder = Blocks(d, heads, dropout, blocks=1, convolutions=4, width=7)
+        self.embedding_encoder = stack(blocks=1, convolutions=4, width=7)
         self.similarity = Similarity(d, scale=d**-0.5)
         self.narrow = Linear(4 * d, d)
-        self.model_encoder = Blocks(d, heads, dropout, blocks=blocks, convolutions=2, width=5)
+        self.model_encoder = stack(blocks=blocks, convolutions=2, width=5)
         self.dropout = Dropout(dropout)
 
     def forward(self, context: Sequences, question: Sequences) -> Encoding:
