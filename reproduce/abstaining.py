@@ -86,16 +86,17 @@ def measure(engine: Engine) -> Figures:
     }
 
 
-def table(x: Figures) -> Table:
+def rows(x: Figures) -> dict[str, str]:
     def shown(key: str) -> str:
         return "" if x[key] is None else f"{x[key]:.1f}"
 
-    rows = [
-        ["F1 on SQuAD's dev set", shown("dev_f1"), shown("dev_f1_never_abstaining")],
-        ["F1 on the Amazon reviews", shown("amazon_f1"), shown("amazon_f1_never_abstaining")],
-        ["Declined on another article's paragraph", f"{shown('unrelated_declined')}%", ""],
-    ]
-    return Table(["Measurement", "By default", "Never abstaining"], rows)
+    return {
+        "F1 on the right paragraph": shown("dev_f1"),
+        "The same, never abstaining": shown("dev_f1_never_abstaining"),
+        "F1 on the Amazon reviews": shown("amazon_f1"),
+        "The reviews, never abstaining": shown("amazon_f1_never_abstaining"),
+        "Declined on a random paragraph of another article": f"{shown('unrelated_declined')}%",
+    }
 
 
 def thresholds(engine: Engine) -> Table:

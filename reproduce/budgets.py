@@ -1,25 +1,15 @@
 """How long each planned run is to train, and whether a folder or a record fulfils the plan."""
 
-from collections.abc import Sequence
-from functools import cache
-
-from qa_lightning.config import INCIDENTAL, Config, differences, flatten
+from qa_lightning.config import INCIDENTAL, differences, flatten
 from qa_lightning.data import public_sets
-from qa_lightning.launch.api import with_config
-from qa_lightning.launch.runs import checked_config
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import plan, stand_in
-from reproduce.plan import PUBLISHED, Entry, Rescored, Run
+from reproduce.plan import Entry, Rescored, Run, preset_config
 from reproduce.records import Records
 
 # A record states its precision and hardware, so the plan leaves those free too.
 # `abstain_above` is chosen after training, and a record is scored with the preset's value.
 FREE = (*INCIDENTAL, "trainer.devices", "trainer.precision", "abstain_above")
-
-
-@cache
-def preset_config(run: Run) -> Config:
-    return with_config(run.overrides, None, checked_config)
 
 
 def needs_stand_in(run: Run) -> bool:
@@ -31,19 +21,6 @@ def most_epochs(run: Run) -> int:
     return run.epochs or preset_config(run).trainer["max_epochs"]
 
 
-def is_complete(run: Run, epochs: float, curve: Sequence[float]) -> bool:
-    """Whether a run with these epochs and this curve of dev F1 needs no more training."""
-    if epochs >= most_epochs(run):
-        return True
-    return run.until_it_passes and max(curve) >= (PUBLISHED[run.preset].f1 or 0)
-
-
-def is_trained(run: Run, folder: RunFolder) -> bool:
-    """Of a finished folder."""
-    curve = [float(row["dev/f1"]) for row in folder.logged() if row.get("dev/f1")]
-    return is_complete(run, folder.config().trainer["max_epochs"], curve)
-
-
 def epochs_due(run: Run, folder: RunFolder) -> int:
     """The value of `trainer.max_epochs` with which to launch it next."""
     if not run.epoch_by_epoch:
@@ -51,7 +28,7 @@ def epochs_due(run: Run, folder: RunFolder) -> int:
     if not folder.holds_run:
         return 1
     reached = folder.config().trainer["max_epochs"]
-    return reached + 1 if folder.finished and not is_trained(run, folder) else reached
+    return reached + 1 if folder.finished and reached < most_epochs(run) else reached
 
 
 def why_no_record(run: Run, folder: RunFolder) -> str | None:
@@ -87,10 +64,8 @@ def why_unfinished(entry: Entry, records: Records) -> str | None:
         return next(filter(None, (why_unfinished(run, records) for run in entry.members)), None)
     if not isinstance(entry, Run) or not entry.epoch_by_epoch:
         return None
-    if is_complete(entry, record.result.epochs, record.curve("dev/f1")):
-        return None
-    limit = "at most " if entry.until_it_passes else ""
-    return f"trained for {record.result.epochs:g} of {limit}{most_epochs(entry)} epochs"
+    had, due = record.result.epochs, most_epochs(entry)
+    return f"trained for {had:g} of {due} epochs" if had < due else None
 
 
 def is_due(run: Run, records: Records) -> bool:

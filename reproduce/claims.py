@@ -10,9 +10,9 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.analysis import answer_length, question_type
 from qa_lightning.scoring.comparison import Claimed, Difference, compare
 from reproduce import plan
-from reproduce.budgets import why_unfinished
+from reproduce.budgets import most_epochs
 from reproduce.check import analysed
-from reproduce.plan import Entry
+from reproduce.plan import Entry, Rescored, Run
 from reproduce.records import Record, Records
 
 COLUMNS = ["Claim", "Compared", "Epochs", "F1 difference [95% interval]", "Verdict"]
@@ -20,6 +20,9 @@ COLUMNS = ["Claim", "Compared", "Epochs", "F1 difference [95% interval]", "Verdi
 
 class Waiting(Exception):
     """A record that a verdict needs is not final."""
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__(entry.path.as_posix())
 
 
 class Measured(NamedTuple):
@@ -32,13 +35,13 @@ class Evidence:
     records: Records
     examples: Sequence[Example]  # the dev set
 
-    def final(self, entries: Sequence[Entry], epochs: int | None = None) -> list[Record]:
-        """Their finished records or, if `epochs` is given, their records at that epoch."""
+    def final(self, entries: Sequence[Run | Rescored], epochs: int | None = None) -> list[Record]:
+        """Their records after exactly `epochs` or, without that, once they are trained enough."""
         found = []
         for entry in entries:
             record = self.records.at(entry, epochs) if epochs else self.records.get(entry)
-            if not record or (not epochs and why_unfinished(entry, self.records)):
-                raise Waiting(entry.path.as_posix())
+            if not record or record.result.epochs < (epochs or _enough_epochs(entry)):
+                raise Waiting(entry)
             found.append(record)
         return found
 
@@ -51,20 +54,29 @@ class Evidence:
         seeds = []
         for run in plan.SEEDS:
             if not (record := self.records.get(run)):
-                raise Waiting(run.path.as_posix())
+                raise Waiting(run)
             seeds.append(record)
         epochs = min(epochs, *(record.result.epochs for record in seeds))
         return np.array([record.f1_within(epochs) for record in seeds])
 
 
+def _enough_epochs(entry: Run | Rescored) -> int:
+    """A run that is trained beyond its preset's epochs already counts once it has had those."""
+    run = entry.members[0] if isinstance(entry, Rescored) else entry
+    return min(most_epochs(run), plan.preset_config(run).trainer["max_epochs"])
+
+
 Case = Callable[[Evidence], Measured]
+Side = Sequence[Run | Rescored]  # one for each seed
 
 
-def between(runs: Sequence[Entry], baseline: Sequence[Entry], at: int | None = None) -> Case:
-    """The F1 of `runs` less that of `baseline`. Each side lists its seeds."""
+def between(
+    runs: Side, baseline: Side, at: tuple[int, int] | tuple[None, None] = (None, None)
+) -> Case:
+    """The F1 of `runs` less that of `baseline`, finished or else `at` these epochs."""
 
     def measure(evidence: Evidence) -> Measured:
-        sides = evidence.final(runs, at), evidence.final(baseline, at)
+        sides = evidence.final(runs, at[0]), evidence.final(baseline, at[1])
         epochs = [side[0].result.epochs for side in sides]
         seeds = evidence.boundary_seeds(min(epochs))
         difference = compare(*map(evidence.scores, sides), other_seeds=seeds)
@@ -73,7 +85,24 @@ def between(runs: Sequence[Entry], baseline: Sequence[Entry], at: int | None = N
     return measure
 
 
-def within(run: Entry, group_of: Callable[[Example], str], group: str, *others: str) -> Case:
+def over_its_rescoring(entry: Rescored) -> Case:
+    """A checkpoint's own F1, less its F1 under another search.
+
+    Both sides share their seed and their epochs, so only the choice of questions is chance.
+    """
+
+    def measure(evidence: Evidence) -> Measured:
+        (run,) = entry.members
+        own, other = evidence.records.get(run), evidence.records.get(entry)
+        if not (own and other) or own.result.train_seconds != other.result.train_seconds:
+            raise Waiting(entry)
+        difference = compare(*(evidence.scores([r]) for r in (own, other)), same_checkpoints=True)
+        return Measured(difference, f"{own.result.epochs:g}")
+
+    return measure
+
+
+def within(run: Run, group_of: Callable[[Example], str], group: str, *others: str) -> Case:
     """One run's F1 on a group of questions, less its F1 on the hardest of the `others`."""
 
     def measure(evidence: Evidence) -> Measured:
@@ -118,18 +147,19 @@ def _question_word(example: Example) -> str:
 
 _BOTH, _MODELS = "for coattention and for Match-LSTM", (plan.DEFAULT, plan.MATCH)
 _OTHER_WORDS = ("what", "how", "who", "when", "which", "where")
+_DROPOUT = plan.SWEEPS["dropout"].seeds
 CLAIMS = [
     Claim(
         "A hidden size of 150 is enough",
         "l = 300 minus l = 150",
         "no effect",
-        [between([plan.WIDE], plan.SEEDS)],
+        [between(plan.WIDE_SEEDS, plan.SEEDS, at=(10, plan.MATCH_EPOCHS))],
     ),
     Claim(
         "Search helps",
         f"Global minus greedy search, {_BOTH}",
         "higher",
-        [between([plan.COATT], [plan.COATT_GREEDY]), between(plan.SEEDS[:1], [plan.MATCH_GREEDY])],
+        [over_its_rescoring(plan.COATT_GREEDY), over_its_rescoring(plan.MATCH_GREEDY)],
     ),
     Claim(
         "Boundary beats sequence",
@@ -159,12 +189,36 @@ CLAIMS = [
         "The attention bias b^p does nothing",
         "Boundary with the bias minus without it",
         "no effect",
-        [between(plan.SEEDS, plan.NO_ATTENTION_BIAS, at=plan.COMPARED_AT)],
+        [between(plan.SEEDS, plan.NO_ATTENTION_BIAS, at=(plan.BIAS_EPOCHS, plan.BIAS_EPOCHS))],
     ),
     Claim(
         "A learning rate of 1e-4 beats 1e-3",
         "Coattention at 1e-4 minus at 1e-3",
         "higher",
         [between([plan.SLOW], [plan.DEFAULT])],
+    ),
+    Claim(
+        "Dropout of 0.2 helps",
+        "Coattention with 0.2 minus with none",
+        "higher",
+        [between(_DROPOUT[0.2], _DROPOUT[0])],
+    ),
+    Claim(
+        "Ans-Ptr beats the LSTM decoder",
+        "The two tuned rows, both read greedily",
+        "higher",
+        [between([plan.COATT_GREEDY], [plan.COATT_LSTM_TUNED])],
+    ),
+    Claim(
+        "The affine decoder is too weak",
+        "Coattention / Affine minus Coattention / LSTM",
+        "lower",
+        [between([plan.AFFINE], [plan.COATT_LSTM])],
+    ),
+    Claim(
+        "Coattention beats a plain LSTM encoder",
+        "Coattention / LSTM minus LSTM / LSTM",
+        "higher",
+        [between([plan.COATT_LSTM], [plan.LSTM_LSTM])],
     ),
 ]

@@ -26,18 +26,17 @@ from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
 from reproduce import abstaining, builtin, documents, readers
-from reproduce.budgets import is_trained, preset_config, why_no_record
+from reproduce.budgets import most_epochs, why_no_record
 from reproduce.check import analysed, breakdowns
 from reproduce.plan import (
     BUILTIN,
-    COMPARED_AT,
     DISTILBERT_INT8,
     ITS_NAME,
     RANKED,
-    SEEDS,
     Entry,
     Rescored,
     Run,
+    preset_config,
 )
 from reproduce.records import Details, Records, Result, write_answers
 from reproduce.training import folder_of
@@ -64,10 +63,13 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
         return
     if known := records.get(run):
         epochs = folder.result()["epochs"]
-        if epochs < known.result.epochs and not is_trained(run, folder):
-            return  # it is being trained again, and has not yet caught up
-        if run in SEEDS and known.result.epochs == COMPARED_AT < epochs:  # a claim needs that epoch
-            shutil.copytree(target, records.root / run.at(COMPARED_AT).path, dirs_exist_ok=True)
+        if run.epoch_by_epoch and epochs < most_epochs(run) and epochs <= known.result.epochs:
+            return  # it is being trained again, and has not yet gone further
+        if known.result.epochs in run.kept_at and known.result.epochs < epochs:
+            kept = records.root / run.at(known.result.epochs).path
+            shutil.copytree(
+                target, kept, ignore=shutil.ignore_patterns("epoch_*"), dirs_exist_ok=True
+            )
     keep = _score_anew if folder.config().data.holdout else _keep_its_answers
     result = keep(run, folder, target)
     if run in RANKED:
@@ -112,16 +114,16 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     folders, target = [folder_of(run, root) for run in entry.members], records.root / entry.path
     if not all(map(is_recorded, entry.members, folders, [records] * len(folders))):
         return
-    if not all(map(is_trained, entry.members, folders)):
-        return
     results = [folder.result() for folder in folders]
+    epochs, *others = {result["epochs"] for result in results}
+    if others:
+        return  # an ensemble's members have equal budgets
     seconds = round(sum(result["train_seconds"] for result in results), 2)
     if (known := records.get(entry)) and known.result.train_seconds == seconds:
         return  # no member has been trained since
     device = "cuda" if torch.cuda.is_available() else "cpu"
     engine = Engine([folder.path for folder in folders], search=entry.search, device=device)
     scores = _answer_and_write(target, [folder.config() for folder in folders], engine)
-    epochs = min(result["epochs"] for result in results)
     hardware = "; ".join(dict.fromkeys(result["hardware"] for result in results))
     write_json(
         target / "result.json", msgspec.to_builtins(Result(*scores, epochs, seconds, hardware))

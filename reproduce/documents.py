@@ -77,16 +77,14 @@ def _auc(
     return float(below.mean() / 2 / len(wrong))
 
 
-def table(x: Figures) -> Table:
-    rows = [["The right paragraph", f"{x['paragraph_f1']:.1f}", "", f"{x['paragraph_ms']:.0f} ms"]]
-    for way, name in (
-        ("article", "The whole article"),
-        ("collection", f"All {x['paragraphs']:,} paragraphs"),
-    ):
-        f1, times = x[f"{way}_f1"], x[f"{way}_ms"] / x["paragraph_ms"]
-        rows.append([name, f"{f1:.1f}", f"{f1 / (x['paragraph_f1'] or 1):.1%}", f"{times:.1f}×"])
-    rows.append(["The right paragraph or another, told by score", f"AUC {x['auc']:.3f}", "", ""])
-    return Table(["Given", "F1", "Share of the first row", "Time for a question"], rows)
+def rows(x: Figures) -> dict[str, str]:
+    return {
+        "F1 on the right paragraph": f"{x['paragraph_f1']:.1f}",
+        "F1 on the whole article": f"{x['article_f1']:.1f}",
+        f"F1 on all {x['paragraphs']:,} paragraphs": f"{x['collection_f1']:.1f}",
+        "Their time, relative to one paragraph": f"{x['collection_ms'] / x['paragraph_ms']:.1f}×",
+        "AUC of the score, for the right paragraph against another": f"{x['auc']:.3f}",
+    }
 
 
 def main(given: Sequence[str] | None = None) -> None:
@@ -97,7 +95,7 @@ def main(given: Sequence[str] | None = None) -> None:
     arguments = parser.parse_args(given)
     with one_line_errors():
         figures = measure(Engine([arguments.run]), arguments.data, max(1, arguments.every))
-        print(table(figures).plain())
+        print(Table(["Measurement", arguments.run], [*rows(figures).items()]).plain())
 
 
 if __name__ == "__main__":

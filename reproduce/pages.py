@@ -1,21 +1,23 @@
 """Writes the tables into the README and the docs, and their plots beside them."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from qa_lightning.atomic import write_text
 from qa_lightning.errors import QAError
-from reproduce import readers
-from reproduce.plots import ablation_curves, f1_against_cost, f1_against_time
+from reproduce import plan, readers, sweeps
+from reproduce.plots import f1_against_cost, f1_against_time
 from reproduce.records import Records
 from reproduce.tables import tables
 
-PAGES = ("README.md", "docs/results.md", "docs/builtin.md")
-PLOTS = {
+PAGES = ("README.md", "docs/results.md")
+PLOTS: dict[str, Callable[[Records], str]] = {
     "docs/f1_against_time.svg": f1_against_time,
     "docs/f1_against_cost.svg": f1_against_cost,
-    "docs/ablations.svg": ablation_curves,
     "docs/readers.svg": readers.chart,
+    **{f"docs/sweep_{name}.svg": partial(sweeps.curves, s) for name, s in plan.SWEEPS.items()},
 }
 SLOT = re.compile(r"(<!-- make reproduce: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

@@ -1,12 +1,11 @@
 """The docs' plots, as SVG."""
 
-import io
 import json
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from qa_lightning.reporting.plots import STYLE
+from qa_lightning.reporting.plots import STYLE, drawn
 from qa_lightning.reporting.published import published_rows
 from reproduce import plan
 from reproduce.records import Records
@@ -50,7 +49,7 @@ def f1_against_time(records: Records) -> str:
     axes.set(xlabel="minutes of training", ylabel="F1 on the dev set", xlim=(0, None))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(frameon=False, loc="lower right")
-    return _svg(figure)
+    return drawn(figure).decode()
 
 
 @matplotlib.rc_context(STYLE)
@@ -70,31 +69,4 @@ def f1_against_cost(records: Records) -> str:
     axes.set(xscale="log", xlim=(1.5, 800), ylim=(70, 90), ylabel="F1 on the dev set")
     axes.set_xlabel("milliseconds for a question on one thread, in ONNX unless stated")
     axes.set_xticks(ticks := [3, 10, 30, 100, 300], map(str, ticks))
-    return _svg(figure)
-
-
-@matplotlib.rc_context(STYLE)
-def ablation_curves(records: Records) -> str:
-    """As in `qa report`, the gap between a dashed line and its solid one is overfitting."""
-    figure = Figure((7.5, 3), layout="constrained")
-    panels = figure.subplots(1, len(plan.ABLATIONS), sharex=True, sharey=True)
-    for axes, ablation in zip(panels, plan.ABLATIONS, strict=True):
-        for value, run in ablation.runs.items():
-            if record := records.get(run):
-                epochs = [epoch for epoch in record.curve("epoch") if epoch <= plan.COMPARED_AT]
-                dev, seen = (
-                    record.curve(f1)[: len(epochs)] for f1 in ("dev/f1", "train_sample/f1")
-                )
-                (line,) = axes.plot(epochs, dev, marker="o", markersize=4, label=value)
-                axes.plot(epochs, seen, color=line.get_color(), linestyle="--", linewidth=1)
-        axes.set(title=ablation.key, xlabel="epoch", xticks=range(1, plan.COMPARED_AT + 1))
-        if axes.lines:
-            axes.legend(frameon=False, loc="lower right")
-    panels[0].set_ylabel("F1")
-    return _svg(figure)
-
-
-def _svg(figure: Figure) -> str:
-    image = io.StringIO()
-    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
-    return image.getvalue()
+    return drawn(figure).decode()

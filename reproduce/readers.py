@@ -1,4 +1,4 @@
-"""The readers that are ranked at one budget: what their records add, and their tables and chart."""
+"""The readers that are ranked at one budget: what their records add, and their table and chart."""
 
 import json
 import time
@@ -15,7 +15,7 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import dev_file, evaluate
 from qa_lightning.machine import hardware, torch_restored
 from qa_lightning.reporting import plots
-from qa_lightning.reporting.tables import Best, Table
+from qa_lightning.reporting.tables import Table
 from reproduce import plan
 from reproduce.records import Record, Records
 
@@ -103,31 +103,6 @@ def table(records: Records) -> Table:
     rows += [[name, "not run", *[""] * 6] for name in plan.READERS if name not in found]
     columns = "Encoder", "Seeds", "F1 on dev", "F1 on Amazon", "Parameters", "Training"
     return Table([*columns, "A question", "Timed on"], rows)
-
-
-def trial_scores(encoder: str, records: Records) -> dict[float, float]:
-    """The F1 of each learning rate that has been tried."""
-    trials = plan.RATE_TRIALS[encoder].items()
-    return {rate: record.result.f1 for rate, run in trials if (record := records.get(run))}
-
-
-def best_rate(encoder: str, records: Records) -> float | None:
-    """None until all rates have been tried."""
-    scores = trial_scores(encoder, records)
-    return max(scores, key=scores.__getitem__) if len(scores) == len(plan.RATES) else None
-
-
-def rates_table(records: Records) -> Table:
-    rows = []
-    for encoder, seeds in plan.READERS.items():
-        scores, best = trial_scores(encoder, records), best_rate(encoder, records)
-        cells = {
-            rate: f"{scores[rate]:.1f}" if rate in scores else "not run" for rate in plan.RATES
-        }
-        record = next(filter(None, map(records.get, seeds)), None)
-        used = f"{record.config()['optimizer']['lr']:g}" if record else ""
-        rows.append([encoder, *(Best(x) if rate == best else x for rate, x in cells.items()), used])
-    return Table(["Encoder", *(f"F1 at {rate:g}" for rate in plan.RATES), "Rate used above"], rows)
 
 
 def chart(records: Records) -> str:

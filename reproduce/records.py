@@ -68,8 +68,11 @@ class Record:
     def has_curve(self) -> bool:
         return (self.folder / "curve.csv").exists()
 
+    def log(self) -> list[dict[str, str]]:
+        return read_rows(self.folder / "curve.csv")
+
     def curve(self, column: str) -> list[float]:
-        return [float(row[column]) for row in read_rows(self.folder / "curve.csv")]
+        return [float(row[column]) for row in self.log()]
 
     def f1_within(self, epochs: float) -> float | None:
         """What it would have scored with that budget. None if it had less, or kept no curve."""
@@ -107,7 +110,7 @@ class Records:
         folder = self.root / entry.path
         return Record.read(folder) if (folder / "result.json").exists() else None
 
-    def at(self, entry: Entry, epochs: int) -> Record | None:
+    def at(self, entry: Entry, epochs: float) -> Record | None:
         """Its record after exactly that many epochs, if there is one."""
         found = (self.get(each) for each in (entry, entry.at(epochs)))
         return next((r for r in found if r and r.result.epochs == epochs), None)

@@ -2,20 +2,20 @@
 
 import json
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from types import ModuleType
 
 from qa_lightning.config import flatten
 from qa_lightning.data import public_sets
 from qa_lightning.data.corpus import Corpus
+from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.settings import as_typed
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import compare
-from reproduce import abstaining, claims, documents, plan, readers
+from reproduce import abstaining, claims, documents, plan, readers, sweeps
 from reproduce.budgets import why_unfinished
 from reproduce.check import analysed
-from reproduce.plan import Entry
+from reproduce.plan import Entry, Run
 from reproduce.records import Record, Records
 
 NOT_RUN, GAIN = "not run", "F1 − the first row's [95%]"
@@ -32,22 +32,23 @@ HEADLINE = {
 
 def tables(records: Records) -> dict[str, Table | None]:
     """A table that needs the dev set is None where that is not available."""
+    dev = public_sets.find("dev-v1.1.json")
+    examples = Corpus.read(dev).examples if dev else []
     return {
         "headline": _headline(records),
         "wang_and_jiang": _published(records, "Wang and Jiang"),
-        "hong_et_al": _published(records, "Hong, Hou and Zhao"),
+        "hong_et_al": _with_ranks(_published(records, "Hong, Hou and Zhao"), records),
         "later_readers": _published(records, "The readers that came next"),
         "readers": readers.table(records),
-        "readers_rates": readers.rates_table(records),
-        "ablations": _ablations(records),
+        **{
+            name: sweeps.table(sweep, records, examples) if examples else None
+            for name, sweep in plan.SWEEPS.items()
+        },
         "transformers": _transformers(records),
-        "parts": _parts(records),
-        "documents": _measured(records, plan.DOCUMENTS, documents),
-        "documents_abstaining": _measured(records, plan.DOCUMENTS, abstaining),
-        "builtin": _measured(records, plan.BUILTIN, abstaining),
-        "builtin_documents": _measured(records, plan.BUILTIN, documents),
-        "distillation": _distillation(records),
-        "claims": _claims(records),
+        "parts": _parts(records, examples),
+        "documents": _documents(records),
+        "distillation": _distillation(records, examples),
+        "claims": _claims(records, examples) if examples else None,
     }
 
 
@@ -81,38 +82,44 @@ def _published(records: Records, paper: str) -> Table:
     return Table(["Row", "Preset", "Published", "Ours", "Epochs", "Vectors", "Remarks"], rows)
 
 
+def _with_ranks(table: Table, records: Records) -> Table:
+    """Each model's place among Hong et al.'s. Ours is given once all have had their budgets."""
+    published = {run.preset: plan.PUBLISHED[run.preset].f1 or 0 for run in plan.HONG}
+    ranks = {preset: str(rank) for preset, rank in _ranks(published).items()}
+    if not any(why_unfinished(run, records) for run in plan.HONG):
+        ours = {run.preset: r.result.f1 for run in plan.HONG if (r := records.get(run))}
+        ranks = {preset: f"{ranks[preset]} / {rank}" for preset, rank in _ranks(ours).items()}
+        heading = "Their rank / ours"
+    else:
+        heading = "Their rank"
+    rows = [[*row[:4], ranks.get(row[1], ""), *row[4:]] for row in table.rows]
+    return Table([*table.columns[:4], heading, *table.columns[4:]], rows)
+
+
+def _ranks(scores: dict[str, float]) -> dict[str, int]:
+    return {name: 1 + sum(other > f1 for other in scores.values()) for name, f1 in scores.items()}
+
+
 def _departures(record: Record) -> list[str]:
     """The switches by which the run departs from its paper."""
     settings = flatten(record.config())
-    switches = ("start_only_epochs", "decoder.mean_loss")
+    switches = ("start_only_epochs", "decoder.mean_loss", "encoder.output_norm")
     return [f"{key}={as_typed(settings[key])}" for key in switches if settings.get(key)]
 
 
-def _claims(records: Records) -> Table | None:
-    if not (dev := public_sets.find("dev-v1.1.json")):
-        return None
-    evidence = claims.Evidence(records, Corpus.read(dev).examples)
+def _claims(records: Records, examples: Sequence[Example]) -> Table:
+    evidence = claims.Evidence(records, examples)
     return Table(claims.COLUMNS, [claim.row(evidence) for claim in claims.CLAIMS])
 
 
 def _over_seeds(records: Records, entry: Entry, record: Record) -> str:
-    seeds = [record, *filter(None, map(records.get, plan.other_seeds(entry.preset)))]
-    scores = [each.result.f1 for each in seeds if each.result.epochs == record.result.epochs]
-    if len(scores) < 3 or entry.variant or len(record.details.seeds) > 1:
+    if not isinstance(entry, Run):
+        return ""
+    others = [records.at(run, record.result.epochs) for run in plan.other_seeds(entry)]
+    scores = [each.result.f1 for each in (record, *others) if each]
+    if len(scores) < 3:
         return ""
     return f" (F1 {statistics.mean(scores):.1f} ± {statistics.stdev(scores):.1f} over 3 seeds)"
-
-
-def _ablations(records: Records) -> Table:
-    rows = []
-    for ablation in plan.ABLATIONS:
-        for value, run in ablation.runs.items():
-            record = records.get(run)
-            f1 = [_f1(record, epochs + 1) for epochs in range(plan.COMPARED_AT)]
-            vectors = record.details.vectors if record else NOT_RUN
-            rows.append([f"{ablation.key}={value}", run.preset, vectors, *f1])
-    epochs = (f"Epoch {n + 1}" for n in range(plan.COMPARED_AT))
-    return Table(["Setting", "Preset", "Vectors", *epochs], rows)
 
 
 def _transformers(records: Records) -> Table:
@@ -128,12 +135,12 @@ def _transformers(records: Records) -> Table:
     return Table(["Reader", "EM / F1"], rows)
 
 
-def _parts(records: Records) -> Table | None:
+def _parts(records: Records, examples: Sequence[Example]) -> Table | None:
     """Each against the first, which is the usual reader."""
     found = {parts: record for parts, run in plan.PARTS.items() if (record := records.get(run))}
     if len(found) < len(plan.PARTS):
         return Table(["The parts on MiniLM"], [[NOT_RUN]])
-    if not (gains := _gains(found.values())):
+    if not (gains := _gains(found.values(), examples)):
         return None
     rows = [
         [*parts, _scores(r), gain] for (parts, r), gain in zip(found.items(), gains, strict=True)
@@ -141,36 +148,34 @@ def _parts(records: Records) -> Table | None:
     return Table(["Encoder", "Decoder", "EM / F1", GAIN], rows)
 
 
-def _measured(records: Records, run: Entry, measurement: ModuleType) -> Table:
-    """`measurement` names its `FILE` in the record, and makes a `table` of it."""
-    file = records.root / run.path / measurement.FILE
-    if not file.exists():
-        return Table([f"experiment={run.preset}"], [[NOT_RUN]])
-    return measurement.table(json.loads(file.read_bytes()))
+def _documents(records: Records) -> Table:
+    columns = {}
+    for run in (plan.BUILTIN, plan.DOCUMENTS):
+        files = [records.root / run.path / each.FILE for each in (abstaining, documents)]
+        if all(file.exists() for file in files):
+            first, second = (json.loads(file.read_bytes()) for file in files)
+            columns[run.preset] = abstaining.rows(first) | documents.rows(second)
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = [[name, *(column.get(name, "") for column in columns.values())] for name in names]
+    return Table(["Measurement", *columns], rows or [[NOT_RUN]])
 
 
-def _distillation(records: Records) -> Table | None:
+def _distillation(records: Records, examples: Sequence[Example]) -> Table | None:
     without, taught = records.get(plan.UNTAUGHT), records.get(plan.TAUGHT)
     if not (without and taught):
         return Table(["With and without the teacher"], [[NOT_RUN]])
-    if not (gains := _gains([without, taught])):
+    if not (gains := _gains([without, taught], examples)):
         return None
     rows = [["Gold answers", _scores(without), ""], ["With the teacher", _scores(taught), gains[1]]]
     return Table(["Trained on", "EM / F1", GAIN], rows)
 
 
-def _gains(found: Iterable[Record]) -> list[str] | None:
+def _gains(found: Iterable[Record], examples: Sequence[Example]) -> list[str] | None:
     """Each record's gain in F1 over the first, with its interval."""
-    if not (dev := public_sets.find("dev-v1.1.json")):
+    if not examples:
         return None
-    examples = Corpus.read(dev).examples
     first, *others = (analysed(examples, r.answers(), False).scores[:, 1] for r in found)
     return ["", *(str(compare(each[None], first[None])) for each in others)]
-
-
-def _f1(record: Record | None, epochs: float) -> str:
-    f1 = record.f1_within(epochs) if record else None
-    return "" if f1 is None else f"{f1:.1f}"
 
 
 def _scores(record: Record) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from qa_lightning.launch.overrides import last_of_each
+from qa_lightning.launch.overrides import last_of_each, quote
 from qa_lightning.launch.ranks import threads_for_each
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import stand_in
@@ -50,7 +50,7 @@ def train(
             vectors = stand_in.overrides() if began and not own_vectors else []
         budget = f"trainer.max_epochs={epochs}"
         overrides = last_of_each([*run.overrides, *vectors, budget, *threads, *typed])
-        return epochs, ["--multirun", *overrides, f"run_dir={folder.path.parent}"]
+        return epochs, ["--multirun", *overrides, f"run_dir={quote(str(folder.path.parent))}"]
 
     def fails(run: Run) -> bool:
         print(f"== {run.path}\n", end="", flush=True)  # one write, as threads share the stream

@@ -8,7 +8,8 @@ from tests.support import write_json
 def put(entry, f1, epochs=10, curve=(), **details):
     folder = Path("results", entry.path)
     folder.mkdir(parents=True, exist_ok=True)
-    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "train_seconds": 60, "hardware": "x"}
+    result = {"exact_match": 1, "f1": f1, "epochs": epochs, "hardware": "x"}
+    result["train_seconds"] = 6 * epochs
     write_json(folder / "result.json", result)
     blank = {"f1_by_question_type": {}, "f1_by_answer_length": {}}
     write_json(

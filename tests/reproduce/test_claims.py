@@ -51,13 +51,44 @@ def test_no_effect_needs_a_narrow_interval_at_the_fourth_epoch(without, verdict)
     assert (epochs, found) == ("4", verdict)
 
 
-def test_runs_that_have_not_converged_decide_nothing():
-    seeds(plan.SEEDS, [70] * 5, 15)
-    record(plan.WIDE, 80, 4)
-    assert row("150") == ["", "awaits match_lstm_boundary_300", "undecided"]
-    record(plan.WIDE, 80, 10)
+def test_the_wide_model_is_compared_at_fixed_epochs_and_with_all_its_seeds():
+    seeds(plan.SEEDS, [75] * 5, 20)
+    seeds([run.at(15) for run in plan.SEEDS], [70] * 5, 15)
+    seeds(plan.WIDE_SEEDS[:2], [80, 80], 10)
+    record(plan.WIDE_SEEDS[2], 80, 4)
+    assert row("150") == ["", "awaits match_lstm_boundary_300/seed_2", "undecided"]
+    record(plan.WIDE_SEEDS[2], 80, 10)
     epochs, difference, verdict = row("150")
     assert (epochs, verdict) == ("10 and 15", "contradicted") and difference.startswith("+10.00 [")
+
+
+def test_two_searches_of_one_checkpoint_share_their_seed():
+    seeds(plan.SEEDS, [70, 50, 60, 80, 90], 15)  # a spread that would hide any difference
+    record(plan.COATT, 70, 8)
+    for greedy, epochs in ((plan.COATT_GREEDY, 8), (plan.MATCH_GREEDY, 15)):
+        record(greedy, 68, epochs)
+    assert row("Search")[::2] == ["8; 15", "supported"]
+    record(plan.COATT, 70, 9)
+    assert row("Search") == ["", "awaits coatt_ans_ptr/greedy", "undecided"]
+
+
+@pytest.mark.parametrize(
+    "words, better, worse, epochs",
+    [
+        ("Dropout", plan.SWEEPS["dropout"].seeds[0.2], plan.SWEEPS["dropout"].seeds[0], 10),
+        ("Ans-Ptr", [plan.COATT_GREEDY], [plan.COATT_LSTM_TUNED], 20),
+        ("affine", [plan.COATT_LSTM], [plan.AFFINE], 10),
+        ("plain LSTM", [plan.COATT_LSTM], [plan.LSTM_LSTM], 10),
+    ],
+)
+def test_hong_et_als_models_are_compared_at_equal_budgets(words, better, worse, epochs):
+    seeds(plan.SEEDS, [70] * 5, 15)
+    seeds(better, [70] * len(better), epochs)
+    for f1, had, verdict in ((60, 1, "undecided"), (60, epochs, "supported")):
+        seeds(worse, [f1] * len(worse), had)
+        assert row(words)[-1] == verdict
+    seeds(worse, [80] * len(worse), epochs)
+    assert row(words)[::2] == [str(epochs), "contradicted"]
 
 
 def test_the_slow_rate_is_judged_at_the_authors_budget():

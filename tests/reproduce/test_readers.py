@@ -11,7 +11,7 @@ from reproduce import budgets, collect, plan, readers
 from reproduce.records import Records
 from reproduce.training import folder_of
 from tests.reproduce.made_up import put
-from tests.support import ROOT, configure, qa_train, read_json, write_json
+from tests.support import configure, qa_train, read_json, write_json
 
 RECORDS = Records(Path("results"))
 
@@ -49,27 +49,13 @@ def test_times_from_different_hardware_are_neither_averaged_nor_ranked():
     assert ">qanet<" in readers.chart(RECORDS)
 
 
-def test_a_rate_is_chosen_only_once_both_have_been_tried():
-    low, high = plan.RATE_TRIALS["bidaf"].values()
-    put(low, 61)
-    assert "| bidaf | 61.0 | not run |  |" in readers.rates_table(RECORDS).markdown()
-    put(high, 60)
-    ranked(plan.READERS["bidaf"][0], 70, 50)
-    assert "| bidaf | **61.0** | 60.0 | 0.005 |" in readers.rates_table(RECORDS).markdown()
-
-
 @pytest.mark.parametrize("encoder", plan.READERS)
-def test_a_preset_has_fasts_recipe_and_the_better_rate(encoder):
-    ours, fast = configure(f"experiment=readers/{encoder}"), configure("experiment=fast")
-    best = readers.best_rate(encoder, Records(ROOT / "results"))
-    assert ours.optimizer.lr in ([best] if best else plan.RATES)
+def test_the_readers_differ_only_in_their_model(encoder):
+    ours = configure(f"experiment=readers/{encoder}")
+    first = configure("experiment=readers/coattention")
     assert ours.encoder["name"] == encoder
-    fast.optimizer.lr = ours.optimizer.lr
-    if encoder != "coattention":
-        fast.encoder, fast.decoder, fast.extra_layers = (
-            *(ours.encoder, ours.decoder, ours.extra_layers),
-        )
-    assert ours == fast
+    first.encoder, first.decoder, first.extra_layers = ours.encoder, ours.decoder, ours.extra_layers
+    assert ours == first
 
 
 def test_a_record_holds_what_needs_the_checkpoint(sample, monkeypatch):

@@ -20,7 +20,6 @@ from reproduce import __main__ as program
 from reproduce import abstaining, budgets, collect, documents, plan, stand_in, tables
 from reproduce.check import differences
 from reproduce.pages import PAGES, PLOTS, write_pages
-from reproduce.plots import ablation_curves
 from reproduce.records import Record, Records, write_answers
 from tests.reproduce.made_up import put
 from tests.support import (
@@ -79,16 +78,6 @@ def test_the_pages_are_what_the_committed_results_give(project):
     assert all("fast" in plot.read_text("utf-8") for plot in Path("docs").glob("f1_*.svg"))
 
 
-def test_the_ablations_curves_end_where_the_runs_are_compared():
-    def drawn(*curve):
-        put(plan.DEFAULT, 70, curve=curve)
-        return ablation_curves(Records(Path("results")))
-
-    four = drawn(50, 60, 65, 66)
-    assert drawn(50, 60, 65, 66, 99) == four != drawn(50, 60, 65, 67)
-    assert ">0.001<" in four and ">0.0001<" not in four
-
-
 @pytest.mark.parametrize("preset", [name for name in options("experiment") if name != "demo"])
 def test_a_preset_opens_with_its_measured_score(preset):
     header = (ROOT / "conf" / "experiment" / f"{preset}.yaml").read_text().replace("\n# ", " ")
@@ -109,19 +98,14 @@ def test_the_plan_has_every_preset_and_every_committed_result_and_nothing_twice(
     committed = {
         record.folder.relative_to(ROOT / "results") for record in Records(ROOT / "results").all()
     }
-    paths |= {run.at(plan.COMPARED_AT).path for run in plan.SEEDS}
+    paths |= {run.at(epochs).path for run in plan.RUNS for epochs in run.kept_at}
     paths |= {entry.path for entry in program.HUB_READERS.values()}
     assert committed <= paths | {run.path for run in plan.full_runs()}
     configs = [str(configure(*run.overrides)) for run in plan.RUNS]
-    # The readers' table measures more of `fast` than its own record holds.
-    configs.remove(str(configure("experiment=fast")))
     assert len(set(configs)) == len(configs)
 
 
 def test_a_run_that_serves_twice_has_the_settings_that_it_stands_for():
-    for ablation in plan.ABLATIONS:
-        for value, run in ablation.runs.items():
-            assert configure(*run.overrides) == configure(*run.overrides, f"{ablation.key}={value}")
     boundary = configure("experiment=match_lstm_boundary")
     assert configure("experiment=match_lstm_ensemble") == boundary
     assert configure("experiment=match_lstm_boundary_greedy", "search=global") == boundary
@@ -204,7 +188,7 @@ def test_documents_are_measured_against_the_right_paragraph(run, sample, capsys)
     assert found["article_f1"] == found["collection_f1"] < found["paragraph_f1"]
     assert found["paragraphs"] == len(paragraphs) and 0 < found["auc"] < 1
     documents.main([str(run), "--data", "one.json", "--every", "9"])
-    assert "The whole article" in capsys.readouterr().out
+    assert "the whole article" in capsys.readouterr().out
     assert "two paragraphs" in refusal(capsys, documents.main, [str(run)])
 
 
@@ -241,28 +225,24 @@ def test_the_built_in_reader_is_shipped_and_scored_under_its_presets_threshold(
 
 @pytest.fixture
 def by_epoch(small_plan, monkeypatch):
-    run = replace(small_plan, changes=("hidden_size=8",), epochs=3, epoch_by_epoch=True)
+    run = replace(
+        small_plan, changes=("hidden_size=8",), epochs=3, epoch_by_epoch=True, kept_at=(2,)
+    )
     monkeypatch.setattr(plan, "RUNS", [run])
     monkeypatch.setattr(plan, "RESCORED", [])
     return run
 
 
-def test_a_row_gets_whole_epochs_until_it_passes(by_epoch, monkeypatch):
-    run = replace(by_epoch, epochs=None, until_it_passes=True)
-    assert budgets.epochs_due(run, RunFolder(RUN)) == 1
-    trained(run)
-    assert budgets.epochs_due(run, RunFolder(RUN)) == 2
-    with monkeypatch.context() as patch:
-        patch.setitem(plan.PUBLISHED, run.preset, plan.PUBLISHED[run.preset]._replace(f1=1e-9))
-        assert budgets.epochs_due(run, RunFolder(RUN)) == 1
-    most = budgets.most_epochs(run)
-    assert not budgets.is_complete(run, most - 1, [9] + [8] * (most - 2))  # however long it stalls
-    assert budgets.is_complete(run, most, [9] + [8] * (most - 1))
+def test_a_row_gets_its_budget_whatever_it_scores(by_epoch, monkeypatch):
+    passed = plan.PUBLISHED[by_epoch.preset]._replace(f1=1e-9)
+    monkeypatch.setitem(plan.PUBLISHED, by_epoch.preset, passed)
+    assert budgets.epochs_due(by_epoch, RunFolder(RUN)) == 1
+    trained(by_epoch)
+    assert budgets.epochs_due(by_epoch, RunFolder(RUN)) == 2
+    assert budgets.epochs_due(replace(by_epoch, epochs=1), RunFolder(RUN)) == 1
 
 
-def test_each_epoch_is_recorded_but_never_over_a_longer_run(by_epoch, monkeypatch):
-    monkeypatch.setattr(collect, "SEEDS", [by_epoch])
-    monkeypatch.setattr(collect, "COMPARED_AT", 2)
+def test_each_epoch_is_recorded_but_never_over_a_longer_run(by_epoch):
     records = Records(Path("results"))
     put(by_epoch, 70, 2, curve=[60, 70], format_version=2)
     trained(by_epoch)
@@ -276,7 +256,8 @@ def test_each_epoch_is_recorded_but_never_over_a_longer_run(by_epoch, monkeypatc
         reproduce("--no-training")
         assert records.get(by_epoch).result.epochs == epochs
     assert not budgets.is_due(by_epoch, records)
-    assert records.at(by_epoch, 2).folder == KEPT / "epoch_2"
+    kept = records.at(by_epoch, 2)
+    assert (kept.folder, kept.result.f1) == (KEPT / "epoch_2", 70)
 
 
 def test_the_stand_in_serves_only_where_glove_is_not_at_hand(small_plan):
@@ -321,9 +302,23 @@ def test_each_published_row_has_one_row_that_says_if_it_is_unfinished():
     rows = {row[1]: row[3:] for paper in papers for row in built[paper].rows}
     assert list(rows) == list(plan.PUBLISHED)
     assert rows["match_lstm_boundary"] == ["1.0 / 75.0", "15", "v", ""]
-    assert rows["match_lstm_boundary_b"][-1] == "trained for 4 of at most 20 epochs"
-    ablated = ["hidden_size=150", plan.MATCH.preset, "v", "50.0", "60.0", "70.0", "70.0"]
-    assert ablated in built["ablations"].rows
+    assert rows["match_lstm_boundary_b"][-1] == "trained for 4 of 15 epochs"
+
+
+def test_hong_et_als_models_are_ranked_once_all_have_had_their_budgets():
+    def ranks():
+        table = tables.tables(Records(Path("results")))["hong_et_al"]
+        return {row[1]: row[4] for row in table.rows}
+
+    for f1, run in enumerate(reversed(plan.HONG)):
+        assert ranks()["coatt_affine"] == "6"
+        put(run, 60 + f1, run.epochs, format_version=2)
+    found = ranks()
+    assert [found[f"coatt_{name}"] for name in ("affine", "ans_ptr", "hmn")] == [
+        "6 / 1",
+        "1 / 6",
+        "",
+    ]
 
 
 def test_the_parts_are_compared_question_by_question(small_plan, sample):
@@ -334,7 +329,7 @@ def test_the_parts_are_compared_question_by_question(small_plan, sample):
         put(run, 50)
         write_answers(records.root / run.path, right if n == 1 else [(0, 0)] * len(right))
     gains = [row[3] for row in tables.tables(records)["parts"].rows]
-    assert gains[:3] == ["", "+100.00 [+100.00, +100.00]", "+0.00 [+0.00, +0.00]"]
+    assert [each.partition(" ")[0] for each in gains[:3]] == ["", "+100.00", "+0.00"]
     write_pages(Path(), records)
     Path("data/dev-v1.1.json").unlink()
     write_pages(Path(), records)
