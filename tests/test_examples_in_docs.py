@@ -18,6 +18,7 @@ PAGES.remove(ROOT / "docs/tutorial.md")  # test_tutorial.py runs it
 # What needs an account, a cluster or an install, and what tests of its own start.
 ELSEWHERE = (
     "make ",
+    "source ",
     "wandb ",
     "CUDA_VISIBLE",
     "qa dashboard",
@@ -113,4 +114,4 @@ def test_the_examples_run(page, files, monkeypatch):
                 if not command.startswith(ELSEWHERE):
                     run_command(command, monkeypatch)
                     ran += 1
-    assert ran or names or page.name == "performance.md"  # which has only `make`
+    assert ran or names or page.stem in ("results", "performance")  # which have only `make`
