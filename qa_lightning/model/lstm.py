@@ -31,7 +31,7 @@ class LSTM(backends.Recurrent):
     attends = False
 
     def __init__(self, input_size: int, hidden_size: int, *, bidirectional: bool = False) -> None:
-        super().__init__()
+        super().__init__(input_size, hidden_size)
         D = 2 if bidirectional else 1
         self.output_size = D * hidden_size
         self.directions = nn.ModuleList(

@@ -15,7 +15,7 @@ from qa_lightning.model.fast import backends, c_library, checks, in_c, in_torch
 from qa_lightning.model.registry import encoders
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
 from tests.model.test_equations import needs_compiler
-from tests.support import configure
+from tests.support import configure, qa_train, same_weights, train, weights
 
 CPU = torch.device("cpu")
 
@@ -118,8 +118,20 @@ def test_a_networks_back_end_reaches_every_layer(backend, parts, monkeypatch):
 def test_a_run_is_told_why_it_lacks_the_kernel(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     chosen, line = backends.settle(network_for("encoder=match_lstm").network, CPU, {}, bool)
-    assert chosen == {"encoder.preprocess": "torch", "encoder.match": "torch"}
+    assert list(chosen.values()) == ["torch", "torch"]
     assert "compiler" in line
+
+
+@needs_compiler
+def test_a_resumed_run_keeps_its_back_end_though_a_faster_one_has_come(sample, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setenv("CC", "no-such-compiler")
+        train(sample, "whole", "trainer.max_steps=2")
+        train(sample, "resumed", "trainer.max_steps=1")
+    capsys.readouterr()
+    qa_train("resume=resumed", "trainer.max_steps=2")
+    assert "back end torch, as the run has used it" in capsys.readouterr().out
+    assert same_weights(weights("resumed"), weights("whole"))
 
 
 @needs_compiler

@@ -212,7 +212,7 @@ def test_dropout_drops_its_fraction_and_keeps_the_mean():
 def test_models_run_without_the_kernel(monkeypatch, variable, value):
     encoder = encoders.build({"name": "match_lstm"}, 3, 4, 0.0)
     text = Sequences(torch.randn(1, 5, 3), torch.tensor([5]))
-    expected = encoder(text, text)
+    expected = copy.deepcopy(encoder)(text, text)
     monkeypatch.setenv(variable, value)
     assert backends.choose(encoder.match, torch.device("cpu")).name == "torch"
     assert_close(encoder(text, text), expected)

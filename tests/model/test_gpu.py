@@ -42,7 +42,7 @@ def test_a_step_reads_no_value_back_from_the_device(overrides):
 def test_a_step_does_not_synchronise(overrides):
     network, batch_of = build(overrides)
     batch = batch_of().map(torch.Tensor.cuda)
-    network.cuda()
+    network.cuda()(batch)  # the first use holds the kernels' trials
     torch.cuda.set_sync_debug_mode("error")
     try:
         loss = network(batch).loss(batch.gold).mean()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.model.test_equations import needs_compiler
 from tests.support import (
     ROOT,
     finish,
@@ -139,3 +140,13 @@ def test_no_thread_of_gloo_outlives_a_rank(sample):
     for rank in (0, 1):
         names = Path(f"threads_{rank}").read_text()
         assert names and "gloo" not in names
+
+
+@needs_compiler
+def test_ranks_choose_one_back_end_though_only_the_first_has_a_compiler(sample):
+    Path("second.py").write_text(
+        "import os\nif os.environ.get('RANK') == '1':\n    os.environ['CC'] = 'no-such-compiler'\n"
+    )
+    settings = "plugins=[second.py]", "trainer.max_steps=1", "run_dir=run"
+    out, _ = finish(start(ROOT / "train.py", *sample.arguments(*DDP, *settings)))
+    assert "back end torch, as another rank uses it\n" in out

@@ -27,7 +27,7 @@ class MatchLayer(backends.Recurrent):
     def __init__(
         self, input_size: int, l: int, *, gate: bool = False, cuda_graphs: bool = False
     ) -> None:
-        super().__init__()
+        super().__init__(input_size, l)
         self.W_q = nn.Linear(input_size, l, bias=False)
         self.W_p = nn.Linear(input_size, l)  # its bias is b^p
         self.W_m = nn.Linear(l, l, bias=False)

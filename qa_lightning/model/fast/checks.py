@@ -49,18 +49,21 @@ def _has_stock_cells(layer: Any) -> bool:
 
 
 @torch.no_grad()
-def _agrees_with_its_terms(layer: Any) -> bool:
-    """This shows a change in what the equations call, such as another cell or softmax.
+def random_twin(layer: Any, generator: torch.Generator) -> Any:
+    """A copy in float32 on the CPU, in training mode, in which no weight is zero."""
+    twin = copy.deepcopy(layer).to_empty(device="cpu").float().train().requires_grad_()
+    for weights in twin.parameters():
+        weights.uniform_(-2, 2, generator=generator).div_(weights.shape[-1] ** 0.5)
+    return twin
 
-    The weights are random, since an added one may start at zero.
-    """
+
+@torch.no_grad()
+def _agrees_with_its_terms(layer: Any) -> bool:
+    """This shows a change in what the equations call, such as another cell or softmax."""
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
-        torch.default_generator.manual_seed(0)
-        twin = copy.deepcopy(layer).to_empty(device="cpu").double().train()
-        for weights in twin.parameters():
-            weights.uniform_(-2, 2).div_(weights.shape[-1] ** 0.5)
+        twin = random_twin(layer, torch.default_generator.manual_seed(0)).double()
         H_p, H_q = (
-            Sequences(torch.randn(2, T, twin.W_p.in_features).double(), torch.tensor([T, 2]))
+            Sequences(torch.randn(2, T, twin.input_size).double(), torch.tensor([T, 2]))
             for T in (3, 4)
         )
         both = twin.plain(H_p, H_q), in_torch.recur(terms.of_match(twin, H_p, H_q))

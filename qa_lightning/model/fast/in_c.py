@@ -11,17 +11,19 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from qa_lightning.model.fast import c_library
-from qa_lightning.model.fast.terms import LSTMTerms, MatchTerms, lstm_gradients, match_gradients
+from qa_lightning.model.fast.terms import (
+    INPUTS,
+    LSTMTerms,
+    MatchTerms,
+    lstm_gradients,
+    match_gradients,
+)
 
 # The struct `Problem` in `csrc/recurrence.c`, which gives the shapes.
-_INPUTS = [
-    *("lengths", "question_lengths", "x", "recurrent", "initial"),
-    *("keys", "values", "w", "of_gated"),
-]
 _Problem = c_library.struct(
     ["B", "T", "D", "l", "Q", "G", "threads", "half"],
     [
-        *(*_INPUTS, "h", "alpha", "sums", "cells", "previous", "gated"),
+        *(*INPUTS, "h", "alpha", "sums", "cells", "previous", "gated"),
         *("d_h", "d_x", "d_initial", "d_keys", "d_w"),
     ],
 )
@@ -29,7 +31,7 @@ _Problem = c_library.struct(
 
 def recur(terms: LSTMTerms | MatchTerms) -> tuple[Tensor, Tensor]:
     """The states, (B, T, D·l), and the attention, (B, T, D, Q). An LSTM's Q is 0."""
-    return _Recurrence.apply(torch.is_grad_enabled(), *map(terms._asdict().get, _INPUTS))
+    return _Recurrence.apply(torch.is_grad_enabled(), *map(terms._asdict().get, INPUTS))
 
 
 def _run(function: str, ctx: Any, arrays: dict[str, Tensor]) -> None:
@@ -45,7 +47,7 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, keep: bool, *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
-        given = zip(_INPUTS, inputs, strict=True)
+        given = zip(INPUTS, inputs, strict=True)
         arrays = {name: array.contiguous() for name, array in given if array is not None}
         (B, T, _), (R, l) = arrays["x"].shape, arrays["recurrent"].shape[-2:]
         D, Q = (2, arrays["keys"].shape[1]) if "keys" in arrays else (len(arrays["recurrent"]), 0)
@@ -92,4 +94,4 @@ class _Recurrence(torch.autograd.Function):
             found |= {"x": d_x[:, :, 0] + d_x[:, :, 1], "keys": d_keys.sum(1), "w": d_w.sum((0, 1))}
         else:
             found = lstm_gradients(d_x, arrays["previous"]) | {"initial": d_initial}
-        return None, *(found.get(name) if name in (*arrays, "x") else None for name in _INPUTS)
+        return None, *(found.get(name) if name in (*arrays, "x") else None for name in INPUTS)

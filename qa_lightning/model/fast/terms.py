@@ -13,6 +13,12 @@ from torch import Tensor
 from qa_lightning.model.contracts import Sequences
 from qa_lightning.model.fast.products import linear, product
 
+# The terms of both kinds of layer, in the order that the kernels take them.
+INPUTS = (
+    *("lengths", "question_lengths", "x", "recurrent", "initial"),
+    *("keys", "values", "w", "of_gated"),
+)
+
 
 class LSTMTerms(NamedTuple):
     x: Tensor  # (B, T, D·4l) the input's term in every gate, with the biases
