@@ -1,4 +1,4 @@
-"""`python -m benchmarks.fine_tuning RUN`: the table of docs/fine-tuning.md."""
+"""`python -m benchmarks.fine_tuning RUN`: the table of docs/results.md."""
 
 import contextlib
 import csv

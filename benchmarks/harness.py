@@ -49,7 +49,8 @@ class Figure:
 
 class Bench:
     def __init__(self, device: torch.device, rounds: int, scratch: Path) -> None:
-        self.device, self.rounds, self.scratch = device, rounds, scratch
+        self.device = torch.empty(0, device=device).device  # with its index, as a tensor's has
+        self.rounds, self.scratch = rounds, scratch
         self.gpu = device.type == "cuda"
         self.real = bool(
             public_sets.find_glove("glove_6b_50d") and public_sets.find("train-v1.1.json")

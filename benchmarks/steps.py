@@ -12,7 +12,7 @@ from benchmarks.harness import Bench, Figure
 from qa_lightning.batch import Batch
 from qa_lightning.model.decoders import hmn
 from qa_lightning.model.fast import narrow_heads, products
-from qa_lightning.model.fast.backends import using
+from qa_lightning.model.fast.backends import settle, using
 from qa_lightning.model.fast.maxout import maxout
 from qa_lightning.model.network import Network
 
@@ -49,26 +49,28 @@ def training(bench: Bench) -> Iterator[Figure]:
     drawn = drawn[bench.data.train.context[drawn, 1].max(1).argsort()]
     shuffled = [bench.batch(drawn[int((n + 0.5) / BATCHES * len(drawn))]) for n in range(BATCHES)]
 
-    for encoder, cpu_target, epoch_target in (("match_lstm", 6, 45), ("coattention", 4, 20)):
-        graphs = ["encoder.cuda_graphs=true"] if bench.gpu and encoder == "match_lstm" else []
+    for encoder, cpu_target, h100_target in (("match_lstm", 6, 10), ("coattention", 4, 6)):
         plain = textbook.Reader(encoder, bench.table, L).to(bench.device)
-        ours = trainer(bench, bench.network(f"encoder={encoder}", *graphs), batches)
+        network = bench.network(f"encoder={encoder}")
+        chosen = f"back end {settle(network, bench.device, {}, bool)[1]}"
+        ours = trainer(bench, network, batches)
         seconds = bench.race(
             {
                 "textbook": trainer(bench, plain, shuffled),
-                "ours": ours,
-                "torch": using("torch")(ours),
+                "backend=torch": using("torch")(ours),
+                chosen: ours,
             }
         )
-        rate, baseline = questions / seconds["ours"], 32 * BATCHES / seconds["textbook"]
-        target = (10 if encoder == "match_lstm" else None) if bench.gpu else cpu_target
-        yield Figure(f"{encoder} + ans_ptr, training, textbook", baseline, "questions/s")
-        yield Figure("  ours", rate, "questions/s")
-        yield Figure(f"  ours, {encoder}", rate / baseline, "× textbook", at_least=target)
-        if not bench.gpu:
-            yield Figure("  in torch alone", questions / seconds["torch"] / baseline, "× textbook")
-        limit = epoch_target if bench.gpu else None
-        yield Figure("  an epoch of SQuAD at that rate", 87_599 / rate, "s", at_most=limit)
+        rates = {name: questions / each for name, each in seconds.items()}
+        rates["textbook"] = 32 * BATCHES / seconds["textbook"]
+        h100 = bench.gpu and "H100" in torch.cuda.get_device_name(bench.device)
+        for name, rate in rates.items():
+            yield Figure(f"{encoder} + ans_ptr, training, {name}", rate, "questions/s")
+            limit = h100_target if h100 and name == chosen else None
+            yield Figure("  an epoch of SQuAD at that rate", 87_599 / rate, "s", at_most=limit)
+        on_gpu = {"textbook": 10 if encoder == "match_lstm" else None, "backend=torch": 2}
+        for name, target in (on_gpu if bench.gpu else {"textbook": cpu_target}).items():
+            yield Figure(f"  against {name}", rates[chosen] / rates[name], "× as fast", target)
 
 
 def bf16(bench: Bench) -> Iterator[Figure]:

@@ -20,7 +20,12 @@ import torch
 import qa_lightning as qa
 from qa_lightning.data.demo import demo_file
 from qa_lightning.errors import QAError, one_line, one_line_errors
+from qa_lightning.launch.api import with_config
+from qa_lightning.launch.runs import checked_config
 from qa_lightning.machine import unusable_gpu
+from qa_lightning.model.build import outline
+from qa_lightning.model.fast import backends, in_triton
+from qa_lightning.model.fast.trials import trial
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
 
@@ -116,6 +121,17 @@ class Trials:
             qa.train(*settings, *files, *overrides)
         return True, f"it fits, with a peak of {torch.cuda.max_memory_reserved() / 1e9:.2f} GB"
 
+    def kernels_agree(self, *overrides: str) -> tuple[bool, str]:
+        """Each layer's trial, afresh and at the model's own sizes. A slow kernel is no fault."""
+        network, verdicts = outline(with_config(list(overrides), None, checked_config)), {}
+        for layer in network.modules():
+            if isinstance(layer, backends.Recurrent):
+                name = f"{type(layer).__name__}({layer.input_size}, {layer.hidden_size})"
+                if name not in verdicts:
+                    verdicts[name] = trial(layer, torch.device(self.accelerator), backends.compute)
+        found = (f"{k} {v.fault or f'{v.speed_up:.1f} × torch'}" for k, v in verdicts.items())
+        return not any(each.fault for each in verdicts.values()), "; ".join(found)
+
     def resumes(self) -> tuple[bool, str]:
         settings = "encoder=coattention", self.device, "trainer.precision=32-true"
         resumed = self.losses(*settings, stop_at=STEPS // 2)
@@ -154,10 +170,11 @@ def _gpu_tests() -> tuple[bool, str]:
     files = (
         "tests/model/test_gpu.py",
         "tests/model/test_equations.py",
+        "tests/model/test_triton.py",
         "tests/training/test_device.py",
     )
     command = [sys.executable, "-m", "pytest", "--quiet", "--tb=no", "-rf", *files]
-    ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=360)
+    ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=1800)
     lines = (ended.stdout or ended.stderr).splitlines()
     return not ended.returncode, "\n    ".join(
         [lines[-1], *(x for x in lines if x.startswith("FAILED"))]
@@ -184,6 +201,25 @@ def checks(trials: Trials, bf16: bool, devices: int) -> Iterator[tuple[str, Chec
     yield "DDP", trials.on_two_devices if devices > 1 else "one card"
 
 
+def kernel_checks(trials: Trials) -> Iterator[tuple[str, Check | str]]:
+    if not in_triton.is_installed():
+        yield "Triton's kernels", "Triton is not installed"
+        return
+    for model in ("encoder=coattention", "encoder=match_lstm", "experiment=r_net"):
+        yield f"the kernels' trial, {model}", partial(trials.kernels_agree, model)
+    for name in ("coattention", "match_lstm", "r_net"):
+        for backend in ("backend=torch", "backend=triton"):
+            yield f"{name}, {backend}", partial(trials.against_cpu, name, "32-true", backend)
+
+
+def _epoch_times() -> tuple[bool, str]:
+    """A missed target shows in the figures, and is not a failure."""
+    command = [sys.executable, "-m", "benchmarks", "training"]
+    ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
+    lines = ended.stderr.splitlines()[-1:] if ended.returncode else ended.stdout.splitlines()
+    return not ended.returncode, "\n    ".join(lines)
+
+
 def outcome(name: str, check: Check | str) -> str:
     if isinstance(check, str):
         return f"skipped {name}: {check}"
@@ -203,7 +239,9 @@ def main() -> None:
     began, cards = time.monotonic(), torch.cuda.device_count()
     bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     with tempfile.TemporaryDirectory() as root:
-        planned = [("GPU tests", _gpu_tests), *checks(Trials(Path(root), "cuda"), bf16, cards)]
+        trials = Trials(Path(root), "cuda")
+        planned = [("GPU tests", _gpu_tests), *kernel_checks(trials), *checks(trials, bf16, cards)]
+        planned.append(("an epoch's time", _epoch_times))
         lines = [outcome(*each) for each in planned]
     origin = provenance()
     print(

@@ -42,3 +42,14 @@ def test_the_peak_memory_is_taken_over_the_largest_batches(monkeypatch):
         found = script["Trials"](Path.cwd(), "cpu").peak_memory("hidden_size=4")
     assert found == (True, "it fits, with a peak of 1.50 GB")
     assert shapes == {(15, 812, 60), (32, 400, 60)}
+
+
+def test_it_reports_each_layers_trial(monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.setattr("qa_lightning.model.fast.trials.SHAPES", [(1, 2, 2)])
+    monkeypatch.setattr("qa_lightning.model.fast.trials.ROUNDS", 1)
+    trials = runpy.run_path(str(SCRIPT))["Trials"](Path.cwd(), "cpu")
+    passed, detail = trials.kernels_agree("encoder=match_lstm", "hidden_size=4")
+    assert passed and "MatchLayer(4, 4)" in detail and detail.count("× torch") == 2
+    monkeypatch.setattr("qa_lightning.model.fast.trials.TOLERANCE", 0)
+    assert not trials.kernels_agree("encoder=match_lstm", "hidden_size=4")[0]
