@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from enum import Enum, auto
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, get_type_hints
 
 import msgspec
@@ -13,6 +14,8 @@ from qa_lightning.errors import QAError
 
 OWN_DATA_HOLDOUT = 0.1
 TINY = 1e-12  # msgspec turns "above 0" into a denormal, which training flushes to 0
+# The prefix is a drive, a scheme or `hf:`.
+ABSOLUTE_PATH = re.compile(r"(~|\w+:)?[/\\]+[^/\\]")
 SearchName = Literal["greedy", "beam", "global"]
 Positive = Annotated[int, Meta(ge=1)]
 Rate = Annotated[float, Meta(ge=0, lt=1)]
@@ -173,9 +176,7 @@ class Config(Section):
     ] = None
     loss: dict[str, Any] = msgspec.field(default_factory=lambda: {"name": "likelihood"})
     callbacks: Annotated[dict[str, dict[str, Any]], Role.MAY_CHANGE_ON_RESUME] = {}
-    plugins: Annotated[
-        list[str], Role.INCIDENTAL
-    ] = []  # a stored config's are dropped as it is read
+    plugins: Annotated[list[str], Role.INCIDENTAL] = []  # dropped from a stored config
     # For each group whose part comes from a plug-in, the SHA-256 of its file. Training sets it.
     plugin_hashes: Annotated[dict[str, Sha256], Role.MAY_CHANGE_ON_RESUME] = {}
 
@@ -290,3 +291,17 @@ def _checked(value: Any, shape: type, section: str, values: Mapping[str, Any]) -
         flat, key = flatten(values), key.removesuffix(".name")
         shown = f"{key}={flat[key]}" if key in flat else key or "the config"
         raise QAError(f"{shown}: {cause[0].lower()}{cause[1:].replace('`', '')}") from error
+
+
+def without_folders(value: Any) -> Any:
+    """For others to see: a value with each absolute path in it cut down to its last part."""
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    if isinstance(value, dict):
+        return {without_folders(key): without_folders(item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    if ABSOLUTE_PATH.match(value):
+        value = PureWindowsPath(value).name  # which splits at both kinds of slash
+    # A file's name may hold bytes that are not UTF-8, which other programs may refuse.
+    return value.encode(errors="backslashreplace").decode()

@@ -13,9 +13,7 @@ import numpy as np
 import regex
 
 from qa_lightning.cache import derived, digest_of
-from qa_lightning.data.text.normal_forms import normal_form
-from qa_lightning.data.text.plain import WRAP, plain
-from qa_lightning.data.text.scripts import WITHOUT_SPACES
+from qa_lightning.data.text.plain import WITHOUT_SPACES, WRAP, normal_form, plain
 from qa_lightning.data.text.stems import stem
 from qa_lightning.data.text.tokenizer import respelt
 from qa_lightning.documents.document import Document

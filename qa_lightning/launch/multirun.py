@@ -15,7 +15,7 @@ from omegaconf import DictConfig
 
 from qa_lightning import seams
 from qa_lightning.cache import digest_of
-from qa_lightning.config import BUDGET, Config
+from qa_lightning.config import BUDGET, Config, without_folders
 from qa_lightning.errors import QAError, complain
 from qa_lightning.launch import inheritance, runs
 from qa_lightning.launch.composer import Composer
@@ -25,7 +25,6 @@ from qa_lightning.launch.ranks import share_of_machine
 from qa_lightning.launch.variants import Variants
 from qa_lightning.storage import plugin_copies
 from qa_lightning.storage.header import KEY
-from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder, new_folder, read_values, trials
 from qa_lightning.training.preparation import check_same_teacher
 from qa_lightning.training.process import launched_externally, rank

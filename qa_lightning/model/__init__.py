@@ -1,6 +1,5 @@
 """The networks, in plain torch. The names below are what a part of your own needs."""
 
-from qa_lightning.model.added_terms import add_loss_term
 from qa_lightning.model.contracts import (
     Decoder,
     Embedding,
@@ -9,6 +8,7 @@ from qa_lightning.model.contracts import (
     Loss,
     QuestionDecoder,
     Sequences,
+    add_loss_term,
 )
 from qa_lightning.model.fast.products import Linear
 from qa_lightning.model.layers import (

@@ -1,6 +1,8 @@
 """What lets any embedding, encoder, decoder and loss work together."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import torch
@@ -12,6 +14,8 @@ from qa_lightning.model.pointers import Pointers
 
 if TYPE_CHECKING:
     from qa_lightning.data.dataset import Questions
+
+_terms: ContextVar[dict[str, Tensor] | None] = ContextVar("terms", default=None)
 
 
 class Sequences(NamedTuple):
@@ -131,3 +135,24 @@ class Loss(nn.Module):
     def total(self, terms: Mapping[str, Tensor]) -> Tensor:
         """What training minimises, from the means of its own terms and of those that parts add."""
         return torch.stack(list(terms.values())).sum()
+
+
+def add_loss_term(name: str, value: Tensor) -> None:
+    """From a part's `forward`, add the mean of `value` to this training step's loss.
+
+    It is logged under `name`, and values with the same name are summed. Outside a training step,
+    the call does nothing.
+    """
+    if (terms := _terms.get()) is not None:
+        terms[name] = terms.get(name, 0) + value.float().mean()
+
+
+@contextmanager
+def collected_terms() -> Iterator[dict[str, Tensor]]:
+    """The terms that are added inside the block."""
+    terms: dict[str, Tensor] = {}
+    token = _terms.set(terms)
+    try:
+        yield terms
+    finally:
+        _terms.reset(token)

@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from qa_lightning.batch import LETTERS, SubwordRows, Tokens, Words
 from qa_lightning.errors import QAError
 from qa_lightning.model import LSTM, Sequences
-from qa_lightning.model.embeddings.characters import Characters
+from qa_lightning.model.embeddings.spelling import Characters
 from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast.backends import Recurrent
 from qa_lightning.model.fast.terms import in_reading_order, of_match, reverse

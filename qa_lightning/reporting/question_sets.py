@@ -13,7 +13,7 @@ from qa_lightning.data.configured_files import names_of, split_files
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.columns import ColumnNames, check_columns
 from qa_lightning.data.files.examples import Example
-from qa_lightning.data.mixing import joined
+from qa_lightning.data.splits import joined
 from qa_lightning.errors import QAError
 from qa_lightning.reporting.ablation import ScoredSet
 from qa_lightning.reporting.published import is_squad_dev

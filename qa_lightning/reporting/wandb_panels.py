@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qa_lightning.config import Config
+from qa_lightning.config import Config, without_folders
 from qa_lightning.data import splits
 from qa_lightning.data.configured_files import is_stock
 from qa_lightning.reporting.analysis import Analysis, Group
 from qa_lightning.scoring.unanswerable import choose
-from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.storage.run_spans import Answered
 

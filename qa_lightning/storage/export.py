@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-from qa_lightning.config import Config
+from qa_lightning.config import Config, without_folders
 from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model.embeddings.word_vectors import SubwordVectors, WordVectors
@@ -17,7 +17,6 @@ from qa_lightning.model.network import Network
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import EXPORTED, describe, split_words
-from qa_lightning.storage.paths import without_folders
 
 
 class WordCounts(NamedTuple):

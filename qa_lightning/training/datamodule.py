@@ -26,8 +26,8 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.distractors import find_distractors, with_unrelated
 from qa_lightning.data.files.examples import Example
-from qa_lightning.data.mixing import joined
 from qa_lightning.data.notes import Kind, of_kinds, sentences
+from qa_lightning.data.splits import joined
 from qa_lightning.data.summary import coverage_warning, long_answers
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.vectors.vocabulary import Vocabulary

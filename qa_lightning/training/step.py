@@ -13,7 +13,7 @@ from qa_lightning.batch import Batch
 from qa_lightning.config import Config
 from qa_lightning.data.dataset import Questions
 from qa_lightning.errors import QAError
-from qa_lightning.model.added_terms import collected_terms
+from qa_lightning.model.contracts import collected_terms
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.registry import losses

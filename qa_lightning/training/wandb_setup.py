@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.cache import digest_of
-from qa_lightning.config import Config, Role, flatten, keys_with
-from qa_lightning.storage.paths import without_folders
+from qa_lightning.config import Config, Role, flatten, keys_with, without_folders
 from qa_lightning.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:

@@ -11,7 +11,6 @@ from qa_lightning.data.files import locating
 from qa_lightning.data.files.labels import Label
 from qa_lightning.data.files.locating import locate
 from qa_lightning.data.notes import Kind
-from qa_lightning.data.text import normal_forms
 from qa_lightning.data.text.tokenizer import tokenize
 
 
@@ -87,7 +86,7 @@ def test_many_answers_cost_one_pass_over_their_context(monkeypatch):
 def test_a_long_run_of_marks_is_never_sorted(monkeypatch):
     sizes, normalize = [], unicodedata.normalize
     monkeypatch.setattr(
-        normal_forms.unicodedata,
+        unicodedata,
         "normalize",
         lambda f, x: (sizes.append(len(x)), normalize(f, x))[1],
     )

@@ -12,8 +12,7 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model import Sequences
 from qa_lightning.model.build import build_network
-from qa_lightning.model.embeddings.characters import Characters
-from qa_lightning.model.embeddings.token_features import token_features
+from qa_lightning.model.embeddings.spelling import Characters, token_features
 from qa_lightning.model.network import QuestionSummary, ResidualLayer
 from tests.model import equations
 from tests.support import configure

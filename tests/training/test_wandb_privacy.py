@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from qa_lightning.cache import digest
+from qa_lightning.config import without_folders
 from qa_lightning.data import demo, public_sets
 from qa_lightning.data.files.examples import read_examples
-from qa_lightning.storage.paths import without_folders
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.wandb_setup import logs_in
 from tests.support import ROOT, finish, qa_train, start, train, write_json

@@ -1,12 +1,11 @@
-"""Which of a record's keys holds what."""
+"""Which of a record's keys holds what. Names such as `turns.0.text` reach into its fields."""
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from qa_lightning.data.files.dotted_names import names_in
 from qa_lightning.errors import QAError
 
 NAMES = {  # each role's usual names, with SQuAD's first
@@ -22,6 +21,7 @@ NAMES = {  # each role's usual names, with SQuAD's first
     "is_impossible": ("is_impossible",),
 }
 TEXTS = ("question", "context")
+_ABSENT = object()
 ColumnNames = str | Mapping[str, str | None] | None
 
 
@@ -85,7 +85,7 @@ class Columns:
         return filled[0][1] if filled else None
 
     def lacking(self, role: str, keys: Iterable[Any]) -> str:
-        names = names_in(keys) if isinstance(keys, Mapping) else map(str, keys)
+        names = _names_in(keys) if isinstance(keys, Mapping) else map(str, keys)
         shown = ", ".join(name[:40] for name in islice(names, 12))
         return (
             f"no {self.chosen.get(role, role)!r} among its fields ({shown}); "
@@ -159,3 +159,36 @@ def as_plain(value: Any) -> Any:
 
 def _plain(key: Any) -> str:
     return re.sub(r"[\s._-]+", "_", str(key).strip().casefold())
+
+
+def reached(record: Mapping[Any, Any], names: Iterable[str]) -> Mapping[Any, Any]:
+    """The record, and each of `names` that leads into it as a field of its own."""
+    paths = {name: name.split(".") for name in names if "." in name and name not in record}
+    found = {name: _follow(record, path) for name, path in paths.items()}
+    found = {name: value for name, value in found.items() if value is not _ABSENT}
+    return {**record, **found} if found else record
+
+
+def _names_in(record: Mapping[Any, Any], levels: int = 3) -> Iterator[str]:
+    """For a message. A field that holds fields is replaced by those."""
+    for key, value in record.items():
+        if levels > 1 and isinstance(value, Mapping) and value:
+            yield from (f"{key}.{name}" for name in _names_in(value, levels - 1))
+        else:
+            yield str(key)
+
+
+def _follow(value: Any, path: list[str]) -> Any:
+    """A number picks one item of a list, and a name is looked up in each of its items."""
+    if not path:
+        return value
+    step, *rest = path
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return _follow(value[step], rest) if step in value else _ABSENT
+    if not isinstance(value, list | tuple):
+        return _ABSENT
+    if step.isdecimal():
+        return _follow(value[int(step)], rest) if int(step) < len(value) else _ABSENT
+    items = [_follow(item, path) for item in value]
+    return _ABSENT if any(item is _ABSENT for item in items) else items

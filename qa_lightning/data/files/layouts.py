@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from qa_lightning.data.files import annotation_tools
-from qa_lightning.data.files.columns import TEXTS, Columns
-from qa_lightning.data.files.dotted_names import reached
+from qa_lightning.data.files.columns import TEXTS, Columns, reached
 from qa_lightning.data.files.labels import Label, as_offset, as_text, labels_of, written_out
 from qa_lightning.errors import QAError
 

@@ -1,4 +1,4 @@
-"""A text without its typesetting: no line ends, indents, soft hyphens or ligatures."""
+"""A text as it is read: without line ends, indents, soft hyphens or ligatures, and composed."""
 
 import re
 import unicodedata
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from qa_lightning.data.text.scripts import WITHOUT_SPACES
-
+# The scripts that put no spaces between words, as a character class of the `regex` library.
+WITHOUT_SPACES = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 LINE_END = r"(?>\r?\r?\n|\r)"
 LIGATURES = "\ufb00\ufb01\ufb02\ufb03\ufb04\ufb05\ufb06\u0132\u0133"
 SUSPENDED = r"(?:and|or|to)\s"  # after the first hyphen of "pre- and post-war"
@@ -22,6 +22,8 @@ _TYPESET = regex.compile(
     rf"|(?<=\w-){WRAP}(?=\w)(?!{SUSPENDED})|(?<={SPACELESS}){WRAP}(?={SPACELESS})"
     rf"|(?P<space>\s++)|(?P<ligature>[{LIGATURES}]))"
 )
+# Python sorts a run of combining marks in quadratic time. No language has a run this long.
+_LONG_RUN = regex.compile(r"(\p{M}{32,})")
 
 
 class Plain(NamedTuple):
@@ -58,3 +60,12 @@ def plain(text: str) -> Plain:
         here, start = here + found.start() - start + len(replacement), found.end()
     kept.append((here, start, len(text)))
     return Plain("".join([*parts, text[start:]]), np.array(kept, order="F"))
+
+
+def normal_form(text: str) -> str:
+    """Unicode's composed form, in linear time."""
+    if len(text) < 32:
+        return unicodedata.normalize("NFC", text)
+    pieces = _LONG_RUN.split(text)
+    pieces[::2] = [unicodedata.normalize("NFC", piece) for piece in pieces[::2]]
+    return "".join(pieces)

@@ -11,8 +11,7 @@ import numpy as np
 import regex
 
 from qa_lightning.batch import SubwordRows
-from qa_lightning.data.text.plain import plain
-from qa_lightning.data.text.scripts import WITHOUT_SPACES
+from qa_lightning.data.text.plain import WITHOUT_SPACES, plain
 from qa_lightning.errors import QAError
 from qa_lightning.windows import windows
 

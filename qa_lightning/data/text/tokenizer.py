@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from qa_lightning.data.text.normal_forms import normal_form
-from qa_lightning.data.text.plain import is_plain, plain
+from qa_lightning.data.text.plain import is_plain, normal_form, plain
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.errors import QAError
 

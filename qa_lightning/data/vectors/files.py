@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from qa_lightning.data.text.normal_forms import normal_form
+from qa_lightning.data.text.plain import normal_form
 from qa_lightning.errors import QAError
 from qa_lightning.limits import VECTOR_LINES, VECTORS_MB
 

@@ -8,8 +8,7 @@ from torch import Tensor, nn
 from qa_lightning.batch import Tokens, Words
 from qa_lightning.model import Dropout
 from qa_lightning.model.contracts import Embedding, Sequences
-from qa_lightning.model.embeddings.characters import Characters
-from qa_lightning.model.embeddings.token_features import FEATURES, token_features
+from qa_lightning.model.embeddings.spelling import FEATURES, Characters, token_features
 from qa_lightning.model.registry import register_embedding
 
 

@@ -1,1 +1,1 @@
-"""One module for each loss. The registry imports them all."""
+"""One module for each family of losses. The registry imports them all."""
