@@ -30,6 +30,15 @@ def one_line(error: BaseException) -> str:
     return " ".join(part.strip() for part in str(error).splitlines() if part.strip())
 
 
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Begin the message of any `QAError` inside it with the file or key that it concerns."""
+    try:
+        yield
+    except QAError as error:
+        raise QAError(f"{subject}: {error}") from error
+
+
 def missing_extra(what: str, extra: str) -> QAError:
     return QAError(
         f"{what} needs an extra; in the checkout, run: pip install -e '.[{extra}]', or install "

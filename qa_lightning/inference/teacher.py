@@ -18,7 +18,7 @@ from qa_lightning.cache import derived, digest_of, tidy
 from qa_lightning.config import Config
 from qa_lightning.data.dataset import Questions, Taught
 from qa_lightning.data.text.tokenizer import covering_tokens
-from qa_lightning.errors import QAError
+from qa_lightning.errors import about
 from qa_lightning.inference.engine import Engine
 from qa_lightning.model.contracts import NeededTeacher
 from qa_lightning.storage.checkpoint import SavedModel
@@ -34,10 +34,8 @@ class Teacher:
     def __init__(self, needed: NeededTeacher, config: Config) -> None:
         self.needed, self.device = needed, "cpu" if needed.int8 else _device(config)
         self.in_bf16 = config.trainer["precision"] == "bf16-mixed" and not needed.int8
-        try:
+        with about("loss.teacher"):
             self.as_named = Engine(needed.runs, device=self.device)
-        except QAError as error:
-            raise QAError(f"loss.teacher: {error}") from error
         # It changes when the teacher is replaced or trained further.
         self.fingerprint = digest_of(*(each.weights_identity() for each in self.as_named.members))
 
@@ -87,10 +85,8 @@ class Teacher:
 def _exported_in_int8(saved: SavedModel, path: Path) -> Path:
     from qa_lightning.onnx.export import export  # which needs the extra `onnx`
 
-    try:
+    with about("loss.int8"):
         export(saved, None, path, common_words=0, int8=True)
-    except QAError as error:
-        raise QAError(f"loss.int8: {error}") from error
     return path
 
 

@@ -1,6 +1,7 @@
 """`qa export` to ONNX: the network is traced, and checked against torch before it is written."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.table import Vectors
-from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import QAError, about, one_line
 from qa_lightning.onnx import conversion
 from qa_lightning.onnx.graph import Graph
 from qa_lightning.onnx.runtime import InOnnx, feeds
@@ -36,15 +36,8 @@ def export(
     conversion.check_installed()
     conversion.check_size(saved, vectors, common_words)
     saved, common, rows, counts = portable(saved, vectors, common_words)
-    old, table = saved.vocabulary, torch.cat([saved.network.embedding.table.data, rows])
-    vocabulary = Vocabulary(
-        old.words + common,
-        [],
-        old.width,
-        old.tokenizer,
-        old.subwords,
-        subword_table=old.subword_table,
-    )
+    table = torch.cat([saved.network.embedding.table.data, rows])
+    vocabulary = replace(saved.vocabulary, words=saved.vocabulary.words + common, first_own=None)
     network, example = saved.network, _batch(saved, vectors, [TEXT[:60], TEXT[:130]])
     try:
         with torch.no_grad():
@@ -59,10 +52,8 @@ def export(
         raise QAError(f"{_parts(saved)}: cannot be exported: {one_line(error)[:200]}") from error
     if int8:
         data = conversion.with_header(conversion.quantised(model), saved, vocabulary, **facts)
-        try:
+        with about(f"--int8: does not suit {saved.path}"):
             _check(saved, vectors, InOnnx(output, data=data), TOLERANCE_OF_INT8)
-        except QAError as error:
-            raise QAError(f"--int8: does not suit {saved.path}: {error}") from error
     with atomic_write(output) as file:
         file.write(data)
     return counts

@@ -11,7 +11,6 @@ import torch
 
 from qa_lightning.config import Config, without_folders
 from qa_lightning.data.vectors.table import Vectors
-from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model.embeddings.word_vectors import SubwordVectors, WordVectors
 from qa_lightning.model.network import Network
 from qa_lightning.storage import checkpoint
@@ -44,11 +43,6 @@ def export(saved: SavedModel, vectors: Vectors | None, output: Path, others: int
     return counts
 
 
-def is_export(path: Path) -> bool:
-    """And not a checkpoint, which also says how it was trained or what it scored."""
-    return not checkpoint.read(path)[checkpoint.KEY].keys() & {"training", "evaluation"}
-
-
 def common_vectors(saved: SavedModel) -> Vectors | None:
     """Those that `export` added."""
     if not (common := saved.header.get("common")):
@@ -71,9 +65,7 @@ def portable(saved: SavedModel, vectors: Vectors | None, others: int) -> Portabl
     if subwords:
         architecture = json.dumps(without_folders(json.loads(subwords.architecture)))
         subwords = replace(subwords, architecture=architecture)
-    vocabulary = Vocabulary(
-        words, [], old.width, old.tokenizer, subwords, old.first_own, old.subword_table
-    )
+    vocabulary = replace(old, words=words, pruned=[], subwords=subwords)
     config = _public(saved.config)
     header = describe(config, vocabulary, saved.header["vectors_sha256"]) | {EXPORTED: True}
     stripped = SavedModel(saved.path, config, vocabulary, header, network)
@@ -84,10 +76,8 @@ def _with_own_words_sorted(saved: SavedModel) -> tuple[Network, list[str]]:
     """Words are numbered as they first occur, so in that order they would retell the text."""
     vocabulary, network = saved.vocabulary, saved.network
     # A user's own embedding may hold more than the table in that order.
-    if not (own := vocabulary.own_words) or type(network.embedding) not in (
-        WordVectors,
-        SubwordVectors,
-    ):
+    is_stock = type(network.embedding) in (WordVectors, SubwordVectors)
+    if not (is_stock and (own := vocabulary.own_words)):
         return network, vocabulary.words
     words = vocabulary.words[: len(vocabulary.words) - len(own)] + sorted(own)
     table = network.embedding.table.data[[0, *(vocabulary.rows[word] for word in words)]]

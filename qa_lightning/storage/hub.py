@@ -1,8 +1,6 @@
 """Transformers' models in our form: as an embedding to train on, or as a whole reader."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, about
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
 from qa_lightning.shipped import CONF
@@ -39,14 +37,14 @@ TOLERANCE = 0.01  # of a logit
 def as_embedding(config: Config) -> tuple[Vocabulary, dict[str, Tensor]]:
     """What `embedding=transformer` starts from."""
     name = config.embedding.options["model"]
-    with _about(f"embedding.model={name}"):
+    with about(f"embedding.model={name}"):
         return _parts(config, fetch(name))
 
 
 def as_subword_table(config: Config) -> Vocabulary:
     """What `embedding=subwords` starts from."""
     name, size = config.embedding.options["model"], config.embedding.size
-    with _about(f"embedding.model={name}"):
+    with about(f"embedding.model={name}"):
         found = fetch(name)
     if size > (most := found.table.shape[1]):
         raise QAError(f"embedding.size={size}: the table of {name} has only {most} dimensions")
@@ -56,7 +54,7 @@ def as_subword_table(config: Config) -> Vocabulary:
 
 def as_reader(run: str) -> tuple[Config, Vocabulary, Network]:
     name = run.removeprefix(HUB)
-    with _about(run):
+    with about(run):
         found, config = fetch(name, with_head=True), _config(name)
         vocabulary, weights = _parts(config, found)
         assert found.head is not None
@@ -71,15 +69,6 @@ def as_reader(run: str) -> tuple[Config, Vocabulary, Network]:
                 config.embedding.options["relative"] = network.embedding.relative = False  # type: ignore[assignment]
             _check_logits(network, vocabulary, found.head.logits)
     return config, vocabulary, network
-
-
-@contextmanager
-def _about(shown: str) -> Iterator[None]:
-    """Begin an error with the model's name, as the user gave it."""
-    try:
-        yield
-    except QAError as error:
-        raise QAError(f"{shown}: {error}") from error
 
 
 def _parts(config: Config, found: Pretrained) -> tuple[Vocabulary, dict[str, Tensor]]:

@@ -1,6 +1,5 @@
 """Reads any system's predictions, and finds the questions that they answer."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -14,7 +13,7 @@ from qa_lightning.data.files.identity import comparable, content_id, content_id_
 from qa_lightning.data.files.labels import as_offset
 from qa_lightning.data.files.records import read_records
 from qa_lightning.data.files.sheets import OUR_COLUMN, SheetRow
-from qa_lightning.errors import QAError
+from qa_lightning.errors import QAError, about
 from qa_lightning.storage.migrations import question_named_by_row
 
 NAMED = ("prediction_text", "prediction")
@@ -48,14 +47,12 @@ def match_predictions(
     """
     found, questions = _read(path, Columns(columns)), _Questions(examples)
     matched: dict[str, Prediction] = {}
-    try:
+    with about(path):
         pairs = [
             (name, each)
             for each in _in_order_if_bare(found, examples)
             for name in questions.answered_by(each)
         ]
-    except QAError as error:
-        raise QAError(f"{path}: {error}") from error
     named = {name for name, each in pairs if name == each.id}
     for name, each in pairs:
         if name == each.id or name not in named:  # a question's own id goes before its twin's
@@ -71,19 +68,6 @@ def check_some_match(
 ) -> None:
     if not any(example.id in predictions for example in examples):
         raise QAError(f"{path}: none of its predictions is for a question of {source}")
-
-
-def is_our_json(path: Path) -> bool:
-    """Whether it is what `qa predict` writes. The official form has no room for a mark."""
-    data = path.read_bytes()
-    if not data.startswith(b'{\n "'):
-        return False
-    for answer in json.loads(data).values():
-        match answer:
-            case str() | [{"text": _, "start": _, "end": _, "score": _}, *_]:
-                continue
-        return False
-    return True
 
 
 class _Questions:

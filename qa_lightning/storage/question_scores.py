@@ -10,11 +10,9 @@ import msgspec
 from qa_lightning.atomic import write_text
 from qa_lightning.cache import digest_of
 from qa_lightning.data.files.examples import Example
-from qa_lightning.errors import QAError
 from qa_lightning.scoring.metrics import score_answer
 from qa_lightning.scoring.unanswerable import Unanswerable, is_scored
-from qa_lightning.storage.header import check_format_version
-from qa_lightning.storage.run_folder import RunFolder, read_values
+from qa_lightning.storage.run_folder import RunFolder, read_versioned
 
 FILE, FORMAT_VERSION = "question_scores.json", 1
 
@@ -66,11 +64,5 @@ def write_question_scores(
 
 def read_question_scores(folder: RunFolder) -> dict[str, SplitScores]:
     """By split. It is empty for a run of a release that kept none."""
-    if not (path := folder.path / FILE).exists():
-        return {}
-    values = read_values(path)
-    check_format_version(path, values, FORMAT_VERSION)
-    try:
-        return msgspec.convert(values, _Stored).splits
-    except msgspec.ValidationError as error:
-        raise QAError(f"{path}: damaged: {error}") from error
+    path = folder.path / FILE
+    return read_versioned(path, _Stored, FORMAT_VERSION).splits if path.exists() else {}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import yaml
@@ -16,22 +16,17 @@ from filelock import FileLock, Timeout
 
 from qa_lightning.atomic import write_json, write_text
 from qa_lightning.config import Config
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import QAError, about, one_line
 from qa_lightning.storage.header import check_format_version
 from qa_lightning.storage.migrations import stored_config, upgrade_run_info
 
 FORMAT_VERSION = 2  # of the whole folder
 CONTENTS = (
-    *(
-        "run.json",
-        "config.yaml",
-        "checkpoints",
-        "metrics.csv",
-        "result.json",
-        "question_scores.json",
-    ),
-    *("predictions.json", "test_predictions.json", "test_predictions", "spans.json", "plugins"),
+    *("run.json", "config.yaml", "checkpoints", "plugins", "metrics.csv", "result.json"),
+    *("predictions.json", "test_predictions.json", "test_predictions"),
+    *("spans.json", "question_scores.json"),
 )
+Shape = TypeVar("Shape")
 
 
 class Info(msgspec.Struct):
@@ -123,8 +118,7 @@ class RunFolder:
         self._check_readable()
         values = read_values(self.path / "run.json")
         upgrade_run_info(values, self.best.exists(), self.result)
-        _check_shape(self.path / "run.json", values, Info)
-        return msgspec.convert(values, Info)
+        return _in_shape(self.path / "run.json", values, Info)
 
     def update_info(self, **changes: Any) -> None:
         info = self.info() if self.holds_run else Info(FORMAT_VERSION, finished=False)
@@ -134,20 +128,13 @@ class RunFolder:
     def config(self) -> Config:
         self._check_readable()
         values = read_values(self.path / "config.yaml")
-        try:
+        with about(self.path / "config.yaml"):
             return stored_config(values)
-        except QAError as error:
-            raise QAError(f"{self.path / 'config.yaml'}: {error}") from error
 
     def result(self) -> dict[str, Any]:
         values = read_values(self.path / "result.json")
-        _check_shape(self.path / "result.json", values, _Result)
+        _in_shape(self.path / "result.json", values, _Result)
         return values
-
-    def check_results(self) -> None:
-        """Refuses a finished run whose scores or curves are damaged."""
-        self.result()
-        self.logged()
 
     def write_result(self, result: dict[str, Any]) -> None:
         write_json(self.path / "result.json", {"format_version": FORMAT_VERSION} | result)
@@ -202,6 +189,12 @@ def read_values(path: Path) -> dict[str, Any]:
     return values
 
 
+def read_versioned(path: Path, shape: type[Shape], newest: int) -> Shape:
+    """Read a JSON file that has a `format_version` of its own."""
+    check_format_version(path, values := read_values(path), newest)
+    return _in_shape(path, values, shape)
+
+
 def read_rows(path: Path) -> list[dict[str, str]]:
     """Read a CSV file, which a spreadsheet may have saved with a byte-order mark."""
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
@@ -214,9 +207,9 @@ def _check_numbers(rows: list[dict[str, str]]) -> None:
             float(cell)
 
 
-def _check_shape(path: Path, values: dict[str, Any], shape: type) -> None:
+def _in_shape(path: Path, values: dict[str, Any], shape: type[Shape]) -> Shape:
     try:
-        msgspec.convert(values, shape)
+        return msgspec.convert(values, shape)
     except msgspec.ValidationError as error:
         raise QAError(f"{path}: damaged: {error}") from error
 

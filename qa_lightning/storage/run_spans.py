@@ -12,10 +12,8 @@ import msgspec
 
 from qa_lightning.atomic import write_text
 from qa_lightning.data.files.examples import Example
-from qa_lightning.errors import QAError
 from qa_lightning.scoring.competition import Answer
-from qa_lightning.storage.header import check_format_version
-from qa_lightning.storage.run_folder import RunFolder, read_values
+from qa_lightning.storage.run_folder import RunFolder, read_versioned
 
 FORMAT_VERSION = 1
 
@@ -58,9 +56,4 @@ def read_run_spans(folder: RunFolder) -> RunSpans | None:
     """None if it is not a finished run, or if it was finished by a release that kept none."""
     if not (folder.finished and (path := folder.spans).exists()):
         return None
-    values = read_values(path)
-    check_format_version(path, values, FORMAT_VERSION)
-    try:
-        return msgspec.convert(values, RunSpans)
-    except msgspec.ValidationError as error:
-        raise QAError(f"{path}: damaged: {error}") from error
+    return read_versioned(path, RunSpans, FORMAT_VERSION)

@@ -6,10 +6,6 @@ from typing import Any
 
 from qa_lightning.data.files.examples import Example
 
-HEAD = (
-    b'{\n "version": "v2.0",\n "data": ['  # as `write_json` lays it out, and SQuAD's files do not
-)
-
 
 def nested(examples: Iterable[Example]) -> dict[str, Any]:
     """An unlabelled question has no answers and is not impossible."""

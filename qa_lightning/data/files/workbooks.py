@@ -23,7 +23,6 @@ from qa_lightning.limits import RECORDS, UNPACKED_MB
 
 LONGEST_CELL = 32_767
 MOST_ROWS = 1_048_576
-MARK = b"Written by qa-lightning"  # the archive's comment, which no program keeps when it saves
 # What XML would change or cannot hold, and a text that looks like the escape for it, `_x000D_`.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _SHEET = re.compile(r"xl/worksheets/[^/]+$")
@@ -214,14 +213,7 @@ def workbook_of(lines: Iterable[Sequence[str]]) -> bytes:
     for line in lines:
         sheet.append(list(map(cell, line)))
     book.save(written := io.BytesIO())
-    with ZipFile(written, "a") as archive:
-        archive.comment = MARK
     return written.getvalue()
-
-
-def is_untouched(path: Path) -> bool:
-    """Whether we wrote it, and no other program has saved it since."""
-    return path.read_bytes().endswith(MARK)
 
 
 def _escaped(text: str) -> str:

@@ -1,7 +1,8 @@
 """Which words a model holds vectors for, and how any other word gets one."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Lookup(NamedTuple):
         return (self.rows == 0) & (self.outside == 0)
 
 
+@dataclass(eq=False, repr=False)
 class Vocabulary:
     """`words[i]` has row i + 1 of the model's table. `pruned` words never get a vector.
 
@@ -33,19 +35,16 @@ class Vocabulary:
     A `subword_table` gives a vector to every word that has no row.
     """
 
-    def __init__(
-        self,
-        words: Sequence[str],
-        pruned: Iterable[str],
-        width: int,
-        tokenizer: int = VERSION,
-        subwords: Subwords | None = None,
-        first_own: int | None = None,
-        subword_table: SubwordTable | None = None,
-    ) -> None:
-        self.subword_table = subword_table
-        self.tokenizer, self.subwords, self.first_own = tokenizer, subwords, first_own
-        self.words, self.pruned, self.width = list(words), frozenset(pruned), width
+    words: list[str]
+    pruned: Collection[str]
+    width: int
+    tokenizer: int = VERSION
+    subwords: Subwords | None = None
+    first_own: int | None = None
+    subword_table: SubwordTable | None = None
+
+    def __post_init__(self) -> None:
+        self.pruned = frozenset(self.pruned)
         self.rows = {word: row for row, word in enumerate(self.words, 1)}
 
     @property
@@ -74,10 +73,7 @@ class Vocabulary:
         first_own = len(self.words) if own and self.first_own is None else self.first_own
         if table := self.subword_table:
             kept = [word for word, n in counts.items() if n >= min_count and word not in self.rows]
-            grown = Vocabulary(
-                self.words + kept, [], self.width, self.tokenizer, None, first_own, table
-            )
-            return grown, table.vectors(kept)
+            return replace(self, words=self.words + kept, first_own=first_own), table.vectors(kept)
         totals: Counter[str] = Counter()
         in_file = self._in_file(counts, vectors)
         for word, count in counts.items():
@@ -89,9 +85,8 @@ class Vocabulary:
             rows = vectors.table[[in_file[word] for word in kept]]
         else:
             rows = 0.5 * np.random.default_rng(seed).standard_normal((len(kept), self.width), "f")
-        pruned = self.pruned | (totals.keys() - set(kept))
-        grown = Vocabulary(self.words + kept, pruned, self.width, self.tokenizer, None, first_own)
-        return grown, rows
+        pruned = {*self.pruned, *(totals.keys() - set(kept))}
+        return replace(self, words=self.words + kept, pruned=pruned, first_own=first_own), rows
 
     def look_up(self, words: Sequence[str], vectors: Vectors | None) -> Lookup:
         """Each word as written, then in lower case; in the vocabulary, then in `vectors`."""
