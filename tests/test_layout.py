@@ -70,3 +70,9 @@ best = find_spans(Search(), [BoundarySteps(np.array([[0, 9.0, 0]]), np.array([[0
 print(batch.context.lengths, best.start, best.end, "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code]) == b"[3] [[1]] [[2]] False\n"
+
+
+def test_only_the_composer_uses_hydras_private_api():
+    files = (ROOT / "qa_lightning").rglob("*.py")
+    users = [f.name for f in files if any(n.startswith("hydra._") for n in imported(f))]
+    assert users == ["composer.py"]
