@@ -46,9 +46,10 @@ main()
 print(*{name.split(".")[1] for name in sys.modules if name.startswith("qa_lightning.")})
 """
     settings = "run_dir=run", "data.holdout=0.2", f"data.test={sample.dev}", "trainer.max_steps=2"
-    out, _ = finish(start("-c", code, *sample.arguments(*settings)))
+    out, errors = finish(start("-c", code, *sample.arguments(*settings)))
     assert set(read_json("run/result.json")["scores"]) == {"holdout", "dev", "test"}
     assert set(out.splitlines()[-1].split()) & set(TOOLS) == {"cli"}
+    assert "leaked" not in errors  # as Triton says at exit, if its objects are never collected
 
 
 def test_batches_and_the_span_search_need_no_torch():

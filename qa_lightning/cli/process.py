@@ -10,7 +10,12 @@ def set_up() -> None:
     # Importing torch makes a million objects that live on. Looking them over for garbage, at
     # every 700 and again at exit, would take half of a short command's time.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_collection)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # ASCII and cp1252 lack most characters
             stream.reconfigure(errors="backslashreplace")
+
+
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # whose bindings would print sixty lines about leaked objects
+        gc.freeze()
