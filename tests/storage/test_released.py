@@ -11,8 +11,9 @@ import pytest
 
 from qa_lightning import Answer, Reader
 from qa_lightning.cache import digest, digest_of
-from qa_lightning.config import differences, flatten, is_among
+from qa_lightning.config import flatten, is_among
 from qa_lightning.storage import checkpoint
+from qa_lightning.storage.migrations import stored_config
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce.records import Record
 from tests.support import (
@@ -128,10 +129,13 @@ def test_a_run_is_compared_by_every_option_that_its_parts_have_today(released):
         today = configure(f"encoder={stored.encoder['name']}", f"decoder={stored.decoder['name']}")
         unshared = flatten(stored.plain()).keys() ^ flatten(today.plain()).keys()
         assert not [key for key in unshared if is_among(key, ("encoder", "decoder"))]
-    sequence = RunFolder(Path("old/match_lstm_sequence")).config().plain()
-    for mean_loss, expected in ((False, {}), (True, {"decoder.mean_loss": (False, True)})):
-        asked = sequence | {"decoder": sequence["decoder"] | {"mean_loss": mean_loss}}
-        assert differences(sequence, asked) == expected
+
+
+def test_an_option_that_a_part_has_gained_describes_the_part_as_it_was():
+    old = configure("decoder=ans_ptr_sequence", "decoder.mean_loss=true").plain()
+    assert stored_config(old).decoder["mean_loss"] is True
+    del old["decoder"]["mean_loss"]
+    assert stored_config(old).decoder["mean_loss"] is False
 
 
 def as_format_1(folder, sample, packed):
