@@ -18,7 +18,16 @@ from qa_lightning.model.encoders.match_lstm import MatchLayer
 from qa_lightning.model.fast import backends, in_triton, trials
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.training.contract_checks import CHECKS, Specimen, failure
-from tests.support import configure, record, same_weights, train, weights, write_records
+from tests.support import (
+    configure,
+    finish,
+    record,
+    same_weights,
+    start,
+    train,
+    weights,
+    write_records,
+)
 
 triton = pytest.importorskip("triton")
 
@@ -107,6 +116,11 @@ def test_a_run_that_forces_them_learns_as_by_the_equations_and_answers_anywhere(
     torch.testing.assert_close(weights("triton"), weights("plain"), rtol=0, atol=1e-4)
     assert not same_weights(weights("triton"), weights("plain"))
     assert SavedModel.load(Path("triton/checkpoints/last.ckpt")).network.backend == "auto"
+
+
+def test_a_command_that_has_loaded_triton_ends_silently():
+    program = "from qa_lightning.cli import process; process.set_up(); import triton"
+    assert finish(start("-c", program)) == ("", "")
 
 
 def test_forcing_them_without_triton_is_an_error(monkeypatch):
