@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -81,7 +80,7 @@ class Bench:
 
     @cached_property
     def data(self) -> SquadData:
-        return SquadData(self.config(), window=1000)
+        return SquadData(self.config(), window=1000, spelling=True)  # so that any reader can train
 
     @cached_property
     def table(self) -> torch.Tensor:
@@ -101,8 +100,7 @@ class Bench:
         """At evenly spaced quantiles of length, so that a few stand for the epoch."""
         ordered = sorted(self.epoch, key=lambda batch: self.data.train.context[batch, 1].sum())
         chosen = [ordered[int((n + 0.5) / count * len(ordered))] for n in range(count)]
-        with patch.object(self.data.train, "spelling", True):  # so that any reader can take them
-            return [self.batch(positions) for positions in chosen]
+        return [self.batch(positions) for positions in chosen]
 
     def batch(self, positions: np.ndarray) -> Batch:
         return self.on_device(self.data.train[positions])

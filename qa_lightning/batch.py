@@ -69,3 +69,9 @@ class Batch(NamedTuple):
             Gold(convert(start), convert(end), lengths, convert(answerable)),
             convert(self.examples),
         )
+
+    def arrays(self) -> list[Array]:
+        """In the order in which `map` converts them."""
+        found: list[Array] = []
+        self.map(found.append)
+        return found

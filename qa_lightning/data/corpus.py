@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -20,6 +21,7 @@ from qa_lightning.data.notes import Kind, Note, Notes, of_kinds
 from qa_lightning.data.text import tokenizer
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import covering_tokens, tokenize
+from qa_lightning.data.text.word_shapes import traits
 from qa_lightning.errors import QAError
 
 CACHE_VERSION = 8
@@ -148,6 +150,11 @@ class Corpus:
     @property
     def usable(self) -> np.ndarray:
         return self.context[:, 1] > 0
+
+    @cached_property
+    def traits(self) -> np.ndarray:
+        """(words, 24) what `word_shapes.traits` gives for each of `words`."""
+        return np.array([*map(traits, self.words)], np.uint32)
 
     def unanswerable(self, indices: np.ndarray) -> np.ndarray:
         return np.array([self.examples[i].unanswerable for i in indices.tolist()], bool)

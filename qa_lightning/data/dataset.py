@@ -8,7 +8,6 @@ from qa_lightning.batch import Array, Batch, Gold, Tokens, Words
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import SplitText, Subwords
-from qa_lightning.data.text.word_shapes import traits
 from qa_lightning.data.vectors.vocabulary import Lookup
 
 
@@ -38,7 +37,7 @@ class Questions:
         *,
         spelling: bool = False,
     ) -> None:
-        self.corpus, self.lookup, self.spelling = corpus, lookup, spelling
+        self.corpus, self.lookup = corpus, lookup
         self.indices = np.arange(len(corpus.examples)) if indices is None else indices
         self.context = corpus.context[self.indices]
         self.question = corpus.question[self.indices]
@@ -47,11 +46,16 @@ class Questions:
         self.distracted = np.zeros(len(self.indices), bool)  # asked of a wrong paragraph
         self.taught: Taught | None = None
         self._unknown = lookup.unknown
+        self._traits = corpus.traits if spelling else None
         self._paragraphs = self.indices  # the questions whose contexts are read
         self._split: dict[int, SplitText] = {}  # by a text's first token
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    @property
+    def spelling(self) -> bool:
+        return self._traits is not None
 
     @property
     def examples(self) -> list[Example]:
@@ -132,31 +136,41 @@ class Questions:
             self.taught = self.taught.within(self.context[:, 1])
 
     def __getitem__(self, positions: np.ndarray) -> Batch:
+        batch = self.without_vectors(positions)
+        outside = self.lookup.outside_vectors[batch.words.outside]
+        return batch._replace(words=batch.words._replace(outside=outside))
+
+    def without_vectors(self, positions: np.ndarray) -> Batch:
+        """A batch whose `words.outside` still holds row numbers of `lookup.outside_vectors`."""
         runs = self.context[positions], self.question[positions]
         if subwords := self.lookup.subwords:
             words, context, question = self._in_subwords(subwords, positions)
         else:
             words, context, question = self._in_words(*map(self._padded, runs))
-        start, end = self.answer[positions].clip(min=0).T
+        start, end = self.answer[positions].clip(min=0).T.copy()
         return Batch(
             words,
-            Tokens(context, runs[0][:, 1]),
-            Tokens(question, runs[1][:, 1]),
+            Tokens(context, runs[0][:, 1].copy()),
+            Tokens(question, runs[1][:, 1].copy()),
             Gold(start, end, tuple((end - start + 1).tolist()), self.answerable[positions]),
-            np.asarray(positions),
+            np.array(positions),
         )
 
     def _in_words(self, context: Array, question: Array) -> tuple[Words, Array, Array]:
-        distinct, place = np.unique(np.hstack([context, question]), return_inverse=True)
-        described, lookup = distinct.tolist() if self.spelling else [], self.lookup
+        # np.unique's inverse would take an argsort, which is most of a batch's time.
+        ordered = np.sort(np.concatenate([context, question], axis=None))
+        is_last = np.append(ordered[:-1] != ordered[1:], True)
+        distinct = ordered.compress(is_last).astype(np.int64)
+        place = np.empty(len(self.corpus.words), np.int64)
+        place[distinct] = np.arange(len(distinct))
+        traits = np.zeros(0) if self._traits is None else self._traits.take(distinct, axis=0)
         words = Words(
-            lookup.rows[distinct],
-            lookup.outside_vectors[lookup.outside[distinct]],
+            self.lookup.rows[distinct],
+            self.lookup.outside[distinct],
             self._unknown[distinct],
-            np.array([traits(self.corpus.words[n]) for n in described], np.int64),
+            traits.astype(np.int64),
         )
-        place, P = place.reshape(len(context), -1), context.shape[1]
-        return words, place[:, :P], place[:, P:]
+        return words, place.take(context), place.take(question)
 
     def _in_subwords(self, subwords: Subwords, positions: np.ndarray) -> tuple[Words, Array, Array]:
         B = len(positions)
@@ -183,4 +197,4 @@ class Questions:
     def _padded(self, runs: np.ndarray) -> np.ndarray:
         """(B, T) word numbers. Each row's last token fills its padding."""
         first, length = runs[:, :1], runs[:, 1:]
-        return self.corpus.tokens[first + np.minimum(np.arange(length.max()), length - 1)]
+        return self.corpus.tokens.take(first + np.minimum(np.arange(length.max()), length - 1))

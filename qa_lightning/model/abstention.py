@@ -1,5 +1,6 @@
 """The "no answer" outcome. It stands beside the decoder, so every decoder has it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -79,3 +80,7 @@ class Abstaining(Pointers):
 
     def for_search(self) -> Steps:
         return replace(self.given.for_search(), odds=self.odds.numpy(force=True))
+
+    def for_later_search(self, count: int) -> Callable[[], Steps]:
+        given, odds = self.given.for_later_search(count), self.odds
+        return lambda: replace(given(), odds=odds.numpy(force=True))

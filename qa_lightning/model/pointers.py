@@ -48,6 +48,11 @@ class Pointers(ABC):
     def for_search(self) -> Steps:
         """The same distributions in NumPy, where they give their spans' scores."""
 
+    def for_later_search(self, count: int) -> Callable[[], Steps]:
+        """`for_search` of at most `count` steps, which waits for the device only when called."""
+        steps = self.for_search()
+        return lambda: steps
+
 
 class _StartOnly(Pointers):
     def __init__(self, whole: Pointers) -> None:
@@ -80,6 +85,9 @@ class Boundary(Pointers):
 
     def for_search(self) -> Steps:
         return BoundarySteps(self.start.numpy(force=True), self.end.numpy(force=True))
+
+    def for_later_search(self, count: int) -> Callable[[], Steps]:
+        return self.for_search
 
 
 class Iterated(Boundary):
@@ -134,3 +142,7 @@ class TokenSequence(Pointers):
             return self.with_stop(count).numpy(force=True)
 
         return TokenSteps(first)
+
+    def for_later_search(self, count: int) -> Callable[[], Steps]:
+        taken = self.with_stop(count)
+        return lambda: TokenSteps(lambda count: taken[:, :count].numpy(force=True))

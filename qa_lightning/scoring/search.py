@@ -6,7 +6,7 @@ import numpy as np
 
 from qa_lightning.config import Search
 from qa_lightning.errors import QAError
-from qa_lightning.scoring.steps import IMPOSSIBLE, Spans, Steps
+from qa_lightning.scoring.steps import IMPOSSIBLE, LONGEST_SEQUENCE, Spans, Steps
 
 MOST_SPANS = 50_000_000  # of one context; each takes a few floats
 
@@ -45,6 +45,11 @@ def find_spans(
         score = np.take_along_axis(flat, at, 1)
     score = np.where(score * len(members) > IMPOSSIBLE / 2, score, IMPOSSIBLE)
     return Spans(at // K, at // K + at % K, score)
+
+
+def steps_needed(search: Search, P: int) -> int:
+    """How many steps of a sequence decoder the search reads, in contexts of `P` tokens."""
+    return 1 + (LONGEST_SEQUENCE if search.name == "greedy" else min(search.max_tokens, P))
 
 
 def _best(scores: np.ndarray, top: int) -> np.ndarray:

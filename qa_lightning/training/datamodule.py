@@ -1,7 +1,6 @@
 """The LightningDataModule: from a config to the loaders."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress
 
@@ -34,27 +33,7 @@ from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError
 from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
 from qa_lightning.training.evaluation import AsRead
-
-
-class Loader:
-    """In place of a DataLoader: a batch is a few array look-ups, which need no workers."""
-
-    def __init__(
-        self,
-        questions: Questions,
-        count: int,
-        batches: Callable[[], Sequence[np.ndarray]],
-        pinned: bool,
-    ) -> None:
-        self.questions, self.count, self.batches, self.pinned = questions, count, batches, pinned
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[Batch]:
-        for positions in self.batches():
-            batch = self.questions[positions].map(torch.tensor)
-            yield batch.map(torch.Tensor.pin_memory) if self.pinned else batch
+from qa_lightning.training.loader import Loader
 
 
 class SquadData(LightningDataModule):
@@ -220,7 +199,7 @@ class SquadData(LightningDataModule):
             done = self.resume_at[1] if self.resume_at[0] == epoch else 0
             return order.epoch(0 if self._overfitting else epoch)[done:]
 
-        return Loader(self.train, len(order), rest_of_epoch, self._on_gpu)
+        return Loader(self.train, len(order), rest_of_epoch, self._device)
 
     def val_dataloader(self) -> list[Loader]:
         layout = self.config.data.batch_size, self.config.data.max_tokens, *self._shard
@@ -233,8 +212,12 @@ class SquadData(LightningDataModule):
                 if trained
                 else evaluation_batches(questions, *layout)
             )
-            loaders.append(Loader(questions, len(batches), batches.copy, self._on_gpu))
+            loaders.append(Loader(questions, len(batches), batches.copy, self._device))
         return loaders
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, _: int) -> Batch:
+        """The loaders have sent it already, and Lightning would visit each number in it."""
+        return batch if batch.examples.device == device else batch.map(lambda x: x.to(device))
 
     @property
     def evaluated(self) -> dict[str, AsRead]:
@@ -260,8 +243,8 @@ class SquadData(LightningDataModule):
         return bool(getattr(self.trainer, "overfit_batches", 0))
 
     @property
-    def _on_gpu(self) -> bool:
-        return bool(self.trainer and self.trainer.strategy.root_device.type == "cuda")
+    def _device(self) -> torch.device:
+        return self.trainer.strategy.root_device if self.trainer else torch.device("cpu")
 
 
 def _is_unlabelled(example: Example) -> bool:

@@ -1,8 +1,7 @@
 """The torchmetrics `Metric` through which a network is scored while it trains."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,11 +23,13 @@ from qa_lightning.model.pointers import Pointers
 from qa_lightning.scoring.abstaining import Rule
 from qa_lightning.scoring.competition import Answer, Reading, compete
 from qa_lightning.scoring.metrics import MEANS, score
-from qa_lightning.scoring.search import find_spans
-from qa_lightning.scoring.steps import NO_SPAN
+from qa_lightning.scoring.search import find_spans, steps_needed
+from qa_lightning.scoring.steps import NO_SPAN, Steps
 from qa_lightning.scoring.unanswerable import choose
+from qa_lightning.training.loader import Loader
 
 NOT_ASKED = (-1, -1)  # the span of a question in a batch that the Trainer's limits left out
+WAITING_SCORES = 2**22  # the most log-probabilities that stay on the device to be searched
 
 
 @dataclass
@@ -94,15 +95,32 @@ class SquadMetric(Metric):
         self.read, self.config, self.rule = read, config, Rule.of([config])
         self.add_state("answers", [], dist_reduce_fx="cat")
         self.add_state("figures", [], dist_reduce_fx="cat")
+        self._waiting: list[tuple[Tensor, Tensor, Callable[[], Steps]]] = []
+        self._waiting_scores = 0
 
     def update(self, batch: Batch, pointers: Pointers) -> None:
-        steps = pointers.for_search()
-        first, last, given = find_spans(self.config.search, [steps])
-        odds = np.zeros(len(given)) if steps.odds is None else steps.odds
-        positions, loss = batch.examples, pointers.loss(batch.gold).float()
-        spans, figures = np.column_stack([first, last]), np.column_stack([given, odds])
-        self.answers.append(torch.column_stack([positions, positions.new_tensor(spans)]))
-        self.figures.append(torch.column_stack([loss.new_tensor(figures), loss]))
+        """The search runs on the host, so it is put off: each one would wait for the device."""
+        B, P = batch.context.words.shape
+        count, loss = steps_needed(self.config.search, P), pointers.loss(batch.gold).float()
+        self._waiting.append((batch.examples.clone(), loss, pointers.for_later_search(count)))
+        self._waiting_scores += B * P * count
+        if self._waiting_scores >= WAITING_SCORES:
+            self._search()
+
+    def _search(self) -> None:
+        for positions, loss, for_search in self._waiting:
+            steps = for_search()
+            first, last, given = find_spans(self.config.search, [steps])
+            odds = np.zeros(len(given)) if steps.odds is None else steps.odds
+            spans, figures = np.column_stack([first, last]), np.column_stack([given, odds])
+            self.answers.append(torch.column_stack([positions, positions.new_tensor(spans)]))
+            self.figures.append(torch.column_stack([loss.new_tensor(figures), loss]))
+        self._waiting, self._waiting_scores = [], 0
+
+    def sync(self, *arguments: Any, **named: Any) -> None:
+        """torchmetrics calls it before `compute`, with one rank too."""
+        self._search()
+        super().sync(*arguments, **named)
 
     def compute(self) -> Evaluation:
         questions, rows = self.read.questions, self.read.rows
@@ -138,8 +156,8 @@ def evaluate_alone(
     """Outside a Trainer's loop, in this process only."""
     metric, training = SquadMetric(read, config, sync_on_compute=False), network.training
     network.eval()
-    for positions in evaluation_batches(read.rows, config.data.batch_size, config.data.max_tokens):
-        batch = read.rows[positions].map(partial(torch.tensor, device=device))
+    batches = evaluation_batches(read.rows, config.data.batch_size, config.data.max_tokens)
+    for batch in Loader(read.rows, len(batches), batches.copy, device):
         metric.update(batch, network(batch))
     network.train(training)
     return metric.compute()

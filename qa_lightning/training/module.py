@@ -32,6 +32,7 @@ class QAModule(LightningModule):
         self.position = (0, 0)  # the epoch, and how many of its batches are done
         self.backends: dict[str, str] = {}  # by layer; a resumed run keeps them
         self.scores: dict[str, float] = {}  # of the latest evaluation
+        self._weights: list[torch.nn.Parameter] = []
         self._evaluation: dict[str, Any] = {}
         self._metrics: dict[str, SquadMetric] = {}
 
@@ -89,7 +90,7 @@ class QAModule(LightningModule):
     ) -> None:
         """A Trainer's own `gradient_clip_val` comes on top of `optimizer.clip_norm`."""
         limit = self.config.optimizer.clip_norm
-        self.monitor.add_gradient_norm(torch.nn.utils.clip_grad_norm_(self.parameters(), limit))
+        self.monitor.add_gradient_norm(torch.nn.utils.clip_grad_norm_(self._weights, limit))
         # Lightning's `clip_gradients` refuses a fused optimizer even in bf16, which has no scaling.
         if gradient_clip_val and gradient_clip_algorithm == "value":
             torch.nn.utils.clip_grad_value_(self.parameters(), gradient_clip_val)
@@ -110,6 +111,7 @@ class QAModule(LightningModule):
 
     def on_train_start(self) -> None:
         self.step.loss.to(self.device)
+        self._weights = list(self.parameters())  # finding them takes as long as clipping does
         self._set_rates()
 
     def on_train_batch_end(self, *_: Any) -> None:

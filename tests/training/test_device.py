@@ -1,5 +1,6 @@
 """What a whole Lightning step asks of the device, in each precision."""
 
+import numpy as np
 import pytest
 import torch
 from lightning import Callback, Trainer
@@ -7,10 +8,13 @@ from lightning.pytorch.callbacks import LambdaCallback
 from lightning.pytorch.plugins import MixedPrecision
 from torch._subclasses import FakeTensorMode
 from torch.overrides import TorchFunctionMode
+from torch.testing import assert_close
 
 import qa_lightning as qa
-from qa_lightning.training import progress
+from qa_lightning.scoring.search import find_spans
+from qa_lightning.training import evaluation, progress
 from qa_lightning.training.checkpointing import HOLD, AtomicIO
+from qa_lightning.training.loader import Loader, in_one_copy
 from tests.model.test_equations import needs_gpu
 
 READS = {"item", "tolist", "numpy", "cpu", "__bool__", "__float__", "__int__", "__index__"}
@@ -109,3 +113,53 @@ def test_a_fused_optimizer_is_refused_where_it_would_clip_scaled_gradients(sampl
     trainer = Trainer(accelerator="cpu", fast_dev_run=1, plugins=MixedPrecision("16-mixed", "cpu"))
     with pytest.raises(qa.QAError, match=r"^optimizer\.fused: "):
         trainer.fit(*qa.build(*sample.arguments("+optimizer.fused=true")))
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("features", ["true", "false"])
+def test_a_batch_travels_as_one_buffer(sample, device, features):
+    _, data = qa.build(*sample.arguments(f"embedding.features={features}", "data.fraction=0.02"))
+    questions, positions = data.selection, np.array([6, 0, 3])
+    arrays = questions.without_vectors(positions)
+    sent = in_one_copy(arrays, torch.device(device))
+    assert len({x.untyped_storage().data_ptr() for x in sent.arrays()}) == 1
+    assert all(x.data_ptr() % 16 == 0 for x in sent.arrays())
+    assert_close(sent.arrays(), arrays.map(torch.tensor).arrays(), check_device=False)
+
+    (loaded,) = Loader(questions, 1, lambda: [positions], torch.device(device))
+    expected = questions[positions].map(torch.tensor)
+    assert expected.words.outside.any() and loaded.gold.lengths == expected.gold.lengths
+    assert_close(loaded.arrays(), expected.arrays(), check_device=False)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        (),
+        ("decoder=ans_ptr_sequence", "no_answer=true"),
+        ("decoder=ans_ptr_sequence", "search=greedy"),
+    ],
+)
+@torch.no_grad()
+def test_evaluation_searches_many_batches_after_one_wait(sample, monkeypatch, overrides):
+    module, data = qa.build(*sample.arguments("data.batch_size=4", *overrides))
+    network, loader = module.network.eval(), data.val_dataloader()[0]
+    outputs = [(batch, network(batch)) for batch in loader]
+
+    def evaluate():
+        metric = evaluation.SquadMetric(data.evaluated["dev"], module.config)
+        with Reads() as reads:
+            for batch, pointers in outputs:
+                metric.update(batch, pointers)
+        return metric.compute().stored(), reads.found
+
+    at_the_end, reads = evaluate()
+    assert len(outputs) > 3 and reads == []
+    monkeypatch.setattr(evaluation, "WAITING_SCORES", 1)
+    one_by_one, reads = evaluate()
+    assert len(reads) >= len(outputs)
+    assert_close(at_the_end, one_by_one, rtol=0, atol=0)
+    batch, pointers = outputs[-1]
+    best = find_spans(module.config.search, [pointers.for_search()])
+    if not module.config.no_answer:
+        assert at_the_end["spans"][batch.examples, 0].tolist() == best.start[:, 0].tolist()

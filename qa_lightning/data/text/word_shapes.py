@@ -7,7 +7,7 @@ from zlib import crc32
 from qa_lightning.data.text.stems import stem
 
 
-@functools.lru_cache(maxsize=300_000)
+@functools.lru_cache(maxsize=30_000)
 def traits(word: str) -> tuple[int, ...]:
     """Hashes of its three forms (as written, lower case, stemmed), five flags of its shape, and
     sixteen bytes: all of a short word's and then zeros, or a long word's first and last eight.
