@@ -76,7 +76,6 @@ def files(sample, run, other_run, transformer, own_parts, monkeypatch):
 def run_command(command, monkeypatch):
     command = re.sub(r"(hf:|embedding\.model=)\S+", r"\1tiny", command)
     command = command.replace("=minilm", "=minilm embedding.model=tiny")
-    command = command.replace("=subwords", "=subwords embedding.model=tiny embedding.size=8")
     program, *arguments = shlex.split(command, comments=True)
     if program == "cat":  # the context comes by a pipe, and the question would be typed
         monkeypatch.setattr(

@@ -1,5 +1,6 @@
-# A word's vector is the mean of its subwords' rows in a transformer's embedding table. Training
-# needs the extra `transformers`, and the trained model does not.
+# A word's vector is the mean of its subwords' rows in a transformer's embedding table.
 name: subwords
-model: sentence-transformers/all-MiniLM-L6-v2 # NAME or NAME@REVISION on the hub, or a folder.
+# The built-in reader carries the table of all-MiniLM-L6-v2. Another model, as NAME or NAME@REVISION
+# on the hub or as a folder, needs the extra `transformers` for training.
+model: builtin
 size: 128 # The table is reduced to this many dimensions.

@@ -13,6 +13,7 @@ dropout: 0.17
 variational_dropout: true
 abstain_above: 0.88
 embedding:
+  model: sentence-transformers/all-MiniLM-L6-v2
   dropout: 0.08
 loss:
   teacher: hf:deepset/tinyroberta-squad2

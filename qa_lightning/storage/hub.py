@@ -20,7 +20,8 @@ from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.errors import QAError, about
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
-from qa_lightning.shipped import CONF
+from qa_lightning.shipped import CONF, is_builtin
+from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.fetching import TRIAL, Pretrained, failing_as, fetch
 from qa_lightning.storage.header import HUB
 
@@ -44,11 +45,16 @@ def as_embedding(config: Config) -> tuple[Vocabulary, dict[str, Tensor]]:
 def as_subword_table(config: Config) -> Vocabulary:
     """What `embedding=subwords` starts from."""
     name, size = config.embedding.options["model"], config.embedding.size
-    with about(f"embedding.model={name}"):
-        found = fetch(name)
-    if size > (most := found.table.shape[1]):
+    if is_builtin(name):
+        table = SavedModel.load(name).vocabulary.subword_table
+        assert table is not None
+        table = table.narrowed(size)
+    else:
+        with about(f"embedding.model={name}"):
+            found = fetch(name)
+        table = SubwordTable.of(found.tokenizer, found.table.numpy(), size)
+    if size > (most := table.width):
         raise QAError(f"embedding.size={size}: the table of {name} has only {most} dimensions")
-    table = SubwordTable.of(found.tokenizer, found.table.numpy(), size)
     return Vocabulary([], [], size, subword_table=table)
 
 

@@ -1,6 +1,5 @@
 """The one LightningModule: embedding, encoder, decoder, loss and search."""
 
-import math
 from dataclasses import asdict
 from typing import Any
 
@@ -33,6 +32,7 @@ class QAModule(LightningModule):
         self.backends: dict[str, str] = {}  # by layer; a resumed run keeps them
         self.scores: dict[str, float] = {}  # of the latest evaluation
         self._weights: list[torch.nn.Parameter] = []
+        self._full_rates: list[float] = []  # by the optimizer's group
         self._evaluation: dict[str, Any] = {}
         self._metrics: dict[str, SquadMetric] = {}
 
@@ -66,7 +66,9 @@ class QAModule(LightningModule):
         if scaled and self.config.optimizer.options.get("fused"):
             raise QAError("optimizer.fused: gradients cannot be clipped with it under 16-mixed")
         fused = not scaled and self.device.type in ("cpu", "cuda")
-        return build_optimizer(self.config.optimizer, groups, fused)
+        optimizer = build_optimizer(self.config.optimizer, self.network, groups, fused)
+        self._full_rates = [group["lr"] for group in optimizer.param_groups]
+        return optimizer
 
     def training_step(self, batch: Batch, batch_index: int) -> dict[str, Any]:
         """Callbacks get the result as `outputs`. Under accumulation, Lightning scales `loss`."""
@@ -125,8 +127,8 @@ class QAModule(LightningModule):
         """For the next step. Without a schedule they are left to the Trainer's user."""
         options = self.config.optimizer
         if options.schedule or options.warmup or options.decay:
-            full = options.lr, self.config.embedding.lr or math.nan
-            for group, rate in zip(self.trainer.optimizers[0].param_groups, full, strict=False):
+            groups = self.trainer.optimizers[0].param_groups
+            for group, rate in zip(groups, self._full_rates, strict=False):
                 group["lr"] = rate * self.next_rate_share()
 
     def on_validation_start(self) -> None:

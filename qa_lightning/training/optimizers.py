@@ -2,7 +2,6 @@
 
 import inspect
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 
 from qa_lightning.config import Optimizer
 from qa_lightning.errors import QAError, one_line
+from qa_lightning.training.muon import NARROWEST, Muon, weight_matrices
 
 OPTIMIZERS: dict[str, Any] = {
     name.lower(): cls
@@ -20,8 +20,9 @@ OPTIMIZERS: dict[str, Any] = {
 
 
 def build_optimizer(
-    options: Optimizer, groups: Iterable[Any], fused: bool = False
+    options: Optimizer, network: nn.Module, groups: list[dict[str, Any]], fused: bool = False
 ) -> torch.optim.Optimizer:
+    """`groups` hold the network's trained parameters, as torch's optimizers take them."""
     if not (cls := OPTIMIZERS.get(options.name.lower())):
         choices = ", ".join(sorted(OPTIMIZERS))
         raise QAError(f"optimizer={options.name}: not in torch.optim; choose from {choices}")
@@ -32,6 +33,9 @@ def build_optimizer(
         raise QAError(f"optimizer.weight_decay: optimizer={options.name} has no such option")
     shared = {"lr": options.lr, "betas": options.betas, "weight_decay": options.weight_decay}
     arguments = {key: value for key, value in shared.items() if key in taken}
+    if cls is torch.optim.Muon:
+        for_muon = arguments | {"adjust_lr_fn": "match_rms_adamw"} | options.options
+        return Muon(groups, weight_matrices(network), for_muon, shared | {"fused": fused})
     if fused and cls in (torch.optim.Adam, torch.optim.AdamW) and "foreach" not in options.options:
         arguments["fused"] = True
     return cls(groups, **arguments | options.options)
@@ -39,7 +43,8 @@ def build_optimizer(
 
 def check_optimizer(options: Optimizer) -> None:
     """By one step on a matrix and a vector, before any data is prepared."""
-    weights = [nn.Parameter(torch.ones(shape)) for shape in ((2, 2), (2,))]
+    layer = nn.Linear(NARROWEST, NARROWEST)
+    weights = list(layer.parameters())
 
     def loss() -> Any:
         total = torch.stack([each.square().sum() for each in weights]).sum()
@@ -47,7 +52,7 @@ def check_optimizer(options: Optimizer) -> None:
         return total.detach()
 
     try:
-        build_optimizer(options, weights).step(loss)
+        build_optimizer(options, layer, [{"params": weights}]).step(loss)
     except (AssertionError, RuntimeError, TypeError, ValueError) as error:
         raise QAError(f"optimizer={options.name}: {one_line(error)}") from error
 

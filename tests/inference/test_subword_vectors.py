@@ -31,6 +31,14 @@ def test_a_words_vector_is_the_mean_of_its_subwords_rows(transformer):
     np.testing.assert_allclose(ours @ ours.T, means @ means.T, atol=0.3)
 
 
+def test_the_default_table_is_the_built_in_readers():
+    words = ["bridge", "zqxv"]
+    whole = SavedModel.load("builtin").vocabulary.subword_table.vectors(words)
+    for size in (128, 12):
+        found = hub.as_subword_table(configure("embedding=subwords", f"embedding.size={size}"))
+        np.testing.assert_allclose(found.subword_table.vectors(words), whole[:, :size], atol=1e-6)
+
+
 @pytest.mark.parametrize("tune", [False, True])
 def test_a_trained_model_needs_neither_its_transformer_nor_that_library(sample, transformer, tune):
     model = f"embedding.model={shutil.copytree(transformer, 'bert')}"

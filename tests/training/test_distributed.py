@@ -71,7 +71,8 @@ def test_two_torchrun_nodes_train_every_encoder_and_decoder_and_resume(sample, c
 
 
 def test_ranks_stop_together_on_sigterm_and_resume_exactly(sample, capsys):
-    arguments = sample.arguments(*DDP, "trainer.max_epochs=8")
+    muon = "optimizer=muon", "hidden_size=16", "optimizer.decay=0.5"
+    arguments = sample.arguments(*DDP, *muon, "trainer.max_epochs=8")
     process = start(ROOT / "train.py", *arguments, "run_dir=run", "logger=wandb")
     while process.poll() is None and not Path("run/checkpoints/last.ckpt").exists():
         time.sleep(0.01)

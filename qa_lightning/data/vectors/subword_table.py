@@ -3,7 +3,7 @@
 import functools
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class SubwordTable:
         scales = np.abs(reduced).max(1).clip(min=1e-9) / 127
         stored = (reduced / scales[:, None]).round().astype(np.int8), scales.astype("<f4")
         return cls(tokenizer, *(b64encode(each.tobytes()).decode() for each in stored))
+
+    def narrowed(self, width: int) -> "SubwordTable":
+        """With no more than its first `width` principal components."""
+        return replace(self, rows=b64encode(self._arrays[0][:, :width].tobytes()).decode())
 
     @property
     def width(self) -> int:
