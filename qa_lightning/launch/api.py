@@ -41,7 +41,7 @@ def launch(request: "Request") -> None:
         if opened.multirun:
             multirun(opened, config)
         else:
-            opened.run(lambda composed: job.train(plan(composed)))
+            opened.run(lambda composed: job.train(plan(composed, opened.replayed)))
 
 
 def train(

@@ -76,6 +76,10 @@ class _RepositoryWithReplacedParts(ConfigRepository):
             found.config = DictConfig(keys)
         return found
 
+    def group_exists(self, config_path: str) -> bool:
+        """A run's `plugins/` folder must not turn the key of that name into a group."""
+        return config_path != "plugins" and super().group_exists(config_path)
+
 
 class _Loader(ConfigLoaderImpl):
     """Hydra's loader, which here skips the overrides of keys that a job's options lack."""
@@ -108,6 +112,7 @@ class Composer:
     typed: list[str]
     folders: list[Path]
     multirun: bool
+    replayed: Path | None  # the folder whose `config.yaml` is trained again
     overrides: list[str] = field(init=False)
     hydra: Hydra = field(init=False)
 
@@ -185,14 +190,15 @@ def composer(request: Request, with_parts: bool = True) -> Iterator[Composer]:
     setbase("1.3")
     try:
         name, typed = request.config_name.removesuffix(".yaml"), list(request.overrides)
-        primary = _find(f"{name}.yaml", [*folders, CONF])
+        primary, replayed = _find(f"{name}.yaml", [*folders, CONF]), None
         if name != "train" and primary and "defaults" not in (values := read_values(primary)):
-            name = STORED
+            name, replayed = STORED, primary.parent
             ConfigStore.instance().store(name, _on_our_defaults(upgraded_config(values), typed))
         search_path = create_config_search_path(f"file://{CONF}")
         for folder in folders:
             search_path.prepend("command-line", f"file://{folder}", SearchPathQuery(_OUR_CONFIGS))
-        opened = Composer(_Loader(search_path), name, typed, [*folders, CONF], request.multirun)
+        loader = _Loader(search_path)
+        opened = Composer(loader, name, typed, [*folders, CONF], request.multirun, replayed)
         if with_parts:
             _offer_parts(opened)
         yield opened

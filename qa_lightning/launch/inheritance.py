@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
+from msgspec.structs import replace
+
 from qa_lightning.config import PATHS, Config, Role, differences, is_among, keys_with
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
-from qa_lightning.storage import checkpoint
+from qa_lightning.storage import checkpoint, plugin_copies
 from qa_lightning.storage.migrations import has_same_inputs, stored_config
 from qa_lightning.storage.run_folder import RunFolder
 
@@ -67,6 +69,19 @@ def _check_unedited(folder: RunFolder, trained: dict[str, Any]) -> None:
         resumed(stored_config(trained), folder.config(), None)
     except QAError as error:
         raise QAError(f"{folder.path / 'config.yaml'}: {error}") from error
+
+
+def compare_inputs(config: Config, original: RunFolder) -> str:
+    """Whether a run that is trained again reads the same data, and runs the same plug-ins."""
+    if not (fingerprint := checkpoint.fingerprint_of(original)):
+        said = f"{original.path} holds no record of its data, so they may differ."
+    elif has_same_inputs(config, fingerprint):
+        said = f"The data and vectors are the same as those of {original.path}."
+    else:
+        said = f"The data or vectors differ from those of {original.path}."
+    as_trained = replace(config, plugin_hashes=original.config().plugin_hashes)
+    change = plugin_copies.describe_change(as_trained, original.path)
+    return f"{said}\n{change}." if change else said
 
 
 def fine_tuning(base: Config, asked: Config, typed: Collection[str] | None) -> Config:

@@ -23,12 +23,16 @@ from qa_lightning.storage import plugin_copies
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.header import HUB
 from qa_lightning.storage.run_folder import RunFolder, new_folder
+from qa_lightning.training.preparation import check
 from qa_lightning.training.process import rank
 
 
-def plan(composed: DictConfig) -> Job:
+def plan(composed: DictConfig, replayed: Path | None = None) -> Job:
     """One run: a new one, or the one that `resume` names."""
     (config, base), hydra = config_and_base(composed), HydraConfig.get()
+    if replayed and RunFolder(replayed).holds_run and rank() == 0:
+        check(config)
+        print(inheritance.compare_inputs(config, RunFolder(replayed)))
     chosen = _absolute(config.run_dir) if config.run_dir else None
     if hydra.mode != RunMode.MULTIRUN and hydra.run.dir != ".":
         if chosen not in (None, Path(hydra.runtime.output_dir).resolve()):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from qa_lightning.reporting.question_sets import (
 from qa_lightning.reporting.systems import Model
 from qa_lightning.scoring.metrics import score_each
 from qa_lightning.scoring.unanswerable import Unanswerable, choose
-from qa_lightning.storage.header import KEY
 from qa_lightning.storage.question_scores import read_question_scores
 from qa_lightning.storage.run_folder import RunFolder
 
@@ -70,18 +68,11 @@ def read_ablation(
 def _trial(folder: RunFolder) -> Trial:
     result = folder.result()
     if "fingerprint" not in result:
-        result |= _fingerprint_in_checkpoint(folder)
+        from qa_lightning.storage.checkpoint import fingerprint_of  # which imports torch
+
+        if found := fingerprint_of(folder):
+            result["fingerprint"] = found
     return Trial(folder.path, folder.config(), result, folder.logged(), list(folder.info().varied))
-
-
-def _fingerprint_in_checkpoint(folder: RunFolder) -> dict[str, Any]:
-    """Where earlier releases kept it. It is empty if the checkpoints have been deleted."""
-    from qa_lightning.storage import checkpoint  # which imports torch
-
-    for file in (folder.best, folder.last):
-        with suppress(QAError, OSError, KeyError):
-            return {"fingerprint": checkpoint.read(file)[KEY]["training"]["data"]}
-    return {}
 
 
 class _LeftOut:

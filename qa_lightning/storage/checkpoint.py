@@ -6,6 +6,7 @@ components by their group names, so a file cannot name code to run.
 
 import io
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -23,6 +24,7 @@ from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 from qa_lightning.storage.header import HUB, KEY, StoredModel, check_versions, describe, parse
 from qa_lightning.storage.migrations import upgrade_checkpoint
 from qa_lightning.storage.plugin_copies import NETWORK, check_unchanged
+from qa_lightning.storage.run_folder import RunFolder
 
 PREFIX = "network."
 
@@ -66,6 +68,16 @@ def _check_archive(path: Path, file: IO[bytes]) -> None:
         if archive.testzip():
             raise QAError(f"{path}: the file is damaged: its checksum does not match its contents")
     file.seek(0)
+
+
+def fingerprint_of(run: RunFolder) -> str | None:
+    """Of the inputs that trained it. Earlier releases kept it only in the checkpoints."""
+    if run.finished and (stored := run.result().get("fingerprint")):
+        return stored
+    for file in (run.best, run.last):
+        with suppress(QAError, OSError, KeyError):
+            return read(file)[KEY]["training"]["data"]
+    return None
 
 
 def locate(run: str | Path) -> Path:

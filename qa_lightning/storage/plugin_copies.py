@@ -1,6 +1,7 @@
 """Keeps a model with the plug-in code that trained it.
 
-The config has the hash of each plug-in file, and the run folder has a copy. Nothing here runs it.
+The config has a hash of each plug-in file with the user's modules that it imports, and the run
+folder has copies of them. Nothing here runs them.
 """
 
 import os
@@ -25,10 +26,15 @@ def hashes(config: Config) -> dict[str, str]:
 
 def keep_copies(config: Config, run: Path) -> None:
     for plugin in plugins_of(config).values():
-        if not (copy := _folder(run, plugin.sha256) / plugin.path.name).exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(copy) as file:
-                file.write(plugin.source)
+        sources = {plugin.file.path.name: plugin.file}
+        for module, source in plugin.imported.items():
+            ending = "/__init__.py" if source.path.stem == "__init__" else ".py"
+            sources[module.replace(".", "/") + ending] = source
+        for name, source in sources.items():
+            if not (copy := _folder(run, plugin.sha256) / name).exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(copy) as file:
+                    file.write(source.code)
 
 
 def check_unchanged(config: Config, run: Path, groups: Collection[str] | None = None) -> None:
@@ -41,19 +47,20 @@ def describe_change(config: Config, run: Path, groups: Collection[str] | None = 
     """What has changed among the parts of `groups`, and how to get the original."""
     for group, plugin in plugins_of(config).items():
         trained = config.plugin_hashes.get(group, plugin.sha256)
-        if trained != plugin.sha256 and (groups is None or group in groups):
-            changed = f"{plugin.path} has changed since it trained this model's {group}"
+        same = plugin.sha256, plugin.file.sha256  # earlier releases hashed the file alone
+        if trained not in same and (groups is None or group in groups):
+            files = " or ".join(str(x.path) for x in (plugin.file, *plugin.imported.values()))
+            changed = f"{files} has changed since it trained this model's {group}"
             return f"{changed}; name {_original(run, trained, plugin)} as the plug-in instead"
     return None
 
 
 def _original(run: Path, sha256: str, plugin: Plugin) -> str:
-    copies = sorted(filter(Path.is_file, _folder(run, sha256).glob("*")))
+    name = plugin.file.path.name
+    copies = sorted(_folder(run, sha256).glob("*.py"), key=lambda copy: copy.name != name)
     if copies:
         return f"the run's copy {shlex.quote(str(copies[0]))}"
-    return (
-        f"the copy {_folder(Path('RUN'), sha256) / plugin.path.name} in the run that it came from"
-    )
+    return f"the copy {_folder(Path('RUN'), sha256) / name} in the run that it came from"
 
 
 def _folder(run: Path, sha256: str) -> Path:
