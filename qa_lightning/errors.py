@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from textwrap import shorten
 
 # What the install for ONNX models leaves out.
 TRAINER = ("torch", "lightning", "hydra", "omegaconf", "wandb", "matplotlib", "jinja2")
@@ -37,6 +38,17 @@ def about(subject: object) -> Iterator[None]:
         yield
     except QAError as error:
         raise QAError(f"{subject}: {error}") from error
+
+
+@contextmanager
+def failing_as(cause: str) -> Iterator[None]:
+    """Make one line of any error, around a library whose errors have no common class."""
+    try:
+        yield
+    except QAError:
+        raise
+    except Exception as error:
+        raise QAError(f"{cause}: {shorten(one_line(error), 300)}") from error
 
 
 def missing_extra(what: str, extra: str) -> QAError:

@@ -1,6 +1,7 @@
 """Imports point one way, and the light parts stay light."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -71,6 +72,15 @@ best = find_spans(Search(), [BoundarySteps(np.array([[0, 9.0, 0]]), np.array([[0
 print(batch.context.lengths, best.start, best.end, "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code]) == b"[3] [[1]] [[2]] False\n"
+
+
+def test_only_one_file_knows_an_embedding_by_its_name():
+    """It says where each one's vectors come from. For all else, the part declares what it needs."""
+    compared = re.compile(r"embedding\.name (==|!=|in|not in) ")
+    files = (ROOT / "qa_lightning").rglob("*.py")
+    assert [f.name for f in files if compared.search(f.read_text("utf-8"))] == [
+        "configured_files.py"
+    ]
 
 
 def test_only_the_composer_uses_hydras_private_api():

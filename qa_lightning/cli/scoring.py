@@ -70,7 +70,7 @@ def score(
     """Score any system's predictions as SQuAD's official script does."""
     from qa_lightning.data.corpus import Corpus
     from qa_lightning.data.files.columns import check_columns
-    from qa_lightning.data.files.retyping import is_retyped
+    from qa_lightning.data.files.sheets import is_retyped
     from qa_lightning.scoring import metrics
     from qa_lightning.scoring.unanswerable import check_scorable, choose, is_scored, notes_under
     from qa_lightning.storage.predictions import check_some_match, read_predictions
@@ -117,7 +117,7 @@ def check(
     from qa_lightning.data import public_sets
     from qa_lightning.data.corpus import Corpus
     from qa_lightning.data.files.columns import check_columns
-    from qa_lightning.data.files.squad_form import nested
+    from qa_lightning.data.files.examples import nested
     from qa_lightning.data.summary import summarise
     from qa_lightning.data.vectors.table import Vectors
 

@@ -45,7 +45,7 @@ def _shortest_answer(corpus: Corpus, index: int) -> int:
     """In tokens, among those that are in the context."""
     example, (base, length) = corpus.examples[index], corpus.context[index]
     offsets, spans = corpus.offsets[base : base + length], [corpus.answer[index].tolist()]
-    for text, start in zip(example.answers, example.starts or [], strict=False):
+    for text, start in example.placed_answers:
         if start >= 0:
             spans.append(covering_tokens(offsets, start, start + len(text)))
     return min(int(last - first) + 1 for first, last in spans)

@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.errors import QAError, one_line
+from qa_lightning.errors import QAError, failing_as
 from qa_lightning.storage.header import KEY, StoredModel, check_versions, parse
 
 FORMAT_VERSION = 1
@@ -57,12 +57,8 @@ def open_model(path: Path, data: bytes, provider: Any, threads: int) -> tuple[An
     options = (library := runtime()).SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     options.enable_mem_pattern = False  # no two batches have one shape
-    try:
+    with failing_as(f"{path}: cannot be loaded"):
         session = library.InferenceSession(data, options, providers=[provider])
         header = json.loads(session.get_modelmeta().custom_metadata_map[KEY])
         check_versions(path, header, FORMAT_VERSION)
         return session, StoredModel(path, *parse(header, header["width"]), header)
-    except QAError:
-        raise
-    except Exception as error:  # the runtime's errors have no common class
-        raise QAError(f"{path}: cannot be loaded: {one_line(error)[:200]}") from error

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.errors import QAError, failing_as, missing_extra
 from qa_lightning.reporting.wandb_panels import TABLES
 from qa_lightning.training.wandb_setup import STEP, wandb_key
 
@@ -23,7 +23,7 @@ def save_workspace(entity: str | None, project: str, keys: Sequence[str]) -> str
     """Returns its URL. With no `entity`, it goes to the user's own."""
     import wandb
 
-    try:
+    with failing_as(f"W&B project {project}"):  # a refusal is not among W&B's public errors
         wandb.setup(wandb.Settings(silent=True))
         if not wandb.login(prompt=False, verify=False):
             raise QAError(
@@ -33,10 +33,6 @@ def save_workspace(entity: str | None, project: str, keys: Sequence[str]) -> str
         owner = entity or wandb.Api().default_entity or ""
         workspace = build_workspace(owner, project, f"qa-lightning: {', '.join(keys)}", keys)
         return str(workspace.save().url)
-    except QAError:
-        raise
-    except Exception as error:  # a refusal by the server is not among W&B's public errors
-        raise QAError(f"W&B project {project}: {one_line(error)}") from error
 
 
 def build_workspace(entity: str, project: str, name: str, keys: Sequence[str]) -> Any:

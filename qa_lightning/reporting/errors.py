@@ -41,8 +41,7 @@ def occurrences(text: str, context: str) -> list[Span]:
 
 def gold_places(example: Example) -> list[tuple[str, Span]]:
     """Each gold answer that is in the context, with its place."""
-    starts = example.starts or [example.span[0] if example.span else -1]
-    placed = zip(example.answers, starts, strict=False)  # an unanswerable question has no answers
+    placed = example.placed_answers
     return list(dict.fromkeys((a, (start, start + len(a))) for a, start in placed if start >= 0))
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from qa_lightning.errors import QAError, missing_extra, one_line
+from qa_lightning.errors import QAError, failing_as, missing_extra, one_line
 from qa_lightning.model import pretrained
 
 # A question and a context, which every model reads once as it is loaded.
@@ -171,17 +171,6 @@ def _positions(body: Any) -> int:
     table = getattr(getattr(body, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     return count if padding is None else count - padding - 1
-
-
-@contextmanager
-def failing_as(cause: str) -> Iterator[None]:
-    """Make one line of any error. JSON, pickle, safetensors and each model have their own."""
-    try:
-        yield
-    except QAError:
-        raise
-    except Exception as error:
-        raise QAError(f"{cause}: {shorten(one_line(error), 300)}") from error
 
 
 @contextmanager

@@ -17,12 +17,12 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.data.vectors.vocabulary import Vocabulary
-from qa_lightning.errors import QAError, about
+from qa_lightning.errors import QAError, about, failing_as
 from qa_lightning.model.build import restore_network
 from qa_lightning.model.network import Network
 from qa_lightning.shipped import CONF, is_builtin
 from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.storage.fetching import TRIAL, Pretrained, failing_as, fetch
+from qa_lightning.storage.fetching import TRIAL, Pretrained, fetch
 from qa_lightning.storage.header import HUB
 
 GROUPS = {

@@ -1,4 +1,4 @@
-"""Questions with their answers placed, from a file or from rows in memory."""
+"""Questions with their answers placed, from a file or from rows in memory, and back again."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -34,6 +34,12 @@ class Example(Struct, array_like=True, gc=False):
     starts: list[int] | None = None  # of each answer, if there are several; -1 if it is not found
     doubt: str | None = None  # what the user should look at, in its answers
     place: str = ""  # in its file, if it has no id there by which the user could find it
+
+    @property
+    def placed_answers(self) -> list[tuple[str, int]]:
+        """Each answer with its first character, or -1 if it is not in the context."""
+        starts = self.starts or [self.span[0] if self.span else -1]
+        return list(zip(self.answers, starts, strict=False))  # it may have no answers
 
 
 def name_of(source: Source) -> str:
@@ -182,3 +188,27 @@ def _real_answers(row: Row, notes: Notes) -> list[Label] | None:
     written = [label for label in row.labels if label.text.strip()]
     notes[Note(Kind.BLANK)] += len(row.labels) - len(written)
     return [label for label in written if label.text.strip() not in MARKERS] if written else None
+
+
+def nested(examples: Iterable[Example]) -> dict[str, Any]:
+    """In SQuAD's form, where an unlabelled question has no answers and is not impossible."""
+    articles: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for example in examples:
+        answers = [{"text": text, "answer_start": at} for text, at in example.placed_answers]
+        articles[example.article][example.context].append(
+            {
+                "id": example.id,
+                "question": example.question,
+                "answers": sorted(answers, key=lambda answer: answer["answer_start"] == -1),
+                "is_impossible": example.unanswerable,
+            }
+        )
+    data = [
+        {
+            # A paragraph without a title is an article of its own, named by its text.
+            "title": f"untitled article {n}" if title in paragraphs else title,
+            "paragraphs": [{"context": text, "qas": qas} for text, qas in paragraphs.items()],
+        }
+        for n, (title, paragraphs) in enumerate(articles.items())
+    ]
+    return {"version": "v2.0", "data": data}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qa_lightning.data.files.labels import Label
-from qa_lightning.data.files.retyping import REMEDY, is_retyped, lost_its_zeros
+from qa_lightning.data.files.sheets import REMEDY, is_retyped, lost_its_zeros
 from qa_lightning.data.notes import Kind
 
 DOUBTS = {  # the notes that only the user can settle
