@@ -17,7 +17,7 @@ from typer import Argument, Option
 
 from qa_lightning.cli import options
 from qa_lightning.cli.options import print_json, printable, remark
-from qa_lightning.cli.outputs import Force, check_output
+from qa_lightning.cli.outputs import Force, Output
 from qa_lightning.errors import QAError, SkippedFileWarning, complain
 from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
@@ -88,19 +88,15 @@ def inspect(
     plugins: options.Plugins = None,
 ) -> None:
     """Draw where a model points and what it attends to, for one question."""
-    from qa_lightning.atomic import atomic_write
     from qa_lightning.inference.engine import Engine
-    from qa_lightning.reporting.inspection_figure import draw, is_drawn_here
+    from qa_lightning.reporting.inspection_figure import draw
 
     if run is None or is_builtin(run):
         run = BUILTIN_TORCH  # as an ONNX model gives no attention
-    kinds = dict.fromkeys((".pdf", ".svg", ".png"), is_drawn_here)
-    ending = check_output(output, kinds, force, [run, context_file])
+    target = Output(output, "maps", [".pdf", ".svg", ".png"], force, [run, context_file])
     text = _one_document(context, context_file).text
     options.load_plugins(plugins)
-    picture = draw(Engine([run], vectors=vectors).inspect(question, text), ending[1:])
-    with atomic_write(output) as file:
-        file.write(picture)
+    target.write(draw(Engine([run], vectors=vectors).inspect(question, text), target.ending[1:]))
     print(f"Wrote {output}")
 
 

@@ -111,10 +111,3 @@ class Output:
 def _is_a_stream(path: Path) -> bool:
     """`/dev/stdout` is one even while the shell sends it to a file."""
     return (path.exists() and not path.is_file()) or path == Path("/dev/stdout")
-
-
-def check_output(path: Path, kinds: Any, force: bool, inputs: Iterable[Path | None]) -> str:
-    """For `qa inspect`, which knows its figures by a mark in them."""
-    is_ours = kinds.get(path.suffix.lower())
-    force = force or bool(is_ours and path.is_file() and is_ours(path))
-    return Output(path, "maps", list(kinds), force, inputs).ending

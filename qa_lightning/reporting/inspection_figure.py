@@ -3,7 +3,6 @@
 import io
 import textwrap
 import warnings
-from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -30,17 +29,8 @@ def draw(inspection: Inspection, kind: str) -> bytes:
             warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = _figure(inspection)
         dpi = min(150, MOST_PIXELS / figure.get_figheight())
-        figure.savefig(file, format=kind, dpi=dpi, metadata={"Creator": "qa inspect"})
+        figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()
-
-
-def is_drawn_here(path: Path) -> bool:
-    """A paper's PDF may include one of these figures, so its first bytes must be matplotlib's."""
-    data = path.read_bytes()
-    if data.startswith(b"%PDF-1.4\n%\xac\xdc \xab\xba"):
-        return b"/Creator (qa inspect)" in data
-    marks = b"Creator\0qa inspect", b"<dc:title>qa inspect</dc:title>"  # in PNG and in SVG
-    return any(mark in data[:2000] for mark in marks)
 
 
 def _figure(inspection: Inspection) -> Figure:

@@ -80,6 +80,18 @@ def test_an_edited_output_is_kept(commands, capsys):
         check_kept(capsys, *commands[name], output)
 
 
+@pytest.mark.parametrize("output", ["maps.svg", "model.pt"])
+def test_an_edited_figure_or_model_is_kept(run, output, capsys):
+    asked = "inspect", run, "--question", "Who?", "--context", "A fox."
+    command = *(asked if output == "maps.svg" else ("export", run)), "--output", output
+    qa(*command)
+    qa(*command)
+    Path(output).write_bytes(Path(output).read_bytes() + b"<!-- mine -->")
+    check_kept(capsys, *command)
+    qa(*command, "--force")
+    assert not Path(output).read_bytes().endswith(b"<!-- mine -->")
+
+
 def test_without_its_cache_an_output_is_written_and_then_kept(commands, capsys, monkeypatch):
     qa(*commands["check"], "out.json")
     monkeypatch.setenv("QA_CACHE_DIR", "asked.csv/cannot-be-made")

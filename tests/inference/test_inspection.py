@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pypdf
 import pytest
-from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from qa_lightning import QAError, Reader
@@ -67,17 +66,6 @@ def test_the_figure_holds_the_text_as_text(run):
     Path("notes.txt").write_text(CONTEXT)
     qa("inspect", run, "--question", QUESTION, "--context-file", "notes.txt", "--output", "a.PNG")
     assert imread("a.PNG").std() > 0
-
-
-@pytest.mark.parametrize("output", ["maps.pdf", "maps.svg", "maps.png"])
-def test_it_replaces_only_its_own_figures(run, output, capsys):
-    command = "inspect", run, "--question", "Who?", "--context", "A fox.", "--output", output
-    Figure((1, 1)).savefig(output)
-    before = Path(output).read_bytes()
-    assert "--force" in refusal(capsys, qa, *command) and Path(output).read_bytes() == before
-    qa(*command, "--force")
-    qa(*command)
-    assert Path(output).read_bytes() != before
 
 
 def test_refusals(run, capsys):
