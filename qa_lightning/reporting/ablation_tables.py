@@ -12,6 +12,7 @@ from qa_lightning.reporting.tables import Best, Table
 from qa_lightning.scoring.comparison import Difference
 
 HAS_ANSWER, NO_ANSWER = "has-answer F1", "no-answer accuracy"
+EMPTY = {"", ABSENT}
 ONE_SEED = "†"
 ONE_SEED_NOTE = (
     f"{ONE_SEED} With one seed in either row, the interval cannot cover seeds. It covers only the "
@@ -40,15 +41,13 @@ class AblationTables:
             columns += [(prefix + each, self._means(name, each)) for each in self._metrics(name)]
             columns.append((f"{prefix}F1 − {self.against} [95%]", self._intervals(name)))
             needed = [str((each and each.seeds_needed) or "") for each in self.differences[name]]
-            if any(needed):
-                columns.append((f"{prefix}seeds to tell", needed))
+            columns.append((f"{prefix}seeds to tell", needed))
         columns.append(("parameters", self._recorded("parameters", ",.0f")))
         columns.append(("epochs", self._recorded("epochs", ".3g")))
         if not self.ablation.times_are_comparable:
             columns.append(("trained on", ["; ".join(row.hardware) or ABSENT for row in self.rows]))
         columns.append(("seconds", self._seconds()))
-        if any(published := self._published()):
-            columns.append(("published F1", published))
+        columns.append(("published F1", self._published()))
         return self._table(columns)
 
     def for_a_page(self) -> Table:
@@ -123,7 +122,7 @@ class AblationTables:
     def _table(self, columns: Sequence[tuple[str, Sequence[str]]]) -> Table:
         """Without the figures that no row has, such as the epochs of model files."""
         keys = self.ablation.keys
-        shown = [(name, cells) for name, cells in columns if name in keys or {*cells} != {ABSENT}]
+        shown = [(name, cells) for name, cells in columns if name in keys or {*cells} - EMPTY]
         headings, cells = zip(*shown, strict=True)
         return Table(headings, list(zip(*cells, strict=True)))
 
@@ -176,7 +175,7 @@ class AblationTables:
                 cells.append(f"{difference}{'' if difference.covers_seeds else ONE_SEED}")
             else:
                 is_reference = row is self.ablation.reference(name) and row.is_scored_on(name)
-                cells.append(self.against if is_reference else "")
+                cells.append(self.against if is_reference and len(self.rows) > 1 else "")
         return cells
 
     def _published(self) -> list[str]:

@@ -52,16 +52,21 @@ def browser_data(
         )
     items.sort(key=lambda item: not any(answer.get("maps") for answer in item["answers"]))
     options = [word for file in plugins for word in ("--plugin", str(file))]
-    commands = [s.model and shlex.join(["qa", "inspect", s.name, *options]) for s in systems]
+    commands = [
+        engine and shlex.join(["qa", "inspect", system.name, *options])
+        for system, engine in zip(systems, engines, strict=True)
+    ]
     whys = [engine and _why_no_attention(engine) for engine in engines]
     return {"contexts": list(contexts), "items": items, "commands": commands, "noAttention": whys}
 
 
 def _inspected(system: System) -> Engine | None:
     """The built-in reader answers through ONNX, and only its torch form shows attention."""
-    if system.model and is_builtin(system.model.path) and find_spec("torch"):
+    if not (system.model and system.model.has_weights):
+        return None
+    if is_builtin(system.model.path) and find_spec("torch"):
         return Engine([BUILTIN_TORCH])
-    return system.model and system.model.engine
+    return system.model.engine
 
 
 def _why_no_attention(engine: Engine) -> str:

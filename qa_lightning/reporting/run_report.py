@@ -18,7 +18,6 @@ from qa_lightning.reporting.pages import Report
 from qa_lightning.reporting.question_sets import curve_names
 from qa_lightning.reporting.systems import System
 from qa_lightning.reporting.tables import Table
-from qa_lightning.reporting.thresholds import threshold_table
 from qa_lightning.scoring.comparison import compare
 from qa_lightning.scoring.metrics import describe_questions
 from qa_lightning.scoring.unanswerable import Unanswerable
@@ -55,11 +54,7 @@ def run_report(
         "lengths": _breakdown("answer words", [each.by_answer_length() for each in analyses], tags),
         "classes": _classes(analyses, tags),
     }
-    thresholds = {
-        tag: threshold_table(each.examples, system.predictions, system.scores, unanswerable)
-        for tag, system, each in tagged
-        if system.scores
-    }
+    thresholds = {tag: each.by_threshold(x.scores) for tag, x, each in tagged if x.scores}
     values = {
         "title": " against ".join(system.name for system in systems)
         + f" on {Path(questions.name).name}",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from qa_lightning.config import INCIDENTAL, PATHS, Config, differences, flatten, listed
+from qa_lightning.config import INCIDENTAL, PATHS, Config, comparable, differences, listed
 from qa_lightning.data.configured_files import names_of
 
 ABSENT = "–"  # the value of a key that a run does not have, such as another encoder's
@@ -128,6 +128,6 @@ def as_typed(value: Any) -> str:
 
 
 def _flat(config: Config) -> dict[str, Any]:
-    flat = flatten(config.plain())
+    flat = comparable(config.plain())
     flat["experiment"] = flat.pop("experiment_name")
     return flat

@@ -1,17 +1,22 @@
 """What can be reported on: a run, a model file, or any system's predictions file."""
 
-from collections.abc import Sequence
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
+from qa_lightning.cache import derived, digest_of
 from qa_lightning.config import Config
 from qa_lightning.data.files.columns import ColumnNames
-from qa_lightning.errors import QAError
+from qa_lightning.data.files.examples import Example
+from qa_lightning.errors import MissingVectorsWarning, QAError
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import dev_file
 from qa_lightning.reporting.errors import Span
-from qa_lightning.reporting.kept_answers import cached_spans
 from qa_lightning.reporting.question_sets import (
     OwnQuestions,
     QuestionSet,
@@ -22,9 +27,10 @@ from qa_lightning.reporting.question_sets import (
 from qa_lightning.scoring.unanswerable import Unanswerable, choose, is_scored
 from qa_lightning.storage.predictions import check_some_match, match_predictions
 from qa_lightning.storage.run_folder import RunFolder
-from qa_lightning.storage.run_spans import read_run_spans
+from qa_lightning.storage.run_spans import Spans, read_run_spans
 
 PREDICTIONS = (".json", ".jsonl", ".json.gz", ".jsonl.gz", ".csv", ".tsv", ".xlsx")
+CACHE_VERSION = 1
 
 
 def is_predictions(path: Path) -> bool:
@@ -52,11 +58,17 @@ class Model:
 
     @cached_property
     def engine(self) -> Engine:
-        return Engine([self.path])
+        with warnings.catch_warnings(action="ignore", category=MissingVectorsWarning):
+            return Engine([self.path])  # `answer` has a note instead, where it matters
 
     @property
     def config(self) -> Config:
-        return self.engine.members[0].saved.config
+        return self.folder.config() if self.folder.finished else self.engine.members[0].saved.config
+
+    @property
+    def has_weights(self) -> bool:
+        """A finished run whose checkpoints were deleted still has its answers."""
+        return not self.folder.finished or self.folder.best.exists() or self.folder.last.exists()
 
     def dev_questions(self, columns: ColumnNames, unanswerable: Unanswerable) -> QuestionSet:
         names = columns or self.config.data.columns
@@ -70,12 +82,16 @@ class Model:
         if own and not kept and (as_stored := self._as_stored(questions, unanswerable)):
             return as_stored
         system = System(str(self.path), questions, {}, model=self)
+        if not self.has_weights:
+            system.notes.append(f"{self.path}: has no checkpoint, so its stored answers are used")
         spans = kept.tests | kept.scored if kept else {}
         if new := {key: example for key, example in asked if key not in spans}:
-            spans |= cached_spans(self.engine, new)
+            spans |= self._spans(new)
             if self.engine.members[0].lacks_vector_file:
+                vectors = self.config.embedding.path or self.config.embedding.name
                 system.notes.append(
-                    f"{self.path}: its vector file is not available, so its answers may differ"
+                    f"{vectors}: the vector file is not available, so a model that was trained "
+                    "with it may answer differently"
                 )
             if own and kept and (count := sum(bool(e.answers) for e in new.values())):
                 system.notes.append(
@@ -87,6 +103,20 @@ class Model:
             system.spans[example.id] = start, end
             system.predictions[example.id] = example.context[start:end]
         return system
+
+    def _spans(self, examples: Mapping[str, Example]) -> Spans:
+        """Its answers to `examples`, which are given by their keys. Each is computed once."""
+        engine = self.engine
+
+        def answer() -> Spans:
+            corpus = engine.pairs([(e.question, e.context) for e in examples.values()], Counter())
+            found = zip(examples, engine.answer(corpus), strict=True)
+            return {key: (int(a.start), int(a.end), float(a.score)) for key, (a,) in found}
+
+        name = f"answers/{digest_of(CACHE_VERSION, engine.identity(), sorted(examples))}.json"
+        model = filter(Path.is_file, [engine.members[0].saved.path])
+        with derived(name, lambda file: file.write(msgspec.json.encode(answer())), model) as file:
+            return msgspec.json.decode(file.read(), type=Spans)
 
     def _as_stored(self, questions: QuestionSet, unanswerable: Unanswerable) -> System | None:
         """For a run without `spans.json` whose model cannot answer here as it did in training."""
@@ -120,7 +150,7 @@ def load_systems(
 ) -> tuple[list[System], Unanswerable]:
     """Without `data`, a predictions file is scored on the questions of the model beside it."""
     models = {path: Model(path) for path in paths if not is_predictions(path)}
-    rule = choose(unanswerable, can_abstain=any(m.engine.abstains for m in models.values()))
+    rule = choose(unanswerable, can_abstain=any(m.config.no_answer for m in models.values()))
     if not (data or models):
         raise QAError(f"{paths[0]}: a predictions file needs its questions; name them with --data")
     named = read_sets([data], columns, rule)[0] if data else None

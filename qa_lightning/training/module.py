@@ -175,6 +175,7 @@ class QAModule(LightningModule):
         header["training"] = {
             "data": self.data.fingerprint,
             "teacher": self.data.teacher_fingerprint,
+            "checksums": self.data.checksums,
             "ranks": self.trainer.world_size,
         }
         if self._evaluation.get("step") == self.global_step:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from qa_lightning import seams
+from qa_lightning.cache import digest
 from qa_lightning.config import Config
 from qa_lightning.data.configured_files import check_files, vector_file
 from qa_lightning.data.files.columns import Columns, check_columns
@@ -47,6 +48,10 @@ def prepare(config: Config, base: SavedModel | None = None, resuming: bool = Fal
     data = SquadData(config, shape.window, shape.embedding.reads_spelling, vocabulary, teacher)
     if not resuming:  # which cannot change the columns
         check_columns(config.data.columns, data.fields)
+    if base and resuming:  # the model that the run began from may be gone
+        data.checksums = base.header["training"].get("checksums", {}) | data.checksums
+    elif base and base.path.is_file():
+        data.checksums["init_from"] = [digest(base.path)]
     if base:
         source, began = vector_file(config), base.header["vectors_sha256"]
         if not (is_same_vector_file(source, began) if source else began is None):

@@ -17,7 +17,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.distractors import find_distractors, with_unrelated
 from qa_lightning.data.files.examples import Example, read_examples
 from qa_lightning.inference.engine import Engine
-from qa_lightning.reporting.thresholds import threshold_table
+from qa_lightning.reporting.analysis import Analysis
 from qa_lightning.scoring.abstaining import Rule
 from qa_lightning.scoring.competition import Answer, Reading, compete
 from qa_lightning.training.preparation import prepare
@@ -226,9 +226,8 @@ def test_the_table_of_thresholds():
         0
     ]
     said = {"1": "red fox", "2": "owl", "3": "owl", "4": ""}
-    rows = threshold_table(
-        examples, said, {"1": 0.8, "2": 0.35, "3": 0.15, "4": 0.99}, "score"
-    ).rows
+    probabilities = {"1": 0.8, "2": 0.35, "3": 0.15, "4": 0.99}
+    rows = Analysis(examples, said, "score").by_threshold(probabilities).rows
     assert {row[0]: row[1:] for row in rows if row[0] in ("0", "0.2", "0.4", "0.9")} == {
         "0": ["3 (75.0%)", "33.3", "33.3", "50.0"],
         "0.2": ["2 (50.0%)", "50.0", "50.0", "75.0"],

@@ -138,11 +138,10 @@ def test_the_page_is_written_before_anything_is_printed(sample, run, monkeypatch
     assert Path("report.html").exists() and Path("report.lengths.svg").exists()
 
 
-@pytest.mark.filterwarnings("ignore::qa_lightning.errors.MissingVectorsWarning")
 def test_a_report_says_that_a_run_answered_without_its_vectors(sample, monkeypatch, capsys):
     vectors = Path(shutil.copy(sample.vectors, "vectors.txt"))
     train(sample, "run", f"embedding.path={vectors}")
     vectors.unlink()
     monkeypatch.setenv("QA_CACHE_DIR", "empty")
     qa("report", "run", "--data", write_csv("new.csv", [NEW]), "--output", "report.html")
-    assert "its vector file is not available" in Path("report.html").read_text()
+    assert "vectors.txt: the vector file is not available" in Path("report.html").read_text()

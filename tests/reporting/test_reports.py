@@ -175,7 +175,7 @@ def test_a_model_file_gets_a_row_beside_the_runs(run):
     data = "--data", files[0], "--data", files[1]
     qa("report", "builtin", *data, "--output", "alone.html")
     (row,) = read_csv("alone.table.csv")
-    assert row["model"] == "builtin" and "epochs" not in row
+    assert row["model"] == "builtin" and not any("epochs" in x or "best" in x for x in row)
     for file in files:
         assert row[f"{file} F1"] == f"{Reader.load().evaluate(file)['f1']:.2f}"
     qa("report", run, "builtin", *data, "--baseline", "builtin", "--output", "both.html")

@@ -3,6 +3,7 @@ import functools
 import numpy as np
 import pytest
 
+from qa_lightning.scoring import comparison
 from qa_lightning.scoring.comparison import Difference, compare
 
 
@@ -42,6 +43,16 @@ def test_equal_systems_differ_beyond_chance_in_at_most_5_percent(questions, valu
     is_beyond = functools.cache(lambda counts: gaining(np.repeat(values, counts)).beyond_chance)
     samples = np.random.default_rng(0).multinomial(questions, chances, 2000)
     assert np.mean([is_beyond(tuple(counts)) for counts in samples]) <= 0.05
+
+
+@pytest.mark.parametrize("seeds, other_spread", [(2, 0), (2, 1), (3, 5)])
+def test_lucky_seeds_are_beyond_chance_in_at_most_5_percent(seeds, other_spread, monkeypatch):
+    monkeypatch.setattr(comparison, "DRAWS", 4000)
+    monkeypatch.setattr(comparison, "SEEDS_TRIED", ())
+    sides = np.random.default_rng(0).normal(50, [[5], [other_spread]], (300, 2, seeds))
+    found = [compare(*(runs(*side, questions=2000) for side in pair)) for pair in sides]
+    error = (0.05 * 0.95 / len(found)) ** 0.5  # of the simulation; with no spread, 5% is exact
+    assert np.mean([each.beyond_chance for each in found]) <= 0.05 + 2 * error
 
 
 def test_a_few_equal_answers_do_not_show_that_there_is_no_effect():
