@@ -29,7 +29,7 @@ MINUS = re.compile(r"(?<![^\s\[,=])-(?=\d)|(?<=\de)-(?=\d)")
 # Widths in points, in \footnotesize. A plain `article` has 345, and our estimates are rough.
 PAGE, GAP, LEAST_FOR_LABELS = 338, 6, 72
 WIDTHS = dict.fromkeys(" .,:;[]()iljtf", 3.0) | dict.fromkeys("mwMW±−+%&@<>=", 7.5)
-HEADING, UNBROKEN = 12, 8  # characters in a line of a heading, and in a part of a long name
+HEADING, UNBROKEN = 16, 8  # characters in a line of a heading, and in a part of a long name
 
 Column = list[list[tuple[str, str]]]  # a heading and cells; a cell is lines, each with its style
 
@@ -46,17 +46,19 @@ def tabular(
     on in further tables.
     """
     lines = [[*table.columns], *table.rows]
-    figures = [
-        _column(cells, (below or {}).get(cells[0], ()))
-        for cells in list(zip(*lines, strict=True))[labels:]
-    ]
     plain = [[[(line[n], "")] for line in lines] for n in range(labels)]
-    if _width([*plain, *figures]) <= PAGE:
+    columns = list(zip(*lines, strict=True))[labels:]
+    for split in (False, True):  # a small line, after its first word
+        figures = [_column(x, (below or {}).get(x[0], ()), split) for x in columns]
+        if fits := _width([*plain, *figures]) <= PAGE:
+            break
+    if fits:
         tables = [_tabular("l" * labels, [[*map(escape, x[:labels])] for x in lines], figures)]
     else:
+        least = min(LEAST_FOR_LABELS, _width(plain))
         parts: list[list[Column]] = [[]]
         for column in figures:
-            if parts[-1] and _width([*parts[-1], column]) > PAGE - LEAST_FOR_LABELS:
+            if parts[-1] and _width([*parts[-1], column]) > PAGE - least:
                 parts.append([])
             parts[-1].append(column)
         room = min(PAGE - max(map(_width, parts)), _width(plain))
@@ -68,13 +70,14 @@ def tabular(
     return text + "\\par\\medskip\n".join(tables) + "}\n"
 
 
-def _column(cells: Sequence[str], below: Sequence[str]) -> Column:
+def _column(cells: Sequence[str], below: Sequence[str], split: bool) -> Column:
     heading, *rows = cells
     column = [[(line, "") for line in textwrap.wrap(heading, HEADING)]]
     for n, cell in enumerate(rows):
         column.append([(cell, "bold" if isinstance(cell, Best) else "")])
-        if below and below[n]:
-            column[-1].append((below[n], "small"))
+        if below:
+            small = below[n].split(" ", 1) if split else [below[n]]
+            column[-1] += [(line, "small") for line in small if line]
     return column
 
 

@@ -260,7 +260,7 @@ def test_the_latex_compiles_and_fits_a_page(sweep, sample):
     latex = Path("report.table.tex").read_text("utf-8")
     best = read_csv("report.table.csv")[0]
     assert rf"\textbf{{{escape(best['dev.json F1'])}}}" in latex and latex.count(r"\textbf") == 2
-    assert r"\toprule" in latex and f"& {best['parameters']} &" in latex
+    assert latex.count(r"\toprule") == 1 and f"& {best['parameters']} &" in latex
     words = Table(["*", "["], [[word, Best(word)] for word in HOSTILE.split(" ")])
     Path("words.tex").write_text(tabular(words, labels=1), "utf-8")
     Path("wide.tex").write_text("\n\n".join(wide_tables()), "utf-8")

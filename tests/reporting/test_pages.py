@@ -185,6 +185,20 @@ def test_marks_and_heat_maps_keep_their_colours_in_print_and_high_contrast(model
     assert set(coloured.evaluate_all(styles, "printColorAdjust")) == {"exact"}
 
 
+def test_a_wide_heat_map_is_printed_whole(model_page, open_page):
+    page = open_page(model_page)
+    card = find(page, "wide")
+    card.locator("summary").click()
+    card.locator(".heat").wait_for()
+    cells = "all => all.map(each => each.title + each.style.background).sort()"
+    on_screen = card.locator("td[title]").evaluate_all(cells)
+    page.pdf()
+    page.emulate_media(media="print")
+    assert card.locator("td[title]:visible").evaluate_all(cells) == on_screen
+    widths = card.locator(".printed .heat").evaluate_all("all => all.map(x => x.offsetWidth)")
+    assert len(widths) > 1 and max(widths) < 718  # A4, less margins of 1 cm
+
+
 def test_a_flat_map_is_drawn_to_scale(other_run, open_page):
     context = " ".join([CONTEXT] * 20)
     qa("report", other_run, "--data", write_records("dev.jsonl", record("a", context)), *OUT)

@@ -1,5 +1,6 @@
 // A model's heat maps for one question, and the command that draws them.
 const LONGEST_COMMAND = 20000; // characters of context; a longer one is given in a file
+const PRINTED_TOKENS = 45; // in a line
 
 // A weight comes as its square root in thousandths, which also keeps small ones visible.
 const shade = (root) => `background: rgb(23 78 140 / ${root / 1000})`;
@@ -11,12 +12,14 @@ function scale() {
   return make("p", { className: "scale note" }, ...steps);
 }
 
-function heatTable(item, n) {
-  const { offsets, start, end, asked, attention } = item.answers[n].maps;
+// Of all the context's tokens, or of those from `first` up to `last`.
+function heatTable(item, n, first, last) {
+  const { start, end, asked, attention } = item.answers[n].maps;
+  const offsets = item.answers[n].maps.offsets.slice(first, last);
   const [slice] = sliceOf(item);
   const tokens = offsets.map((span) => slice(...span));
   const row = (name, cells) => make("tr", {}, make("th", { scope: "row" }, name), ...cells);
-  const weights = (name, values) => row(name, values.map((value, p) =>
+  const weights = (name, values) => row(name, values.slice(first, last).map((value, p) =>
     make("td", { title: `${name}, ${tokens[p]}: ${percent(value)}`, style: shade(value) })));
   const marked = (name, className, spans) => row(name, offsets.map(([from, to]) =>
     make("td", spans.some(([a, b]) => a < to && from < b) ? { className } : {})));
@@ -36,8 +39,15 @@ function heatTable(item, n) {
 
 function showHeatMaps(details, item, n) {
   const box = make("div", { className: "scroll", tabIndex: 0 }, heatTable(item, n));
-  details.append(box, scale());
-  const { peak: column, attention } = item.answers[n].maps;
+  const printed = make("div", { className: "printed" });
+  details.append(box, printed, scale());
+  const { peak: column, attention, offsets } = item.answers[n].maps;
+  addEventListener("beforeprint", () => { // paper does not scroll, so it gets the map in lines
+    printed.replaceChildren();
+    for (let first = 0; first < offsets.length; first += PRINTED_TOKENS) {
+      printed.append(heatTable(item, n, first, first + PRINTED_TOKENS));
+    }
+  });
   if (!attention.length) details.append(make("p", { className: "note" }, noAttention[n]));
   const peak = box.querySelectorAll('th[scope="col"]')[column];
   const labels = box.querySelector("th").offsetWidth;
