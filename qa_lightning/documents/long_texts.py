@@ -1,5 +1,6 @@
 """A long context is read as its best passages. Training's scores and a saved model's share this."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -62,6 +63,27 @@ class Parts:
             read += [_asked_of(passage, example) for passage in best] or [example]
         return cls(Corpus.of(read, Counter(), version, subwords), passages)
 
+    def reach(self, rows: np.ndarray) -> list[np.ndarray]:
+        """For each token of these rows, how many tokens are left of its unit. Others have none."""
+        if not self._passages_of_files:
+            return []
+        found = []
+        for row in rows.tolist():
+            first, length = self.corpus.context[row]
+            starts, most = self.corpus.offsets[first : first + length, 0], np.arange(length, 0, -1)
+            if passage := self._passages_of_files.get(row):
+                most[:] = 0
+                for low, high in starts.searchsorted(passage.units):
+                    most[low:high] = np.arange(high - low, 0, -1)
+            found.append(most)
+        return found
+
+    @functools.cached_property
+    def _passages_of_files(self) -> dict[int, Passage]:
+        """By row. A context that is given as a string is searched as in training's scores."""
+        each = (passage for best in self.passages for passage in [*best] or [None])
+        return {row: x for row, x in enumerate(each) if x and x.document.source}
+
     def by_question(self, rows: Sequence[Reading]) -> Iterator[tuple[list[Reading], list[float]]]:
         """Each question's readings of its `rows`, and their log-probabilities by BM25."""
         first = 0
@@ -77,7 +99,7 @@ def _placed(reading: Reading, passage: Passage) -> Reading:
     """With its answers' offsets in the whole document, and that document's name and page."""
     document, answers = passage.document, []
     for answer in reading.answers:
-        if answer.text:
+        if answer.text and answer.end > len(passage.opening):  # a greedy one may lie in the name
             start, end = passage.in_document(answer.start, answer.end)
             where = document.source or None, document.page_at(start)
             answers.append(Answer(document.text[start:end], start, end, answer.score, *where))

@@ -38,15 +38,16 @@ class Passage(NamedTuple):
     def text(self) -> str:
         """As the model reads it: its file's name, its headings, and then its own text."""
         text = self.document.text
-        return self._opening + "".join(text[a:b] + after for a, b, after in self._units)
+        return self.opening + "".join(text[a:b] + after for a, b, after, _ in self._units)
 
     @property
     def units(self) -> list[Slice]:
         """The slices of `text` within one of which an answer lies."""
-        return [(at, at + unit.end - unit.start) for at, unit in self._placed()]
+        return [(at, at + x.end - x.start) for at, x in self._placed() if not x.is_name]
 
     @property
-    def _opening(self) -> str:
+    def opening(self) -> str:
+        """Its file's name, unless a heading says the same. That is no part of the document."""
         title, own = self.document.title, (self.document.text[a:b] for a, b in self.headings)
         is_new = title and title.casefold() not in map(str.casefold, own)
         return title + AFTER_A_HEADING if is_new else ""
@@ -62,7 +63,7 @@ class Passage(NamedTuple):
 
     def _placed(self) -> Iterator[tuple[int, Unit]]:
         """Each unit, with its start in `text`."""
-        at = len(self._opening)
+        at = len(self.opening)
         for unit in self._units:
             yield at, unit
             at += unit.end - unit.start + len(unit.after)
@@ -70,8 +71,8 @@ class Passage(NamedTuple):
     def in_document(self, start: int, end: int) -> Slice:
         """A slice of `text` as one of the document.
 
-        One that runs through several units keeps its largest part. What joins two stands for the
-        first, and the file's name, which is no part of the document, for the first of all.
+        One that runs through several units keeps its largest part, and what joins two stands for
+        the first.
         """
         found: list[tuple[Slice, Unit]] = []
         for at, unit in self._placed():

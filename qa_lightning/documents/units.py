@@ -1,5 +1,5 @@
-"""The parts of a text that no answer crosses: a table's cells, a log's records, and what stands
-between footnote marks. They are found by their `notation`."""
+"""The parts of a text that no answer crosses: paragraphs, a table's cells, a log's records, and what
+stands between footnote marks. They are found by their `notation`."""
 
 import re
 from collections.abc import Iterator
@@ -12,19 +12,21 @@ _TIME = r"\d\d:\d\d"
 _DATE = rf"\d{{4}}[-/]\d\d[-/]\d\d[ T]{_TIME}|[A-Z][a-z]{{2}} +\d+ {_TIME}|{_TIME}:\d\d"
 RECORD = re.compile(rf"\n(?=\[?(?:{_DATE}))")  # a line that begins with a time, in any file
 _LINE = re.compile(r"[^\n]+")
+_BLANK_LINE = re.compile(r"\n\n")
 _MARK = re.compile(r"\[\^[^\s\[\]]{1,12}\]")
 _IN_A_ROW = re.compile(
     r"(?:^|(?<= \| ))(?:(?! \| ).){1,250}?(?P<name>: )|(?P<bar> \| )|(?P<end>;$)", re.M
 )
 _LONGEST_ROW = 10_000  # characters that are looked at, of a row that a passage has a part of
 # What a model reads between two units. It was trained on prose, and sees no line ends.
-_READ_AS = {"name": ": ", "bar": ", ", "end": ". "}
+_READ_AS = {"name": " is ", "bar": ", ", "end": ". "}
 
 
 class Unit(NamedTuple):
     start: int
     end: int
     after: str  # what the model reads between it and the next
+    is_name: bool = False  # of a column, which is repeated in each row and is no answer there
 
 
 def units(document: Document, start: int, end: int, last: str = "") -> list[Unit]:
@@ -32,7 +34,7 @@ def units(document: Document, start: int, end: int, last: str = "") -> list[Unit
     found, at = [], start
     for first, beyond, read_as in sorted(_gaps(document, start, end)):
         if at <= first < end:
-            found.append(Unit(at, first, read_as))
+            found.append(Unit(at, first, read_as, read_as == _READ_AS["name"]))
             at = min(beyond, end)
     return [*found, Unit(at, end, last)]
 
@@ -52,6 +54,8 @@ def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, 
         yield *found.span(), " " if is_ended else _READ_AS["end"]
     if document.headings is None:  # plain text has no notation of ours
         return
+    for found in _BLANK_LINE.finditer(text, start, end):
+        yield *found.span(), found[0]
     for found in _MARK.finditer(text, start, end):
         yield *found.span(), " " if text[found.end() : found.end() + 1].isalnum() else ""
     low = max(0, start - _LONGEST_ROW)

@@ -220,13 +220,14 @@ class Engine:
         self, parts: Parts, top: int, distinct: bool, search: Search
     ) -> Iterator[tuple[list[Reading], list[float]]]:
         """Each question's readings, and their log-probabilities before they were read."""
-        return parts.by_question(self._read(parts.corpus, top, distinct, search))
+        return parts.by_question(self._read(parts, top, distinct, search))
 
     def _threshold(self, min_score: float | None) -> float | None:
         check_probability("min_score", min_score)
         return self.min_score if min_score is None else min_score
 
-    def _read(self, corpus: Corpus, top: int, distinct: bool, search: Search) -> list[Reading]:
+    def _read(self, parts: Parts, top: int, distinct: bool, search: Search) -> list[Reading]:
+        corpus = parts.corpus
         if top > 1 and search.name == "greedy":  # which has no second best
             search = msgspec.structs.replace(search, name="global")
         views = [member.questions(corpus) for member in self.members]
@@ -238,7 +239,8 @@ class Engine:
             pointed = [
                 m.backend.point(v[positions]) for m, v in zip(self.members, views, strict=True)
             ]
-            spans = (column.tolist() for column in find_spans(search, pointed, top, distinct))
+            best = find_spans(search, pointed, top, distinct, parts.reach(positions))
+            spans = (column.tolist() for column in best)
             odds = mean_odds(pointed)
             for row, (n, *found) in enumerate(zip(positions, *spans, strict=True)):
                 readings[n] = Reading.of(corpus, n, zip(*found, strict=True), odds[row])

@@ -12,12 +12,17 @@ MOST_SPANS = 50_000_000  # of one context; each takes a few floats
 
 
 def find_spans(
-    search: Search, members: Sequence[Steps], top: int = 1, distinct: bool = False
+    search: Search,
+    members: Sequence[Steps],
+    top: int = 1,
+    distinct: bool = False,
+    reach: Sequence[np.ndarray] = (),
 ) -> Spans:
     """The best by the product of the members' probabilities, scored by their geometric mean.
 
     `distinct` spans share no token. Places past the last possible span score `IMPOSSIBLE`.
-    Greedy search gives one span of one model.
+    `reach` has, for each token of each example, the most tokens of a span that starts there.
+    Greedy search gives one span of one model, whatever its reach.
     """
     if search.name == "greedy":
         (member,) = members
@@ -33,8 +38,12 @@ def find_spans(
     for member in members[1:]:
         scores += member.span_scores(K)
     scores /= len(members)
+    for own, most in zip(scores, reach, strict=False):
+        own[: len(most)][np.arange(K) >= most[:, None]] = IMPOSSIBLE
     if search.name == "beam":
-        ranked = np.argsort(-np.sum([member.start for member in members], 0), kind="stable")
+        starts = np.sum([member.start for member in members], 0)
+        starts[scores.max(2) < IMPOSSIBLE / 2] = IMPOSSIBLE
+        ranked = np.argsort(-starts, kind="stable")
         scores[np.arange(B)[:, None], ranked[:, search.width :]] = IMPOSSIBLE
     # Ties go to the earlier span, whatever the padding.
     if distinct:
