@@ -4,7 +4,8 @@ import copy
 import functools
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from os import PathLike
@@ -18,6 +19,8 @@ from qa_lightning.documents.ranking import Ranking, Terms
 from qa_lightning.documents.worker import Worker
 from qa_lightning.errors import QAError, SkippedFileWarning
 from qa_lightning.limits import DOCUMENTS_MB
+
+NO_MEMORY = "is too large for the memory that is left"
 
 
 @dataclass
@@ -36,6 +39,8 @@ class Entry:
             document = read_document(found.path, worker)
         except (QAError, OSError) as error:
             return cls(found, None, _cause(error, found.path))
+        except MemoryError:
+            return cls(found, None, NO_MEMORY)
         return cls(found, document, unread_parts(document))
 
     @property
@@ -65,25 +70,26 @@ class Documents:
             if not path.is_dir():
                 check_ending(path)
         self._entries: dict[Found, Entry] = {}
+        self._documents: dict[str, Entry] = {}  # those that were read, by their sources
         if not self._read(find(self._paths)):
             raise DOCUMENTS_MB.exceeded(named)
+        self._index(Ranking.cached)
         if not self._documents:
             others = f" (and {len(self.skipped) - 1:,} more that cannot be read)"
             first = self.skipped[0] if self.skipped else f"{named}: holds no files"
             raise QAError(first + others if len(self.skipped) > 1 else first)
         for line in self.skipped:
             warnings.warn(f"skipped {line}", SkippedFileWarning, stacklevel=2)
-        terms = (entry.terms for entry in self._read_entries())
-        self._ranking: Ranking | None = Ranking.cached(list(self._documents.values()), terms)
 
     @classmethod
     def of(cls, document: Document) -> "Documents":
         """Of one that has been read already. They cannot be updated."""
         entry = Entry(Found(Path(document.source), document.source), document, None)
         documents = cls.__new__(cls)
-        documents._entries, documents._documents = {entry.found: entry}, {entry.name: document}
-        index = Ranking.cached if entry.found.path.is_file() else Ranking.of
-        documents._ranking = index([document], (each.terms for each in documents.entries))
+        documents._entries, documents._documents = {entry.found: entry}, {entry.name: entry}
+        documents._index(Ranking.cached if entry.found.path.is_file() else Ranking.of)
+        if documents.skipped and not documents._ranking:
+            raise QAError(documents.skipped[0])
         return documents
 
     def __len__(self) -> int:
@@ -105,10 +111,15 @@ class Documents:
     def skipped(self) -> list[str]:
         return [f"{entry.found.path}: {entry.cause}" for entry in self.entries if entry.cause]
 
-    def document(self, source: str) -> Document:
+    def entry(self, source: str) -> Entry:
         if source not in self._documents:
             raise QAError(f"{source}: is not the source of one of these documents")
         return self._documents[source]
+
+    def document(self, source: str) -> Document:
+        document = self.entry(source).document
+        assert document
+        return document
 
     def text(self, source: str) -> str:
         """The text that the offsets of an answer from `source` count in."""
@@ -123,9 +134,8 @@ class Documents:
             return self
         new = copy.copy(self)
         new._read(found)
-        if new._documents != self._documents:
-            terms = [entry.terms for entry in new._read_entries()]
-            new._ranking = Ranking.of(list(new._documents.values()), terms) if terms else None
+        if new._texts() != self._texts():
+            new._index(Ranking.of)
         tidy()
         return new
 
@@ -141,11 +151,22 @@ class Documents:
                     entry = known[each] if is_known else Entry.of(each, worker)
                     room -= len(entry.document.text) if entry.document else 0
                 self._entries[each] = entry if room >= 0 else Entry(each, None, no_room)
-        self._documents = {x.document.source: x.document for x in self.entries if x.document}
+        self._documents = {x.document.source: x for x in self.entries if x.document}
         return room >= 0
 
-    def _read_entries(self) -> Iterator[Entry]:
-        return (entry for entry in self.entries if entry.document)
+    def _texts(self) -> list[Document]:
+        return list(map(self.document, self._documents))
+
+    def _index(self, index: Callable[[list[Document], Iterator[Terms]], Ranking]) -> None:
+        """While the memory does not hold the index, the longest text is left out."""
+        self._ranking: Ranking | None = None
+        while self._documents:
+            with suppress(MemoryError):
+                self._ranking = index(self._texts(), (x.terms for x in self._documents.values()))
+                return
+            longest = max(self._documents, key=lambda source: len(self.text(source)))
+            found = self._documents.pop(longest).found
+            self._entries[found] = Entry(found, None, NO_MEMORY)
 
 
 def unread_parts(document: Document) -> str | None:

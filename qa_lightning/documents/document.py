@@ -7,9 +7,11 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from qa_lightning.errors import QAError
+from qa_lightning.limits import DOCUMENT_MB, PACKING
 
 LONGEST_HEADING = 200  # characters
 STANDARD_INPUT = "standard input"  # as a source
+_ALWAYS_UNPACKED = 10**7  # bytes, which take a few seconds to read
 _ENDINGS = re.compile(r"(?<=.)\.(?:log\.\d+|(?!\d+$)[a-z\d]{1,10})(?:\.gz)?$", re.I)
 _BETWEEN_WORDS = re.compile(r"[\s_]+|(?<!\d)-|-(?!\d)|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
@@ -69,6 +71,20 @@ def document_of(paragraphs: Iterable[Paragraph]) -> Document:
             texts.append(text)
             start += len(text) + 2
     return Document("", "\n\n".join(texts), tuple(headings), tuple(pages))
+
+
+def not_read(kinds: Iterable[str]) -> tuple[str, ...]:
+    """A document's `unread`, from the kinds of its parts that were passed over."""
+    names = " and ".join(dict.fromkeys(kinds))
+    return (f"its {names} are not read",) if names else ()
+
+
+def check_unpacked_size(packed: int, unpacked: int, source: object) -> None:
+    """A small file must not cost the time and memory of a huge one."""
+    if unpacked > DOCUMENT_MB.value * 10**6:
+        raise DOCUMENT_MB.exceeded(source)
+    if unpacked > max(PACKING.value * packed, _ALWAYS_UNPACKED):
+        raise PACKING.exceeded(source)
 
 
 def check_not_binary(text: str, source: object) -> None:

@@ -12,7 +12,13 @@ from typing import NamedTuple
 
 from qa_lightning.cache import derived, digest_of
 from qa_lightning.data.files.records import check_is_text, decode, read_bytes, read_within
-from qa_lightning.documents.document import STANDARD_INPUT, Document, Heading, check_not_binary
+from qa_lightning.documents.document import (
+    STANDARD_INPUT,
+    Document,
+    Heading,
+    check_not_binary,
+    check_unpacked_size,
+)
 from qa_lightning.documents.worker import Worker
 from qa_lightning.errors import QAError, missing_extra
 from qa_lightning.limits import DOCUMENT_MB
@@ -65,6 +71,8 @@ def read_document(path: Path, worker: Worker) -> Document:
     """What is named as text may have been saved in another format. Only files are cached."""
     check_ending(path)
     data, source = read_bytes(path, DOCUMENT_MB), str(path)
+    if path.is_file():
+        check_unpacked_size(path.stat().st_size, len(data), source)
     kind = format_by_name(path) or TEXT
     if kind in (TEXT, MARKDOWN):
         kind = _format_by_start(data, source) or kind

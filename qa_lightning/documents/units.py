@@ -1,5 +1,5 @@
-"""The parts of a text that no answer crosses: paragraphs, a table's cells, a log's records, and what
-stands between footnote marks. They are found by their `notation`."""
+"""The parts of a text that no answer crosses: paragraphs, a table's cells, a log's records, and
+what stands between footnote marks. They are found by their `notation`."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _IN_A_ROW = re.compile(
 )
 _LONGEST_ROW = 10_000  # characters that are looked at, of a row that a passage has a part of
 # What a model reads between two units. It was trained on prose, and sees no line ends.
-_READ_AS = {"name": " is ", "bar": ", ", "end": ". "}
+_READ_AS = {"name": " is ", "bar": ", ", "bar before a name": ", the ", "end": ". "}
 
 
 class Unit(NamedTuple):
@@ -34,17 +34,16 @@ def units(document: Document, start: int, end: int, last: str = "") -> list[Unit
     found, at = [], start
     for first, beyond, read_as in sorted(_gaps(document, start, end)):
         if at <= first < end:
-            found.append(Unit(at, first, read_as, read_as == _READ_AS["name"]))
+            is_name = read_as == _READ_AS["name"]
+            if is_name and found and found[-1].after == _READ_AS["bar"]:
+                found[-1] = found[-1]._replace(after=_READ_AS["bar before a name"])
+            found.append(Unit(at, first, read_as, is_name))
             at = min(beyond, end)
     return [*found, Unit(at, end, last)]
 
 
 def has_records(document: Document) -> bool:
     return document.is_log or len(list(islice(RECORD.finditer(document.text), 2))) > 1
-
-
-def is_row(line: str) -> bool:
-    return line.endswith(";") and " | " in line
 
 
 def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, str]]:
@@ -62,7 +61,8 @@ def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, 
     for line in _LINE.finditer(text, max(low, text.rfind("\n", low, start)), end + _LONGEST_ROW):
         if line.start() >= end:
             break
-        if is_row(line[0]):
+        is_row = " | " in line[0]  # one with a single cell may be prose, and is read as it stands
+        if line[0].endswith(";") and (is_row or ": " in line[0]):
             for found in _IN_A_ROW.finditer(text, *line.span()):
                 kind = found.lastgroup or ""
-                yield *found.span(kind), _READ_AS[kind]
+                yield *found.span(kind), _READ_AS[kind] if is_row else found[kind]

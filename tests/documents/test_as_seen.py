@@ -3,12 +3,17 @@
 Random documents are written in each format, in the several ways that it has of saying a thing.
 """
 
+import gzip
 import itertools
 import random
+import re
+from pathlib import Path
 
 import pytest
 
+from qa_lightning import Documents
 from qa_lightning.documents.formats import html, markdown, rtf, word
+from qa_lightning.documents.passages import passages
 from tests.word_files import docx, paragraph, run, style
 
 
@@ -165,3 +170,35 @@ def test_the_text_is_what_a_reader_sees(kind):
         author = Author(kind(), seed)
         data = author.kind.file([author.block() for _ in range(4)])
         assert kind.adapter.read(data, "a").text.split("\n\n") == author.seen, seed
+
+
+@pytest.mark.parametrize("kind", [Html, Markdown, Rtf, Word])
+def test_each_word_can_be_an_answer_and_no_answer_crosses_a_cell(kind):
+    for seed in range(15):
+        author = Author(kind(), seed)
+        data = author.kind.file([author.block() for _ in range(4)])
+        document = kind.adapter.read(data, "a")._replace(source="no.md")
+        cells = [x for line in author.seen for x in re.split(r" \| |: |;", line)]
+        units = answerable(document)
+        assert units <= set(cells), seed
+        assert set(" ".join(units).split()) == set(re.findall(r"[\w^]+", document.text)), seed
+
+
+@pytest.mark.parametrize("name", ["no.txt", "no.log", "no.log.1.gz"])
+def test_plain_text_is_kept_and_each_record_is_whole_in_a_passage(name):
+    for seed in range(10):
+        chance, numbers = random.Random(seed), itertools.count()
+        records = [
+            " ".join(["12:00:00", *(f"w{next(numbers)}" for _ in range(chance.randint(1, 20)))])
+            for _ in range(80)
+        ]
+        text = chance.choice(["\n", "\r\n"]).join(records)
+        data = text.encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"]))
+        Path(name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        document = Documents(name).document(name)
+        assert document.text == text and answerable(document) == set(records), seed
+
+
+def answerable(document):
+    units = (each.text[a:b] for each in passages(document) for a, b in each.units)
+    return set(map(str.strip, units)) - {""}

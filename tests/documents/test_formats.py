@@ -97,3 +97,14 @@ def test_an_rtf_file_gives_its_text():
         *("Top", "Zoë owns 2[^1] mills да ア表 μ 😀.", "[^1] Or 3.", "4. a | b <c>\nCafé"),
         *("Boxed", "Foot"),
     ]
+
+
+def test_what_is_not_read_is_named():
+    page = b"<p>a<iframe src=b>no</iframe><object data=c>no</object><iframe src=d></iframe>"
+    document = html.read(page, "a")
+    assert document.text == "a"
+    assert document.unread == ("its frames and embedded files are not read",)
+    assert not html.read(b"<p>a<div hidden><iframe src=b></iframe></div>", "a").unread
+    assert html.read(b"<frameset><frame src=a>", "a").unread == ("its frames are not read",)
+    document = rtf.read(rb"{\rtf1 a{\*\annotation no}}", "a")
+    assert (document.text, document.unread) == ("a", ("its comments are not read",))

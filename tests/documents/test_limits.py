@@ -1,6 +1,7 @@
 """One file never takes down the rest."""
 
 import gzip
+import sys
 import zlib
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 
 from qa_lightning import Documents
 from qa_lightning.documents import files, worker
+from qa_lightning.documents.collection import NO_MEMORY
+from tests.support import start
 from tests.test_atomic import full_disk
 from tests.word_files import docx, paragraph
 
@@ -56,8 +59,37 @@ def test_the_size_is_checked_while_unpacking(monkeypatch):
     assert ["QA_MAX_DOCUMENT_MB" in cause for cause in found] == [True] * 3
 
 
+def test_a_small_file_may_not_unpack_to_a_huge_one(monkeypatch):
+    blank = " " * 11 * 10**6
+    saved = {"a_docx": docx(paragraph("a"), blank), "b_log_gz": gzip.compress(f"a{blank}".encode())}
+    assert ["QA_MAX_PACKING" in cause for cause in causes(**saved)] == [True] * 2
+    monkeypatch.setenv("QA_MAX_PACKING", "2000")
+    assert causes(**saved) == [None] * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on a process's memory")
+@pytest.mark.slow
+def test_a_text_whose_index_does_not_fit_the_memory_costs_only_itself():
+    Path("in").mkdir()
+    Path("in/z.txt").write_text("The mill.")
+    Path("a.log").write_text(" ".join(map(str, range(2 * 10**6))))
+    program = """
+import os, resource, qa_lightning
+documents = qa_lightning.Documents("in")
+os.rename("a.log", "in/a.log")
+held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (held + 60 * 10**6,) * 2)
+documents = documents.updated()
+print(documents.skipped, documents.ranking.best("mill", 1)[0].text)
+"""
+    with start("-c", program) as process:
+        out, err = process.communicate()
+    assert out == f"['in/a.log: {NO_MEMORY}'] z: The mill.\n", err
+
+
 @pytest.mark.slow
 def test_a_parser_that_runs_out_of_memory_costs_only_its_file(monkeypatch):
+    monkeypatch.setenv("QA_MAX_PACKING", "2000")
     monkeypatch.setenv("QA_MAX_READING_MB", "150")
     found = causes(a_pdf=pdf_that_unpacks_to(10**8), b_docx=docx("<w:p/>" * 3 * 10**6))
     assert ["QA_MAX_READING_MB" in cause for cause in found] == [True] * 2
@@ -71,8 +103,8 @@ def test_a_parser_that_does_not_end_costs_only_its_file(monkeypatch):
 
 
 def test_files_share_one_worker_which_ends_with_them_and_cached_ones_need_none(monkeypatch):
-    started, start = [], worker._started
-    monkeypatch.setattr(worker, "_started", lambda: started.append(start()) or started[-1])
+    started, begin = [], worker._started
+    monkeypatch.setattr(worker, "_started", lambda: started.append(begin()) or started[-1])
     saved = {f"{n}_md": f"{Path.cwd()} {n}".encode() for n in range(5)}
     assert causes(**saved) == causes(**saved) == [None] * 5
     assert len(started) == 1 and started[0].returncode is not None

@@ -51,7 +51,7 @@ def test_the_model_reads_the_files_name_and_a_row_as_a_sentence():
     Path("farm_stock-list.md").write_text(TABLE.removeprefix("Stock list"))
     (best,) = Documents("farm_stock-list.md").ranking.best("farm fox", 1)
     assert best.text.startswith("farm stock list: Animal, Apples hidden, Place.")
-    assert "Animal is red fox, Apples hidden is 12, Place is old barn." in best.text
+    assert "Animal is red fox, the Apples hidden is 12, the Place is old barn." in best.text
 
 
 def test_a_files_name_finds_its_passages_and_is_never_the_answer():

@@ -89,6 +89,19 @@ def test_automatic_numbers_count_as_words_do():
     ]
 
 
+def test_a_checklist_keeps_its_boxes():
+    font = '<w:rPr><w:rFonts w:ascii="Wingdings"/></w:rPr>'
+    levels = "".join(
+        f'<w:lvl w:ilvl="{n}"><w:numFmt w:val="bullet"/><w:lvlText w:val="{sign}"/>{extra}</w:lvl>'
+        for n, (sign, extra) in enumerate([("☒", ""), ("\uf0a8", font), ("\uf0a7", font)])
+    )
+    numbering = f'<w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum>'
+    numbering += '<w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num>'
+    listed = '<w:numPr><w:ilvl w:val="{}"/><w:numId w:val="1"/></w:numPr>'.format
+    body = (paragraph("a", properties=listed(n)) for n in range(3))
+    assert read(*body, numbering=numbering) == ["[x] a", "[ ] a", "• a"]
+
+
 def test_notes_and_text_boxes_follow_their_paragraph_once():
     box = f"<w:txbxContent>{paragraph('Boxed.')}</w:txbxContent>"
     both = f"<mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback>"

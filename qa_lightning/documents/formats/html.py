@@ -8,7 +8,13 @@ import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from qa_lightning.data.files.records import decode
-from qa_lightning.documents.document import Document, Paragraph, check_not_binary, document_of
+from qa_lightning.documents.document import (
+    Document,
+    Paragraph,
+    check_not_binary,
+    document_of,
+    not_read,
+)
 from qa_lightning.documents.formats.css import Styles
 from qa_lightning.documents.notation import (
     footnote_mark,
@@ -25,11 +31,12 @@ _BLOCKS = re.compile(
 )
 _APART = re.compile("button|label|select|text|textarea")
 _UNSEEN = (
-    "annotation, audio, canvas, datalist, defs, del, desc, dialog:not([open]), iframe, metadata, "
+    "annotation, audio, canvas, datalist, defs, del, desc, dialog:not([open]), metadata, "
     "noembed, noframes, noscript, rp, s, script, strike, style, template, title, video, "
     "a[data-footnote-backref], a.headerlink, "
     "nav a"  # a site's menu is on each of its pages, and would match a question on any of them
 )
+_NOT_READ = {"iframe": "frames", "embed": "embedded files", "object": "embedded files"}
 _LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _CHARSET = re.compile(rb"<(?:meta|\?xml)[^<>]*(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I)
 _XHTML = re.compile(r"<\?xml|<html[^<>]*xmlns")
@@ -48,7 +55,9 @@ def read(data: bytes, source: object) -> Document:
 
 def of_markup(markup: str) -> Document:
     page = LexborHTMLParser(markup)
-    return document_of(_Page(page).paragraphs(page.body) if page.body else [])
+    shown = _Page(page)
+    document = document_of(shown.paragraphs(page.body) if page.body else [])
+    return document._replace(unread=not_read(shown.unread))
 
 
 def _decoded(data: bytes, source: object) -> str:
@@ -67,6 +76,7 @@ class _Page:
     def __init__(self, page: LexborHTMLParser) -> None:
         self.styles = Styles(page)
         self.unseen = {node.mem_id for node in page.css(_UNSEEN)}
+        self.unread = ["frames"] if page.css_first("frameset") else []
 
     def paragraphs(self, root: LexborNode) -> Iterator[Paragraph]:
         """Without recursion, since tags that are never closed nest thousands deep."""
@@ -84,6 +94,9 @@ class _Page:
                 parts.append(text)
                 continue
             if tag.startswith("-") or (node is not root and not self._is_shown(node)):
+                continue
+            if tag in _NOT_READ:
+                self.unread.append(_NOT_READ[tag])
                 continue
             if _BLOCKS.fullmatch(tag) or node is root:
                 lines = (" ".join(line.split()) for line in "".join(parts).split("\n"))

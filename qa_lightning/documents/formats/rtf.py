@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
-from qa_lightning.documents.document import Document, with_whole_characters
+from qa_lightning.documents.document import Document, not_read, with_whole_characters
 from qa_lightning.documents.formats import html
 from qa_lightning.documents.notation import footnote_mark, symbol
 from qa_lightning.errors import QAError
@@ -34,6 +34,7 @@ _NO_TEXT = re.compile(
     "colortbl|stylesheet|info|pict|listtable|revtbl|fldinst|objdata|sp|shprslt|nonshppict|xe|tc"
     "|nonesttables|pn|pntxt[ab]|[af]?[ft]+nsepc?|mmathPict|NeXTGraphic"
 )
+_NOT_READ = {"annotation": "comments", "objdata": "embedded files"}
 _WITH_TEXT = ("footnote", "shpinst", "do", "ud", "mmath", "nesttableprops", "listtext", "pntext")
 _ASIDES = re.compile("(header|footer)[lrf]?|footnote|shptxt|dptxbxtext")
 _SWITCHES = {"v": "hidden", "deleted": "deleted", "strike": "struck", "striked": "struck", "b": "b"}
@@ -92,7 +93,9 @@ class _Story:
 def read(data: bytes, source: object) -> Document:
     if not data.lstrip().startswith(b"{\\rtf"):
         raise QAError(f"{source}: is a damaged RTF file")
-    return html.of_markup(with_whole_characters(_File().markup(data)))
+    file = _File()
+    document = html.of_markup(with_whole_characters(file.markup(data)))
+    return document._replace(unread=not_read(file.unread))
 
 
 def _tokens(data: bytes) -> Iterator[tuple[str, Any]]:
@@ -122,6 +125,7 @@ class _File:
         self.fonts: dict[int | None, dict[str, Any]] = defaultdict(dict)
         self.margins: dict[str, dict[str, None]] = {"head": {}, "foot": {}}
         self.to_skip = self.notes = 0  # the characters that stand in for a \u
+        self.unread: list[str] = []
 
     def markup(self, data: bytes) -> str:
         body, outer, is_optional = self.state["story"], [], False
@@ -137,6 +141,8 @@ class _File:
                 pass
             elif _NO_TEXT.fullmatch(name) or (is_optional and name not in _WITH_TEXT):
                 self.state["skipped"] = True
+                if name in _NOT_READ:
+                    self.unread.append(_NOT_READ[name])
             elif name:
                 self._control(name, given)
             else:

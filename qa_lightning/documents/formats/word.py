@@ -12,12 +12,11 @@ from collections.abc import Iterator
 from html import escape
 from xml.etree.ElementTree import Element, fromstring
 
-from qa_lightning.documents.document import Document
+from qa_lightning.documents.document import Document, check_unpacked_size, not_read
 from qa_lightning.documents.formats import html
 from qa_lightning.documents.formats.word_styles import Numbering, Styles, is_on, value
 from qa_lightning.documents.notation import footnote_mark, item_number, symbol
 from qa_lightning.errors import QAError
-from qa_lightning.limits import DOCUMENT_MB
 
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
 _UNSEEN = re.compile(r"del|moveFrom|rt|\w+Pr")
@@ -36,8 +35,7 @@ def read(data: bytes, source: object) -> Document:
         raise QAError(f"{source}: needs a password, or is in Word's old format")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:  # it unpacks no more than a part states
         parts = (each for each in archive.infolist() if each.filename.endswith((".xml", ".rels")))
-        if sum(part.file_size for part in parts) > DOCUMENT_MB.value * 10**6:
-            raise DOCUMENT_MB.exceeded(source)
+        check_unpacked_size(len(data), sum(part.file_size for part in parts), source)
         file = _File(archive)
         return html.of_markup(file.markup())._replace(unread=file.unread())
 
@@ -68,8 +66,7 @@ class _File:
         kinds = {kind for kind, _ in self.links.values()}
         if not len(self._part("comments")):
             kinds.discard("comments")
-        names = dict.fromkeys(name for kind, name in _NOT_READ.items() if kind in kinds)
-        return (f"its {' and '.join(names)} are not read",) if names else ()
+        return not_read(name for kind, name in _NOT_READ.items() if kind in kinds)
 
     def _xml(self, path: str) -> Element:
         """Without namespaces, which differ between the format's versions."""

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from xml.etree.ElementTree import Element
 
-from qa_lightning.documents.notation import item_number
+from qa_lightning.documents.notation import item_number, symbol, with_plain_boxes
 
 _OFF = ("0", "false", "off")
 _OF_RUNS = ("b", "vanish", "strike", "dstrike", "vertAlign")
@@ -61,6 +61,15 @@ def _of_paragraph(parent: Element) -> dict[str, str]:
     return {each.tag: each.get("val", "") for each in given if each.tag in _OF_PARAGRAPHS}
 
 
+def _bullet(level: Element | None) -> str:
+    """That of a checklist is a box."""
+    sign = value(level, "lvlText") or ""
+    font = None if level is None else level.find("rPr/rFonts")
+    if len(sign) == 1 and font is not None and font.get("ascii") == "Wingdings":
+        sign = symbol("Wingdings", ord(sign))
+    return sign if with_plain_boxes(sign) != sign else "•"
+
+
 class Numbering:
     """Lists that share a definition count on from each other, unless one says where it starts."""
 
@@ -99,7 +108,7 @@ class Numbering:
             return item_number(counts.get(n, 1), kind or "decimal")
 
         if value(level, "numFmt") == "bullet":
-            return "•"
+            return _bullet(level)
         return re.sub(r"%([1-9])", number, value(level, "lvlText") or "")
 
     def _definition(self, used: Element) -> Element | None:
