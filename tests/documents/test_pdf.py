@@ -309,6 +309,45 @@ def test_a_table_goes_on_on_the_next_page_but_lends_its_names_to_no_other(left):
     assert document.page_at(document.text.index("Work: Weir")) == 2
 
 
+@pytest.mark.parametrize("gap", [5.5, 7.5, 12])
+def test_columns_may_be_close_and_nearly_empty(gap):
+    table = [["Pigs", "Cats", "Figs", "Dogs"], *([f"{n}00{n}"] * 3 + [""] for n in range(1, 7))]
+    table[-1][-1] = "7007"
+    page = [
+        text(60 + (24.5 + gap) * column, TOP - 16 * n, cell)
+        for n, row in enumerate(table)
+        for column, cell in enumerate(row)
+    ]
+    assert shown(page).split("\n\n") == table_rows(table, 1)
+
+
+@pytest.mark.parametrize("work", [["Old", "Mill"], ["Old", "Corn", "Mill"]])
+def test_a_cell_of_several_lines_may_be_centred_on_its_row(work):
+    page = [*rows(TOP, "Work,By,Cost"), *lines(60, 670 + 7 * (len(work) - 1), *work)]
+    page += [*rows(670, ",Oda,40"), *rows(636, "Weir,Pia,9")]
+    assert shown(page).split("\n\n")[1:] == [
+        f"Work: {' '.join(work)} | By: Oda | Cost: 40;",
+        "Work: Weir | By: Pia | Cost: 9;",
+    ]
+
+
+def test_the_titles_of_groups_of_rows_are_no_names_of_columns():
+    page = rows(TOP, ",2023,2022", "Assets", bold=True) + rows(TOP - 32, "Cash,12,9", "Stock,3,4")
+    assert shown(page).split("\n\n")[1:3] == ["Assets", "Cash | 2023: 12 | 2022: 9;"]
+
+
+def test_a_wide_space_after_a_sentence_does_not_make_a_row():
+    page = [text(60, TOP, "The mill was rebuilt."), text(185, TOP, "It turns on most")]
+    found = shown([*page, text(60, 686, "days of the year.")])
+    assert found == "The mill was rebuilt. It turns on most days of the year."
+
+
+def test_a_number_may_have_the_marks_of_two_notes():
+    page = ["BT /F 11 Tf 60 400 Td (The ratio of the two is 1.16)Tj /F 7 Tf 4 Ts (1,2)Tj 0 Ts ET\n"]
+    page += lines(60, 200, "1 Roughly.", "2 Today.", size=8)
+    assert re.findall(r"\[\^(\S+)\]", shown(page)) == ["1,2", "1", "2"]
+
+
 def test_a_damaged_page_costs_only_itself():
     document = read(pdf(lines(60, TOP, *MILL), None, lines(60, TOP, *WEIR)), "a.pdf")
     assert (document.text, document.unread) == (prose(MILL, WEIR), ("page 2 is damaged",))

@@ -65,7 +65,7 @@ def _tables(lines: Sequence[Line]) -> Iterator[dict[int, Row]]:
 
 def _is_passed(line: Line, above: Line, below: Line) -> bool:
     """As a footnote is by a table that goes on on the next page."""
-    is_note = line.run.size < below.run.size - 1 and above.page < below.page
+    is_note = line.run.size < below.run.size - 0.5 and above.page < below.page
     return line.aside or is_note
 
 
@@ -89,6 +89,8 @@ def _goes_on(body: Sequence[Row], row: Row) -> bool:
     """Whether it has the table's columns, and not only names where those have numbers."""
     if all(map(_has_numbers, body[-2:])) and not _has_numbers(row):
         return False
+    if len(body) == 1 and row[0].right < body[0][0].left:  # the first column has no name
+        row = row[1:]
     return all(any(lines_up(a, b) for each in body for b in each) for a in row)
 
 
@@ -139,7 +141,8 @@ def _spans(row: Row) -> Iterator[Span]:
 
 
 def _slots(row: Row, columns: Sequence[Span], is_first: bool) -> Slots:
-    if len(row) == len(columns):
+    covered = (sum(cell.left < (a + b) / 2 < cell.right for a, b in columns) for cell in row)
+    if len(row) == len(columns) and max(covered) < 2:
         return list(row)
     places = []
     for left, right in _spans(row):
@@ -207,7 +210,7 @@ def _header_goes_on(above: Slots, row: Slots, below: Slots) -> bool:
         for (a, b), (c, d) in zip(pairwise(above), pairwise(row), strict=True)
     )
     wraps = (_is_bold(above) and _is_bold(row)) or (not above[0] and _has_numbers(below))
-    return (spans or wraps) and not _has_numbers(row)
+    return (spans or wraps) and any(row[1:]) and not _has_numbers(row)
 
 
 def _header_rows(grid: Sequence[Slots]) -> int:
@@ -217,11 +220,12 @@ def _header_rows(grid: Sequence[Slots]) -> int:
         *grid[depth - 1 : depth + 2]
     ):
         depth += 1
-    if depth >= len(grid):
+    if depth >= len(grid) or len({x.text for row in grid[:depth] for x in row if x}) < 2:
         return 0
     tops = [max(cell.box.top for cell in row if cell) for row in grid[depth - 1 : depth + 2]]
     is_ruled_off = tops[1] > tops[0] + 2
-    is_bold = _is_bold(grid[0]) and not _is_bold(grid[depth])
+    below = next((row for row in grid[depth:] if any(row[1:])), grid[depth])  # no group's title
+    is_bold = _is_bold(grid[0]) and not _is_bold(below)
     if is_bold and (is_ruled_off or not _has_numbers(grid[0])):
         return depth
     if is_ruled_off and len(tops) > 2 and abs(tops[2] - tops[1]) < 2:  # and no other row is
@@ -230,5 +234,5 @@ def _header_rows(grid: Sequence[Slots]) -> int:
         " ".join(cell.text for cell in column if cell) for column in zip(*grid[:depth], strict=True)
     ]
     are_titles = all(name[0].isupper() and name.count(" ") < 4 for name in names if name)
-    is_likely = is_ruled_off or are_titles or _has_numbers(grid[depth])
+    is_likely = is_ruled_off or are_titles or _has_numbers(below)
     return depth if is_likely and looks_like_a_header(names) else 0

@@ -1,11 +1,12 @@
 """Words that stand together, and the rows that they form. Distances are in font sizes."""
 
 import math
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations, islice, pairwise
 from typing import NamedTuple
 
 WIDEST_SPACE = 0.8  # a wider gap may be one between columns or cells
+NARROWEST_GUTTER = 0.45  # a wider gap is one between cells if the rows around it have it too
 WIDEST_STRETCH = 2  # a wider gap is one, unless all of the line's spaces are as wide
 WRAPPED = 1.6  # between the lines of a cell or of single-spaced text, at most
 SAME_ROW = 0.45  # which takes in a superscript
@@ -52,14 +53,16 @@ class Page(NamedTuple):
     has_image: bool
 
 
-def runs_of(words: Iterable[Run]) -> list[Run]:
+def runs_of(words: Sequence[Run]) -> list[Run]:
     """The order of drawing is kept inside a run, so that text may go from right to left."""
     groups: list[list[Run]] = []
     left = right = 0.0
+    openers = after_gutters(rows_of(words))
     for word in words:
         gap = max(word.left - right, left - word.right)
         last = groups[-1][-1] if groups else None
-        if last and level(last, word) and gap < WIDEST_SPACE * word.size and not walled(last, word):
+        is_close = gap < WIDEST_SPACE * word.size and word.drawn not in openers
+        if last and is_close and level(last, word) and not walled(last, word):
             groups[-1].append(word)
             left, right = min(left, word.left), max(right, word.right)
         else:
@@ -67,6 +70,46 @@ def runs_of(words: Iterable[Run]) -> list[Run]:
             left, right = word.left, word.right
     runs = _unstretched([run for group in groups if (run := joined(group)).text])
     return [run._replace(drawn=n, last_drawn=n) for n, run in enumerate(runs)]
+
+
+def after_gutters(rows: Sequence[Row]) -> set[int]:
+    """The `drawn` of the runs that open cells in a table of three columns or more.
+
+    However narrow a gap between two cells is, it goes on through two other rows that line up.
+    """
+    gaps = [list(_gaps(row)) for row in rows]
+
+    def gaps_at(x: float, others: range) -> Iterator[tuple[Run, Run]]:
+        for n in others:
+            if gap := next(((a, b) for a, b in gaps[n] if a.right < x < b.left), None):
+                yield gap
+            elif rows[n][0].left < x < rows[n][-1].right:
+                return
+
+    def is_gutter(n: int, a: Run, b: Run) -> bool:
+        x = max((a.right + b.left) / 2, b.left - WIDEST_SPACE * b.size / 2)
+        others = chain(gaps_at(x, range(n + 1, len(rows))), gaps_at(x, range(n - 1, -1, -1)))
+        return any(any(map(lines_up, *two)) for two in combinations(islice(others, 4), 2))
+
+    found: set[int] = set()
+    for n, row in enumerate(gaps):
+        widths = [b.left - a.right for a, b in row if is_gutter(n, a, b)]
+        if len(widths) > 1:  # then any gap as wide is one too, as before a column with few cells
+            found.update(b.drawn for a, b in row if b.left - a.right > min(widths) - 1)
+    return found
+
+
+def _gaps(row: Row) -> Iterator[tuple[Run, Run]]:
+    """Without spaces, which may be stretched alike or, in typewriter type, a letter wide."""
+    for a, b in pairwise(row):
+        gap = b.left - a.right
+        if gap > WIDEST_SPACE * b.size:
+            yield a, b
+        elif gap > NARROWEST_GUTTER * b.size and a.text[-1:].isalnum():
+            spaces = [y.left - x.right for x, y in pairwise(row) if y.text[:1].islower()]
+            spaces += [(x.right - x.left) / len(x.text) for x in (a, b) if x.text]
+            if all(abs(gap - space) > b.size / 50 for space in spaces):
+                yield a, b
 
 
 def walled(a: Run, b: Run) -> bool:

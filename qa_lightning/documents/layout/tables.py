@@ -12,6 +12,7 @@ from qa_lightning.documents.layout.runs import (
     WRAPPED,
     Row,
     Run,
+    after_gutters,
     distance,
     joined,
     lines_up,
@@ -20,6 +21,7 @@ from qa_lightning.documents.layout.runs import (
 
 MARKER = re.compile(r"[•◦▪●■‣·*–\ue000-\uf8ff-]|\[[x ]\]|\(?(\d{1,2}(\.\d+)*|[a-z])[.)]|\[\^?\d+\]")
 _SECTION = re.compile(r"\d{1,2}(\.\d+)*")
+_SENTENCE = re.compile(r" \S+ \S+[.?!]$")
 NEIGHBOURS = 3  # rows above and below
 TALLEST = 8  # font sizes, of a cell that only its ruled lines hold together
 
@@ -40,8 +42,9 @@ class Line(NamedTuple):
 
 
 def lines(rows: Sequence[Row], hyphens: Hyphens) -> Iterator[Line]:
+    openers = after_gutters(rows)
     rows = [
-        _cells(row, [*rows[max(0, n - NEIGHBOURS) : n], *rows[n + 1 : n + 1 + NEIGHBOURS]])
+        _cells(row, [*rows[max(0, n - NEIGHBOURS) : n], *rows[n + 1 : n + 1 + NEIGHBOURS]], openers)
         for n, row in enumerate(rows)
     ]
     for stacks in _side_by_side(_stacks(rows)):
@@ -56,14 +59,17 @@ def lines(rows: Sequence[Row], hyphens: Hyphens) -> Iterator[Line]:
             yield Line(joined(cells), cells, stacks[0][0].baseline, bottom)
 
 
-def _cells(row: Row, neighbours: Sequence[Row]) -> Row:
+def _cells(row: Row, neighbours: Sequence[Row], openers: set[int]) -> Row:
     """A gap parts two cells if it is wide, or if what follows lines up with a cell nearby."""
     nearby = [run for other in neighbours for run in other[1:]]
     starts = [other[0].left for other in neighbours]
     groups = [[row[0]]]
     for a, b in pairwise(row):
-        wide = b.left - a.right > WIDEST_STRETCH * b.size or walled(a, b)
-        aligned = any(lines_up(b, other) for other in nearby)
+        widest, aligned = WIDEST_STRETCH * b.size, any(lines_up(b, other) for other in nearby)
+        if _SENTENCE.search(a.text) and re.search(r"[^\W\d]{2}", b.text):
+            # Justified prose has its widest spaces here, and its lines' ends all line up.
+            widest, aligned = 2 * widest, any(abs(b.left - x.left) < 0.2 for x in nearby)
+        wide = b.left - a.right > widest or walled(a, b) or b.drawn in openers
         aligned |= len(groups) > 1 and any(abs(b.left - start) < 1 for start in starts)
         if not _leads_in(a, row) and (wide or aligned):
             groups.append([b])
@@ -83,17 +89,36 @@ def _stacks(rows: Sequence[Row]) -> list[list[Run]]:
     """The lines of a cell are drawn one after the other, each under the last."""
     stacks: list[list[Run]] = []
     open_ends: dict[int, tuple[list[Run], int]] = {}  # by their last run, with its row's length
+    centred = _centred([run for row in rows for run in row])
     for row in rows:
         for run in row:
             stack, beside = open_ends.get(run.drawn - 1, ([], 0))
             is_alone = sum(other.box == run.box for other in row) == 1
             wraps = run.goes_on or len(row) < beside or (is_alone and _is_boxed([*stack, run]))
-            if stack and _is_under(stack[-1], run) and wraps:
+            if stack and _is_under(stack[-1], run) and (wraps or run.drawn in centred):
                 stack.append(run)
             else:
                 stacks.append(stack := [run])
             open_ends[run.last_drawn] = stack, max(len(row), beside if len(stack) > 1 else 0)
     return stacks
+
+
+def _centred(runs: Sequence[Run]) -> set[int]:
+    """The `drawn` of the later lines of cells that have their middle where a shorter one has."""
+    chains: list[list[Run]] = []
+    for run in sorted(runs, key=lambda run: run.drawn):
+        if chains and _is_under(chains[-1][-1], run):
+            chains[-1].append(run)
+        else:
+            chains.append([run])
+    middles = [(chain[0].baseline + chain[-1].baseline) / 2 for chain in chains]
+    return {
+        run.drawn
+        for n, chain in enumerate(chains)
+        for m in range(max(0, n - NEIGHBOURS), min(n + NEIGHBOURS + 1, len(chains)))
+        if len(chains[m]) < len(chain) and abs(middles[m] - middles[n]) < chain[0].size / 8
+        for run in chain[1:]
+    }
 
 
 def _is_boxed(stack: Sequence[Run]) -> bool:

@@ -12,9 +12,7 @@ from qa_lightning.documents.notation import footnote_mark, superscript
 
 SMALLER = 0.9  # the ratio of a superscript's size, or a note's, to the text's, at most
 TOUCHING = 0.15  # font sizes
-_BASE = re.compile(
-    r"(?<![\w$€£.,])(10|[kcm]?m|ft)$"
-)  # whose exponent is no mark, whatever the notes
+_BASE = re.compile(r"(?<![\w$€£.,])(10|[kcm]?m|ft)$")  # its exponent is never a footnote's mark
 
 
 def words_of(pieces: Sequence[Run]) -> list[Run]:
@@ -35,9 +33,9 @@ def words_of(pieces: Sequence[Run]) -> list[Run]:
             continue
         word, text = words.pop(), piece.text
         if piece.size < SMALLER * word.size and piece.baseline < word.baseline - word.size / 6:
-            note = notes.get(text)
-            if note and note.baseline > word.baseline and not _BASE.search(word.text):
-                marked.add(note)
+            named = [notes[mark] for mark in text.split(",") if mark in notes]
+            if named and named[0].baseline > word.baseline and not _BASE.search(word.text):
+                marked.update(named)
                 text = footnote_mark(text)
             else:
                 text = superscript(word.text, text)
