@@ -3,6 +3,7 @@
 import io
 import random
 import re
+import zlib
 from itertools import chain, count, product
 
 import pypdf
@@ -346,6 +347,22 @@ def test_a_number_may_have_the_marks_of_two_notes():
     page = ["BT /F 11 Tf 60 400 Td (The ratio of the two is 1.16)Tj /F 7 Tf 4 Ts (1,2)Tj 0 Ts ET\n"]
     page += lines(60, 200, "1 Roughly.", "2 Today.", size=8)
     assert re.findall(r"\[\^(\S+)\]", shown(page)) == ["1,2", "1", "2"]
+
+
+def test_what_the_pages_unpack_to_is_limited_but_not_their_images(monkeypatch):
+    monkeypatch.setenv("QA_MAX_DOCUMENT_MB", "1")
+    packed = zlib.compress(b" " * 600_000)
+
+    def with_streams(entries):
+        stream = b"\n99 0 obj<<%b/Filter/FlateDecode>>stream\n%b\nendstream endobj" % (
+            entries,
+            packed,
+        )
+        return read(pdf(lines(60, TOP, *MILL)) + stream * 2, "a.pdf").text
+
+    assert with_streams(b"/Subtype /Image") == prose(MILL)
+    with pytest.raises(QAError, match=r"a\.pdf.*QA_MAX_DOCUMENT_MB"):
+        with_streams(b"")
 
 
 def test_a_damaged_page_costs_only_itself():

@@ -3,10 +3,10 @@
 import ctypes
 import math
 import re
-import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import groupby, repeat
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from qa_lightning.errors import QAError
 from qa_lightning.limits import DOCUMENT_MB
 
 SMALLEST_TYPE = 1.5  # points
-_PDFIUM = threading.Lock()  # it is not safe in several threads
+_STREAM = re.compile(rb">>\s*stream\r?\n")
 # PDFium gives U+0002 for a hyphen at a line's end. Underscores make the blanks of a form.
 _WORD = re.compile(r"_{3,}|((?:(?!___)[^\s\x00-\x1f])+\x02?)")
 _BOLD = re.compile(rb"bold|black|-medi|(?:cm|sf)bx", re.I)
@@ -44,8 +44,9 @@ class Style(NamedTuple):
 
 
 def read(data: bytes, source: object) -> Document:
+    _check_unpacked_size(data, source)
     try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as pdf:
+        with closing(pypdfium2.PdfDocument(data)) as pdf:
             pages, unread = _pages(pdf, source)
     except pypdfium2.PdfiumError as error:
         locked = error.err_code == raw.FPDF_ERR_PASSWORD
@@ -54,6 +55,22 @@ def read(data: bytes, source: object) -> Document:
     pages = without_margins(pages)
     images = tuple(page.number for page in pages if page.has_image and not page.rows)
     return document_of(paragraphs(pages))._replace(image_pages=images, unread=tuple(unread))
+
+
+def _check_unpacked_size(data: bytes, source: object) -> None:
+    """Without images and attachments. PDFium has no limit, and would work through all of it.
+
+    What is encrypted or packed in another way is left to the limits of the worker.
+    """
+    room = DOCUMENT_MB.value * 10**6
+    for part in data.split(b"endstream"):
+        start = _STREAM.search(part)
+        entries = part[: start.start()].rpartition(b"obj")[2] if start else b""
+        if start and not re.search(rb"/Subtype\s*/Image|/EmbeddedFile", entries):
+            with suppress(zlib.error):
+                room -= len(zlib.decompressobj().decompress(part[start.end() :], room + 1))
+        if room < 0:
+            raise DOCUMENT_MB._replace(what="MB when it is unpacked").exceeded(source)
 
 
 def _pages(pdf: Any, source: object) -> tuple[list[Page], list[str]]:
