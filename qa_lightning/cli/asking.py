@@ -195,7 +195,7 @@ def _why_none(answer: "Answer", engine: "Engine") -> str:
 
 
 def _shown(answer: "Answer", read: "str | Documents") -> str:
-    from qa_lightning.inference.excerpts import around
+    from qa_lightning.inference.answers import around
 
     parts = answer.text, *around(answer, read, 300)
     text, before, after = (

@@ -17,10 +17,5 @@ def set_up() -> None:
 
 
 def _skip_the_last_collection() -> None:
-    if "triton" not in sys.modules:  # whose bindings would print sixty lines about leaked objects
-        gc.freeze()
-
-
-def _skip_the_last_collection() -> None:
     if "triton" not in sys.modules:  # which would report its objects as leaked, in thirty lines
         gc.freeze()

@@ -3,8 +3,7 @@
 from qa_lightning.documents.collection import Documents
 from qa_lightning.documents.document import Document
 from qa_lightning.documents.headings import headings_above
-from qa_lightning.inference.answers import Answer
-from qa_lightning.inference.excerpts import around
+from qa_lightning.inference.answers import Answer, around
 from qa_lightning.serving.schema import Excerpt, Listing, Skipped
 
 NEAR = {"least": 100, "most": 400}  # characters on each side of an answer
