@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -16,9 +15,9 @@ import typer
 from typer import Argument, Option
 
 from qa_lightning.cli import options
-from qa_lightning.cli.options import print_json, printable, remark
+from qa_lightning.cli.options import print_json, printable, read_documents, remark
 from qa_lightning.cli.outputs import Force, Output
-from qa_lightning.errors import QAError, SkippedFileWarning, complain
+from qa_lightning.errors import QAError, complain
 from qa_lightning.shipped import BUILTIN_TORCH, is_builtin
 
 if TYPE_CHECKING:
@@ -44,14 +43,18 @@ def ask(
             "The default is standard input."
         ),
     ] = None,
+    documents: options.DocumentPaths = None,
     top: Annotated[int, Option(min=1, help="How many answers to give.")] = 1,
     distinct: options.Distinct = False,
     passages: options.Passages = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Answer questions about a text, or from documents."""
-    files = context_file or ([STANDARD_INPUT] if context is None else [])
-    piped, read = files == [STANDARD_INPUT], _context(context, files, bool(passages))
+    if documents and context is not None:
+        raise QAError("--context and --documents: give one of them")
+    files = [*(context_file or []), *(documents or [])]
+    files = files or ([STANDARD_INPUT] if context is None else [])
+    piped, read = files == [STANDARD_INPUT], _context(context, files, bool(passages or documents))
     engine = load()
     for asked in _typed_questions(piped) if question is None else [question]:
         try:
@@ -103,9 +106,7 @@ def inspect(
 @options.with_a_model
 def serve(
     load: options.Load,
-    documents: Annotated[
-        list[Path] | None, Option(help="A folder or file to answer from. It can be repeated.")
-    ] = None,
+    documents: options.DocumentPaths = None,
     host: Annotated[str, Option(help="Use 0.0.0.0 to let other machines connect.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="Use 0 for any free port.")] = 8000,
     passages: options.Passages = None,
@@ -115,7 +116,7 @@ def serve(
 
     with Server(host, port) as server:
         engine = load()
-        read = _documents(documents) if documents else None
+        read = read_documents(documents) if documents else None
         ready = f"Answering at {server.url}; Ctrl-C ends it."
         server.run(engine, read, passages, lambda: print(ready, flush=True))
 
@@ -127,7 +128,7 @@ def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | D
 
     named = text is None and files != [STANDARD_INPUT]
     if named and (len(files) > 1 or files[0].is_dir() or in_passages):
-        return _documents(files)
+        return read_documents(files)
     document = _one_document(text, files[0] if files else None)
     if text is not None or (document.headings is None and not has_records(document)):
         return document.text
@@ -157,15 +158,6 @@ def _one_document(text: str | None, file: Path | None) -> "Document":
         remark([f"skipped {document.source}: {cause}"])
     check_not_empty(document.text, f"{file}: the context" if file else "the context")
     return document
-
-
-def _documents(paths: list[Path]) -> "Documents":
-    from qa_lightning.documents.collection import Documents
-
-    with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
-        documents = Documents(*paths)
-    remark(f"skipped {line}" for line in documents.skipped)
-    return documents
 
 
 def _typed_questions(context_was_piped: bool) -> Iterator[str]:

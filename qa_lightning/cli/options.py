@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from inspect import Parameter, Signature, signature
@@ -12,9 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from qa_lightning.data.notes import Notes, sentences
+from qa_lightning.errors import SkippedFileWarning
 from qa_lightning.shipped import builtin_for
 
 if TYPE_CHECKING:
+    from qa_lightning.documents.collection import Documents
     from qa_lightning.inference.engine import Engine
 
 Load = Callable[[], "Engine"]
@@ -31,6 +34,10 @@ ColumnNames = Annotated[
 ]
 Distinct = Annotated[
     bool, Option("--distinct", help="With --top, give only answers that do not overlap.")
+]
+DocumentPaths = Annotated[
+    list[Path] | None,
+    Option("--documents", help="A folder or file to answer from. It can be repeated."),
 ]
 Passages = Annotated[
     int | None, Option(min=1, help="The number of passages to read. The default is 5.")
@@ -107,6 +114,16 @@ def load_plugins(files: list[Path] | None) -> None:
         from qa_lightning.model import plugins
 
         plugins.load_plugins(files)
+
+
+def read_documents(paths: list[Path]) -> "Documents":
+    """Says what was skipped."""
+    from qa_lightning.documents.collection import Documents
+
+    with warnings.catch_warnings(action="ignore", category=SkippedFileWarning):
+        documents = Documents(*paths)
+    remark(f"skipped {line}" for line in documents.skipped)
+    return documents
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,6 @@
 """`qa evaluate`, `qa score` and `qa check`."""
 
+from dataclasses import asdict
 from itertools import compress
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,7 @@ def evaluate(
             help="It can be repeated. The default is the first model's dev set.",
         ),
     ] = None,
+    documents: options.DocumentPaths = None,
     predictions: Annotated[
         Path | None, Option(help="Also write the answers to this .json file.")
     ] = None,
@@ -32,23 +34,31 @@ def evaluate(
     as_json: options.AsJson = False,
     force: Force = False,
 ) -> None:
-    """Measure exact match (EM) and F1 of a model or an ensemble on data files."""
+    """Measure exact match (EM) and F1 of a model or an ensemble on data files.
+
+    With --documents, the questions need no contexts, and an empty answer means that there is none.
+    """
     from qa_lightning.inference import evaluation
     from qa_lightning.scoring.metrics import describe
 
     files = {name: Path(name) for name in data or []}
     if predictions and len(files) > 1:
         raise QAError("--predictions: holds the answers to one file; give one --data with it")
+    if documents and not files:
+        raise QAError("--documents: name the questions to ask of them with --data")
     output = predictions and Output(predictions, "answers", [".json"], force, files.values())
     engine = load()
     engine.members[0].backend.tune_process()
     if output:
         output.check_not_among(engine.files)
-    found = evaluation.evaluate_each(engine, list(files.values()), columns, unanswerable)
+    read = options.read_documents(documents) if documents else None
+    found = evaluation.evaluate_each(engine, list(files.values()), columns, unanswerable, read)
     scores = {}
     for name, evaluated in zip(files or [str(evaluation.dev_file(engine))], found, strict=True):
         remark_on(name, evaluated.notes)
-        if output:
+        if output and documents:  # the official form has no room for an answer's file
+            output.write_json({key: [asdict(best)] for key, best in evaluated.answers.items()})
+        elif output:
             output.write_json(evaluated.predictions)
         scores[name] = evaluated.scores
     if len(data or []) < 2:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import msgspec
 import numpy as np
@@ -53,7 +53,7 @@ class Corpus:
         notes: Notes | None = None,
         version: int = tokenizer.VERSION,
         subwords: Subwords | None = None,
-    ) -> "Corpus":
+    ) -> Self:
         """An unusable question is added to `notes`. Without those, it is an error."""
         numbers: dict[str, int] = {}
         tokens: list[int] = []
@@ -116,9 +116,7 @@ class Corpus:
             names = Columns(columns)
             corpus = cls.of(*read_examples(source, names), version, subwords)
             corpus.fields = list(map(str, names.seen))
-            if not corpus.usable.any():
-                causes = "; ".join(map(str, of_kinds(corpus.notes, Kind.UNUSABLE)))
-                raise QAError(f"{name_of(source)}: it has only {causes}")
+            corpus.check_some_usable(name_of(source))
             return corpus
 
         if (
@@ -135,6 +133,11 @@ class Corpus:
         )
         with derived(f"prepared/{key}.npz", lambda file: prepared()._save(file), [path]) as stored:
             return cls._load(stored)
+
+    def check_some_usable(self, name: str) -> None:
+        if not self.usable.any():
+            causes = "; ".join(map(str, of_kinds(self.notes, Kind.UNUSABLE)))
+            raise QAError(f"{name}: it has only {causes}")
 
     def characters(self, index: int, first: int, last: int) -> tuple[int, int]:
         """The slice of a question's context that runs from token `first` through `last`."""

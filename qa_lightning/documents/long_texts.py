@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import has_tokens
 from qa_lightning.documents.passages import Passage, is_longer
-from qa_lightning.documents.ranking import ranking_of
+from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.scoring.competition import Answer, Reading
 from qa_lightning.windows import most_characters
 
@@ -34,18 +34,27 @@ class Parts:
 
     @classmethod
     def of(
-        cls, corpus: Corpus, rows: np.ndarray, window: int, version: int, subwords: Subwords | None
+        cls,
+        corpus: Corpus,
+        rows: np.ndarray,
+        window: int,
+        version: int,
+        subwords: Subwords | None,
+        rankings: Mapping[str, Ranking] = {},
     ) -> "Parts":
-        """For the questions in these `rows`. `version` and `subwords` tokenized the corpus."""
+        """For the questions in these `rows`. `version` and `subwords` tokenized the corpus.
+
+        A context that is a key of `rankings` stands for the documents that are ranked there.
+        """
         examples, asking = [corpus.examples[row] for row in rows], defaultdict(list)
         for n in np.flatnonzero(corpus.usable[rows]):
-            if is_long(examples[n].context, window):
+            if examples[n].context in rankings or is_long(examples[n].context, window):
                 asking[examples[n].context].append(n)
         passages: list[Sequence[Passage]] = [()] * len(rows)
         if not asking:
             return cls(corpus, passages)
         for context, questions in asking.items():
-            ranking = ranking_of(context)
+            ranking = rankings.get(context) or ranking_of(context)
             for n in questions:
                 passages[n] = ranking.best(examples[n].question, PASSAGES)
         return cls.of_passages(examples, passages, version, subwords)

@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -17,8 +16,8 @@ from qa_lightning.config import Search
 from qa_lightning.data.batching import evaluation_batches
 from qa_lightning.data.configured_files import own_files
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.files.columns import ColumnNames
-from qa_lightning.data.files.examples import Example, Source, unlabelled_examples
+from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.examples import Example, Source, name_of, read_rows
 from qa_lightning.data.files.layouts import Row
 from qa_lightning.data.notes import Notes
 from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, tokenize
@@ -30,6 +29,7 @@ from qa_lightning.errors import MissingVectorsWarning, QAError, one_line
 from qa_lightning.inference.answers import check_count, check_probability, without_repeats
 from qa_lightning.inference.inspection import Inspection, inspect
 from qa_lightning.inference.member import Member
+from qa_lightning.inference.questions import Asked, Rows
 from qa_lightning.scoring.abstaining import NEVER, Rule, mean_odds, whereabouts
 from qa_lightning.scoring.competition import Answer, Reading, compete
 from qa_lightning.scoring.search import find_spans
@@ -108,11 +108,20 @@ class Engine:
         """Changes with anything that could change an answer: a model, its vectors or its code."""
         return digest_of(__version__, *(member.identity() for member in self.members))
 
-    def read(self, source: Source, columns: ColumnNames = None) -> Corpus:
-        return Corpus.read(source, columns, self.tokenizer, self.subwords)
+    def read(
+        self, source: Source, names: ColumnNames = None, documents: Documents | None = None
+    ) -> Corpus:
+        """`documents` take the place of every context, so the questions need none."""
+        if documents is None and isinstance(source, str | PathLike):
+            return Corpus.read(source, names, self.tokenizer, self.subwords)
+        columns = Columns(names, needs_context=documents is None)
+        rows = Rows(read_rows(source, columns), columns, documents)
+        return rows.labelled(name_of(source), self.tokenizer, self.subwords)
 
-    def one_for_each(self, rows: Sequence[Row]) -> Corpus:
-        return Corpus.of(unlabelled_examples(rows), Counter(), self.tokenizer, self.subwords)
+    def one_for_each(
+        self, rows: Sequence[Row], columns: Columns, documents: Documents | None = None
+    ) -> Corpus:
+        return Rows(rows, columns, documents).one_for_each(self.tokenizer, self.subwords)
 
     def pairs(self, pairs: Sequence[tuple[str, str]], notes: Notes | None = None) -> Corpus:
         """Of questions with their contexts. Without `notes`, an unusable one is an error."""
@@ -209,7 +218,9 @@ class Engine:
 
     def _parts(self, corpus: Corpus) -> Parts:
         rows = np.arange(len(corpus.examples))
-        return Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords)
+        documents = corpus.documents if isinstance(corpus, Asked) else {}
+        rankings = {key: each.ranking for key, each in documents.items()}
+        return Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords, rankings)
 
     def _best_passages(self, ranking: Ranking, question: str, count: int) -> Parts:
         self._check_question(question)

@@ -11,8 +11,10 @@ from qa_lightning.data.files.columns import ColumnNames, check_columns
 from qa_lightning.data.files.examples import Source, name_of
 from qa_lightning.data.notes import Notes
 from qa_lightning.data.summary import long_answers
+from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError
 from qa_lightning.inference.engine import Engine
+from qa_lightning.inference.questions import Asked
 from qa_lightning.scoring.competition import Answer
 from qa_lightning.scoring.metrics import score
 from qa_lightning.scoring.unanswerable import Unanswerable, check_scorable, choose, notes_under
@@ -44,9 +46,11 @@ def evaluate(
     data: Source | None = None,
     columns: ColumnNames = None,
     unanswerable: str | None = None,
+    documents: Documents | None = None,
 ) -> Evaluated:
     """On `data`, or else on the first model's dev set."""
-    return next(evaluate_each(engine, [] if data is None else [data], columns, unanswerable))
+    sources = [] if data is None else [data]
+    return next(evaluate_each(engine, sources, columns, unanswerable, documents))
 
 
 def evaluate_each(
@@ -54,16 +58,19 @@ def evaluate_each(
     sources: Sequence[Source],
     columns: ColumnNames = None,
     unanswerable: str | None = None,
+    documents: Documents | None = None,
 ) -> Iterator[Evaluated]:
     """All are read before any is answered, so that a bad file fails at once.
 
     A name in `columns` must be in one of them, unless the model was trained with these names.
+    With documents, unanswerable questions are scored by default, whatever the model.
     """
-    unanswerable = choose(unanswerable, can_abstain=engine.abstains)
     trained = engine.members[0].saved.config.data.columns
     if not sources:
         sources, columns = [dev_file(engine)], columns or trained
-    corpora = [(source, engine.read(source, columns)) for source in sources]
+    corpora = [(source, engine.read(source, columns, documents)) for source in sources]
+    of_documents = any(isinstance(each, Asked) and each.documents for _, each in corpora)
+    unanswerable = choose(unanswerable, can_abstain=engine.abstains or of_documents)
     if columns != trained:
         check_columns(columns, {name_of(source): corpus.fields for source, corpus in corpora})
     for source, corpus in corpora:

@@ -92,24 +92,34 @@ class Reader:
         """The tokens, the `start` and `end` probabilities, and the `attention` maps by name."""
         return self._engine.inspect(question, context)
 
-    def predict(self, rows: Source, columns: ColumnNames = None) -> list[Answer]:
+    def predict(
+        self, rows: Source, columns: ColumnNames = None, *, documents: Documents | None = None
+    ) -> list[Answer]:
         """One answer a row, in order. A row that cannot be used gets an empty one, and a warning.
 
         `rows` are dicts, a DataFrame, a `datasets.Dataset` or a path. `columns` names their
-        fields, as in `{"question": "Frage"}`.
+        fields, as in `{"question": "Frage"}`. A row's context is a text or `Documents`. With
+        `documents`, every question is asked of those, and needs no context.
         """
-        corpus = self._engine.one_for_each(read_rows(rows, Columns(columns), labelled=False))
+        names = Columns(columns, needs_context=documents is None)
+        corpus = self._engine.one_for_each(read_rows(rows, names, labelled=False), names, documents)
         _warn(rows, corpus.notes)
         return [best for (best,) in self._engine.answer(corpus)]
 
     def evaluate(
-        self, rows: Source, columns: ColumnNames = None, *, unanswerable: str | None = None
+        self,
+        rows: Source,
+        columns: ColumnNames = None,
+        *,
+        unanswerable: str | None = None,
+        documents: Documents | None = None,
     ) -> dict[str, float]:
         """`exact_match` and `f1` in percent. What was repaired or left out comes as a warning.
 
-        `unanswerable` is "score" or "skip". The default scores them if the model can abstain.
+        `unanswerable` is "score" or "skip". The default scores them if the model can abstain,
+        or with documents, where an empty answer marks a question as unanswerable.
         """
-        evaluated = evaluate(self._engine, rows, columns, unanswerable)
+        evaluated = evaluate(self._engine, rows, columns, unanswerable, documents)
         _warn(rows, evaluated.notes)
         return {key: value for key, value in evaluated.scores.items() if key in MEANS}
 

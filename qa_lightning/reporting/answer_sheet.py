@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qa_lightning.data.files import workbooks
-from qa_lightning.data.files.columns import ColumnNames, Columns
+from qa_lightning.data.files.columns import Columns
 from qa_lightning.data.files.examples import read_rows
 from qa_lightning.data.files.identity import comparable, content_id
 from qa_lightning.data.files.layouts import Row
@@ -17,20 +17,21 @@ from qa_lightning.inference.answers import Answer
 from qa_lightning.reporting.tables import Table
 
 OURS = ("", "_start", "_end", "_score")
+PLACES = ("_source", "_page")  # of answers from documents
 Answers = Sequence[Sequence[Answer]]  # for each row
 
 
-def answer_sheet(rows: Sequence[Row], answers: Answers, tabs: bool) -> str:
+def answer_sheet(rows: Sequence[Row], answers: Answers, tabs: bool, places: bool = False) -> str:
     """With the delimiter of the sheet that the rows came from, unless `tabs` are asked for."""
     delimiter = rows[0].cells.delimiter if isinstance(rows[0].cells, SheetRow) else ","
     delimiter = "\t" if tabs else delimiter.replace("\t", ",")
     point = "," if delimiter == ";" else "."  # where semicolons part cells, commas are decimal
-    header, *lines = _beside(rows, answers, point)
+    header, *lines = _beside(rows, answers, places, point)
     return Table(header, lines).csv(delimiter, numbers=True)
 
 
-def answer_workbook(rows: Sequence[Row], answers: Answers) -> bytes:
-    return workbooks.workbook_of(_beside(rows, answers))
+def answer_workbook(rows: Sequence[Row], answers: Answers, places: bool = False) -> bytes:
+    return workbooks.workbook_of(_beside(rows, answers, places))
 
 
 def check_for_a_workbook(output: Path, rows: Sequence[Row]) -> None:
@@ -56,27 +57,30 @@ def _theirs(rows: Sequence[Row]) -> Iterator[list[str]]:
             raise QAError(f"{row.place} of the questions: nested too deeply") from None
 
 
-def _beside(rows: Sequence[Row], answers: Answers, point: str = ".") -> Iterator[list[str]]:
+def _beside(
+    rows: Sequence[Row], answers: Answers, places: bool, point: str = "."
+) -> Iterator[list[str]]:
     theirs, *lines = _theirs(rows)
     top, stem = max(map(len, answers)), "prediction"
     while any(name.startswith(stem) for name in theirs):
         stem = f"new_{stem}"
     ranks = ["", *(f"_{n}" for n in range(2, top + 1))]
-    header = [*theirs, *(f"{stem}{rank}{ending}" for rank in ranks for ending in OURS)]
+    endings = OURS + PLACES if places else OURS
+    header = [*theirs, *(f"{stem}{rank}{ending}" for rank in ranks for ending in endings)]
     yield header
     for line, found in zip(lines, answers, strict=True):
         for each in found:
             score = Typed(f"{each.score:.4f}".replace(".", point), round(each.score, 4), "0.0000")
             line += [each.text, _cell(each.start), _cell(each.end), score]
+            line += [_cell(each.source), _cell(each.page)] if places else []
         yield line + [""] * (len(header) - len(line))
 
 
-def keeps_every_label(sheet: Path, rows: Sequence[Row], names: ColumnNames) -> bool:
+def keeps_every_label(sheet: Path, rows: Sequence[Row], columns: Columns) -> bool:
     """Whether `rows` have all that our `sheet` copied from its questions, which may be gone."""
-    columns = Columns(names)
     try:
-        old = read_rows(sheet, columns, labelled=False)
-    except QAError:  # it was written with other `names`
+        old = read_rows(sheet, Columns(columns.chosen, needs_context=False), labelled=False)
+    except QAError:  # it was written with other columns
         return False
     return set(_labels(old, columns)) <= set(_labels(rows, columns))
 

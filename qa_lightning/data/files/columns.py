@@ -26,7 +26,7 @@ ColumnNames = str | Mapping[str, str | None] | None
 
 
 class Columns:
-    def __init__(self, chosen: ColumnNames = None) -> None:
+    def __init__(self, chosen: ColumnNames = None, needs_context: bool = True) -> None:
         """`chosen` is `question=Frage,context=Text`, or a dict.
 
         In a file that has a chosen name, that name replaces the role's usual ones.
@@ -37,6 +37,7 @@ class Columns:
             if role not in NAMES or not (isinstance(name, str) and name.strip()):
                 roles = ", ".join(NAMES)
                 raise QAError(f"columns: {role}: expected ROLE=NAME, with a role of {roles}")
+        self.needed = TEXTS if needs_context else ("question",)
         self.assumed: dict[str, str] = {}  # what the file itself has said
         self.seen: dict[str, None] = {}  # every key so far
         self.roles = functools.cache(self._roles)

@@ -70,7 +70,7 @@ def read_rows(source: Source, columns: Columns, labelled: bool = True) -> list[R
 def _records(source: Source, columns: Columns) -> Iterator[tuple[str, Any]]:
     if isinstance(source, str | PathLike):
         path = Path(source).expanduser()
-        return read_records(path, lambda cells: columns.are_among(cells, "question", "context"))
+        return read_records(path, lambda cells: columns.are_among(cells, *columns.needed))
     if hasattr(source, "to_dict") and hasattr(source, "iloc"):  # a DataFrame iterates over names
         source = source.to_dict("records")
     if isinstance(source, Mapping) and hasattr(source, "column_names"):  # a DatasetDict
@@ -93,16 +93,19 @@ def read_examples(
     source: Source, names: ColumnNames | Columns = None
 ) -> tuple[list[Example], Notes]:
     """Every question, and a count of each kind of repair and omission."""
-    notes: Notes = Counter()
     columns = names if isinstance(names, Columns) else Columns(names)
-    rows = read_rows(source, columns)
+    return examples_of(read_rows(source, columns), columns, name_of(source))
+
+
+def examples_of(rows: list[Row], columns: Columns, name: str) -> tuple[list[Example], Notes]:
+    notes: Notes = Counter()
     own_ids = {row.id for row in rows}
     notes[Note(Kind.NO_ID)] = sum(not row.id for row in rows)
-    rows = _merged(rows, name_of(source), notes)
+    rows = _merged(rows, name, notes)
     rows = _without_shared_ids(rows, notes)
     rows = list(_named(rows, own_ids))
     if not rows:
-        raise QAError(f"{name_of(source)}: it holds no questions")
+        raise QAError(f"{name}: it holds no questions")
     contexts = {text: unmarked(text) for text in {row.context for row in rows}}
     labels: dict[str, list[Label]] = defaultdict(list)
     answers = [_real_answers(row, notes) for row in rows]

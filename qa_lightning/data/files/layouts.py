@@ -124,7 +124,7 @@ class Layouts:
     def _flat(self, record: Mapping[str, Any], place: str) -> Row:
         """A later record may lack a text. That costs only its own question."""
         columns = self.columns
-        for role in TEXTS:
+        for role in columns.needed:
             if self.first and not columns.are_among(record, role):
                 raise QAError(f"{place}: not in SQuAD's form, and {columns.lacking(role, record)}")
         self.first = False

@@ -14,7 +14,8 @@ IsHeader = Callable[[list[str]], bool]
 DELIMITERS = ",;\t|"
 ROWS_ABOVE_A_HEADER = 20
 LIKE_A_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")  # we write an apostrophe before such a cell
-OUR_COLUMN = re.compile(r"(new_)*prediction(_\d+)?(_start|_end|_score)?")  # of `qa predict`
+# Those of `qa predict`.
+OUR_COLUMN = re.compile(r"(new_)*prediction(_\d+)?(_start|_end|_score|_source|_page)?")
 # What a spreadsheet makes of an answer that looks to it like a date, a number or a formula.
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _RETYPED = re.compile(
