@@ -7,16 +7,16 @@ from qa_lightning.errors import QAError
 
 if TYPE_CHECKING:
     from qa_lightning.documents.collection import Documents
-    from qa_lightning.inference.answers import Answer
     from qa_lightning.inference.reader import Reader
     from qa_lightning.launch.api import Run, build, train
+    from qa_lightning.scoring.competition import Answer
 
 __version__ = "0.3.0"
 __all__ = ["Answer", "Documents", "QAError", "Reader", "Run", "build", "train"]
 
 # Imported on first use, so that `qa --help` does not wait for torch.
 _HOMES = {
-    "Answer": "inference.answers",
+    "Answer": "scoring.competition",
     "Documents": "documents.collection",
     "Reader": "inference.reader",
 }

@@ -54,8 +54,8 @@ def score_best(module: QAModule, folder: RunFolder) -> tuple[dict[str, Any], Ans
     split, scores, predicted = "dev" if "dev" in answered else "holdout", {}, {}
     unanswerable = choose(can_abstain=config.no_answer)
     tests = [name for name in answered if name.startswith("test")]
-    for name, (examples, answers) in answered.items():
-        texts = {question: answer.text for question, answer in answers.items()}
+    for name, (examples, given) in answered.items():
+        texts = {question: answer.text for question, answer in given.items()}
         predicted[name], scores[name] = (examples, texts), score(examples, texts, unanswerable)
         if name in (split, *tests):
             path = folder.predictions if name == split else folder.test_predictions(name)

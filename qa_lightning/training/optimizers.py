@@ -89,7 +89,7 @@ class Average:
     """
 
     def __init__(self, network: nn.Module, decay: float) -> None:
-        self.live = [each for each in network.parameters() if each.requires_grad and decay]
+        self.live: list[Tensor] = [p for p in network.parameters() if p.requires_grad and decay]
         self.decay = decay
         self.weights: list[Tensor] = []
 
