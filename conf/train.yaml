@@ -24,6 +24,7 @@ threads: null # The number of CPU threads. With null, torch chooses.
 # What computes the recurrent layers: auto, torch, triton, or plain, which runs the equations as
 # the model's file writes them.
 backend: auto
+cuda_graphs: false # If true, a GPU replays each training step as one CUDA graph.
 checkpoint_minutes: 3 # How often last.ckpt is saved.
 run_dir: null # The run's folder, or with -m the sweep's. With null, a new one is made under runs/.
 resume: null # The folder of a run to continue.

@@ -122,10 +122,6 @@ class _Named(Struct):
     name: str
 
 
-class _Encoder(_Named):
-    cuda_graphs: Annotated[Any, Role.INCIDENTAL] = None  # of an encoder that has this option
-
-
 class _Trainer(Struct):
     """The keys of `trainer` that we read. Any other is left for Lightning to check."""
 
@@ -163,6 +159,7 @@ class Config(Section):
     logger: Annotated[Logger, Role.INCIDENTAL]
     experiment_name: str | None = None
     backend: Annotated[Literal["auto", "plain", "torch", "triton"], Role.INCIDENTAL] = "auto"
+    cuda_graphs: Annotated[bool, Role.INCIDENTAL] = False
     extra_layers: Annotated[int, Meta(ge=0, le=1000), Role.ARCHITECTURE] = 0
     question_start: Annotated[bool, Role.ARCHITECTURE] = False
     variational_dropout: bool = False
@@ -215,7 +212,7 @@ class Config(Section):
 
 _OPEN: dict[str, type[OpenSection]] = {"embedding": Embedding, "optimizer": Optimizer}
 # These groups stay dicts. Of their keys, only the ones that we read ourselves have fields.
-_PLAIN = {"trainer": _Trainer, "encoder": _Encoder, "decoder": _Named, "loss": _Named}
+_PLAIN = {"trainer": _Trainer, "encoder": _Named, "decoder": _Named, "loss": _Named}
 
 
 def keys_with(*roles: Role) -> tuple[str, ...]:

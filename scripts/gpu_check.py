@@ -189,7 +189,7 @@ def checks(trials: Trials, bf16: bool, devices: int) -> Iterator[tuple[str, Chec
             yield f"{name}, {precision}", check if bf16 or precision == "32-true" else "no bf16"
         yield f"{name}, 16-mixed", partial(trials.learns_in_fp16, name)
         yield f"{name}, Reader.load", partial(trials.answers_alike, name)
-    graphs = "encoder.cuda_graphs=true"
+    graphs = "cuda_graphs=true"
     yield "match_lstm, CUDA graphs", partial(trials.against_cpu, "match_lstm", "32-true", graphs)
     yield "resume", trials.resumes
     for settings in (

@@ -2,4 +2,3 @@
 name: match_lstm
 bidirectional: false # If true, the preprocessing LSTM is bidirectional (the paper's "b").
 attention_bias: true # If false, the attention leaves out its bias vector b^p.
-cuda_graphs: false # If true, a GPU replays the recurrence as CUDA graphs.

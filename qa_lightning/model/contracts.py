@@ -1,4 +1,9 @@
-"""What lets any embedding, encoder, decoder and loss work together."""
+"""What lets any embedding, encoder, decoder and loss work together.
+
+A part whose class sets `capturable = True` may be captured in a CUDA graph. A graph repeats the
+tensor operations of one call, so such a part keeps no state, and its Python code depends on nothing
+in a batch but the shapes. A subclass has to declare it again.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

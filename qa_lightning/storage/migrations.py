@@ -21,7 +21,7 @@ ADDED_OPTIONS: dict[tuple[str, str], dict[str, Any]] = {
     ("encoder", "qanet"): {"output_norm": False},
 }
 # A key was renamed, as in {"encoder.old": "new"}, or removed, as in {"encoder.old": None}.
-RENAMED_KEYS: dict[str, str | None] = {}
+RENAMED_KEYS: dict[str, str | None] = {"encoder.cuda_graphs": "cuda_graphs"}
 
 
 def stored_config(stored: Mapping[str, Any]) -> Config:
@@ -33,7 +33,7 @@ def upgraded_config(stored: Mapping[str, Any]) -> dict[str, Any]:
     values = copy.deepcopy(dict(stored))
     for old, new in RENAMED_KEYS.items():
         section, name = _section_of(old, values)
-        if name in section:
+        if name in section and new not in flatten(values):  # or it is a plug-in's own option
             value = section.pop(name)
             if new:
                 section, name = _section_of(new, values)

@@ -16,6 +16,7 @@ from qa_lightning.storage import checkpoint
 from qa_lightning.storage.migrations import upgrade_checkpoint
 from qa_lightning.training.datamodule import SquadData
 from qa_lightning.training.evaluation import SquadMetric
+from qa_lightning.training.graphs import GraphedStep
 from qa_lightning.training.monitor import Monitor
 from qa_lightning.training.optimizers import Average, Plateau, build_optimizer, scheduled_share
 from qa_lightning.training.step import Step
@@ -26,6 +27,7 @@ class QAModule(LightningModule):
         super().__init__()
         self.config, self.network, self.data = config, network, data
         self.step = Step(config, network, data.train)
+        self.graphs = GraphedStep(self.step) if config.cuda_graphs else None
         self.monitor, self.plateau = Monitor(), Plateau()
         self.average = Average(network, config.optimizer.average)
         self.position = (0, 0)  # the epoch, and how many of its batches are done
@@ -74,9 +76,10 @@ class QAModule(LightningModule):
         """Callbacks get the result as `outputs`. Under accumulation, Lightning scales `loss`."""
         self._seed_dropout(batch_index)
         self.position = self.current_epoch, batch_index + 1
-        _, loss, terms = self.step(batch, self.current_epoch < self.config.start_only_epochs)
-        terms = {name: value.detach() for name, value in terms.items()}
-        return {"loss": loss, "batch_loss": loss.detach(), "terms": terms}
+        step = self.graphs or self.step
+        found = step(batch, self.current_epoch < self.config.start_only_epochs)
+        terms = {name: value.detach() for name, value in found.terms.items()}
+        return {"loss": found.loss, "batch_loss": found.loss.detach(), "terms": terms}
 
     def _seed_dropout(self, batch_index: int) -> None:
         """By the step, so that a resumed run has no random state to restore."""
@@ -115,6 +118,10 @@ class QAModule(LightningModule):
         self.step.loss.to(self.device)
         self._weights = list(self.parameters())  # finding them takes as long as clipping does
         self._set_rates()
+
+    def on_train_end(self) -> None:
+        if self.graphs:
+            self.graphs.release()
 
     def on_train_batch_end(self, *_: Any) -> None:
         self._set_rates()

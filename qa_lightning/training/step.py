@@ -7,7 +7,7 @@ around it, in `module.py` and the callbacks.
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from qa_lightning.batch import Batch
 from qa_lightning.config import Config
@@ -17,6 +17,8 @@ from qa_lightning.model.contracts import collected_terms
 from qa_lightning.model.network import Network
 from qa_lightning.model.pointers import Pointers
 from qa_lightning.model.registry import losses
+
+GROUPS = ("embedding", "encoder", "decoder")
 
 
 class Outcome(NamedTuple):
@@ -30,6 +32,7 @@ class Step:
 
     def __init__(self, config: Config, network: Network, questions: Questions) -> None:
         self.network, self.shown = network, f"loss={config.loss['name']}"
+        self._names = {group: f"{group}={config.part(group)}" for group in GROUPS}
         self.loss = losses.build(config.loss)
         self.loss.prepare(questions)
         if trained := [name for name, each in self.loss.named_parameters() if each.requires_grad]:
@@ -37,6 +40,11 @@ class Step:
                 f"{self.shown}: its parameter {trained[0]} would not be trained; freeze it with "
                 "requires_grad_(False), or move it to a part that calls add_loss_term"
             )
+
+    def parts(self) -> dict[str, nn.Module]:
+        """By the overrides that choose them, such as `encoder=r_net`."""
+        parts = {name: getattr(self.network, group) for group, name in self._names.items()}
+        return parts | {self.shown: self.loss}
 
     def __call__(self, batch: Batch, start_only: bool = False) -> Outcome:
         with collected_terms() as added:

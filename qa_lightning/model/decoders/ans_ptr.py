@@ -82,6 +82,7 @@ class Pointer(nn.Module):
 class BoundaryPointer(Decoder):
     """Two steps of the pointer: the start, then the end."""
 
+    capturable = True
     recurrent = True
 
     def __init__(
@@ -137,6 +138,7 @@ class SequencePointer(Decoder):
 class BidirectionalPointer(Decoder):
     """The average of two boundary pointers, one of which finds the end first."""
 
+    capturable = True
     recurrent = True
 
     def __init__(self, input_size: int, hidden_size: int) -> None:

@@ -20,6 +20,8 @@ class BiDAFDecoder(Decoder):
     M is the last 2l features of H, and G is whatever comes before them.
     """
 
+    capturable = True
+
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__()
         self.G_size = max(0, input_size - 2 * hidden_size)

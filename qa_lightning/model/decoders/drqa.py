@@ -19,6 +19,8 @@ from qa_lightning.model.encoders.drqa import LAYERS
 class DrQADecoder(QuestionDecoder):
     """P_start(i) ∝ exp(p_i W_s q) and P_end(i) ∝ exp(p_i W_e q), where q pools the question."""
 
+    capturable = True
+
     def __init__(
         self, input_size: int, hidden_size: int, question_size: int, dropout: float
     ) -> None:

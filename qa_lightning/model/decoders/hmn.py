@@ -74,6 +74,7 @@ class HighwayMaxout(nn.Module):
 class DynamicPointer(Decoder):
     """Estimates the start, then the end given that start, until the pair repeats."""
 
+    capturable = True
     recurrent = True
 
     def __init__(

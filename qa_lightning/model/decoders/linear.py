@@ -15,6 +15,7 @@ from qa_lightning.model.layers import masked_log_softmax
 class AffineDecoder(Decoder):
     """The scores of the start and of the end are each a linear map of h_j."""
 
+    capturable = True
     lstm_before_end = False
 
     def __init__(
@@ -44,4 +45,5 @@ class AffineDecoder(Decoder):
 class LSTMDecoder(AffineDecoder):
     """The end is scored from the states of a further LSTM over H."""
 
+    capturable = True
     lstm_before_end = True

@@ -10,6 +10,8 @@ from qa_lightning.model import Boundary, Decoder, Sequences, masked_log_softmax,
 class QANetDecoder(Decoder):
     """p¹ = softmax(W_1 [M_0; M_1]) and p² = softmax(W_2 [M_0; M_2]). The M are H's thirds."""
 
+    capturable = True
+
     def __init__(self, input_size: int, hidden_size: int) -> None:
         super().__init__()
         third = input_size // 3

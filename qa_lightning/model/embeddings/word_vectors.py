@@ -21,6 +21,8 @@ from qa_lightning.model.registry import register_embedding
 class WordVectors(Embedding):
     """A table of word vectors. The registered names differ only in where `table` comes from."""
 
+    capturable = True
+
     def __init__(
         self,
         table: Tensor,
@@ -86,6 +88,7 @@ class SubwordVectors(WordVectors):
     The constructor repeats its parent's arguments because they define the config keys.
     """
 
+    capturable = True
     needs = "subword_table"
 
     def __init__(

@@ -21,6 +21,8 @@ from qa_lightning.model import (
 class BiDAF(Encoder):
     """Gives [G; M]. The paper's d is l, and its tokens are columns where ours are rows."""
 
+    capturable = True
+
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
         self.output_size, self.question_size = 10 * hidden_size, 2 * hidden_size

@@ -14,6 +14,8 @@ from qa_lightning.model.layers import masked_softmax
 class Coattention(Encoder):
     """Tokens are rows here and columns in the paper, so each product is the paper's, transposed."""
 
+    capturable = True
+
     def __init__(
         self,
         input_size: int,

@@ -22,6 +22,8 @@ class DrQA(Encoder):
     The question's LSTMs are in the decoder `drqa`, as no other decoder would train them.
     """
 
+    capturable = True
+
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
         self.output_size, self.question_size = LAYERS * 2 * hidden_size, input_size

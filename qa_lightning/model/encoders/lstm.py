@@ -19,6 +19,8 @@ def _final_states(H_q: Tensor, lengths: Tensor) -> Tensor:
 class LSTMEncoder(Encoder):
     """A BiLSTM reads the question, and its final states initialise a BiLSTM over the context."""
 
+    capturable = True
+
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
         self.output_size = self.question_size = 2 * hidden_size
@@ -35,6 +37,8 @@ class LSTMEncoder(Encoder):
 @register_encoder("lstm_summary")
 class SummaryEncoder(Encoder):
     """The question's final states are concatenated to every context word, so they cannot fade."""
+
+    capturable = True
 
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from qa_lightning.model import LSTM, Dropout, Encoder, Encoding, Sequences, register_encoder
 from qa_lightning.model.fast import backends
-from qa_lightning.model.fast.cuda_graphs import GraphedMatch
 from qa_lightning.model.fast.terms import reverse
 from qa_lightning.model.layers import masked_softmax
 from qa_lightning.model.lstm import widen
@@ -19,14 +18,12 @@ class MatchLayer(backends.Recurrent):
     `plain` is the paper's equations. A faster back end computes the same, unless you change them:
     then they run as you wrote them.
 
-    `gate` adds R-Net's gate on the LSTM's input. CUDA graphs serve only the layer without it.
+    `gate` adds R-Net's gate on the LSTM's input.
     """
 
     attends = True
 
-    def __init__(
-        self, input_size: int, l: int, *, gate: bool = False, cuda_graphs: bool = False
-    ) -> None:
+    def __init__(self, input_size: int, l: int, *, gate: bool = False) -> None:
         super().__init__(input_size, l)
         self.W_q = nn.Linear(input_size, l, bias=False)
         self.W_p = nn.Linear(input_size, l)  # its bias is b^p
@@ -34,7 +31,6 @@ class MatchLayer(backends.Recurrent):
         self.w = nn.Linear(l, 1, bias=False)  # the paper's scalar b would cancel in the softmax
         self.cell = nn.LSTMCell(2 * input_size, l)
         self.W_g = nn.Linear(2 * input_size, 2 * input_size) if gate else None
-        self.graphs = GraphedMatch() if cuda_graphs and not gate else None
         self._initialise()
 
     def plain(self, H_p: Sequences, H_q: Sequences) -> tuple[Tensor, Tensor]:
@@ -80,6 +76,8 @@ class MatchLayer(backends.Recurrent):
 
 @register_encoder("match_lstm")
 class MatchLSTM(Encoder):
+    capturable = True
+
     def __init__(
         self,
         input_size: int,
@@ -88,13 +86,12 @@ class MatchLSTM(Encoder):
         *,
         bidirectional: bool = False,
         attention_bias: bool = True,
-        cuda_graphs: bool = False,
     ) -> None:
         super().__init__()
         self.output_size = 2 * hidden_size
         self.preprocess = LSTM(input_size, hidden_size, bidirectional=bidirectional)
         self.question_size = self.preprocess.output_size
-        self.match = MatchLayer(self.question_size, hidden_size, cuda_graphs=cuda_graphs)
+        self.match = MatchLayer(self.question_size, hidden_size)
         self.dropout = Dropout(dropout)
         if not attention_bias:
             self._remove_attention_bias()

@@ -5,6 +5,8 @@ from qa_lightning.model import Encoder, Encoding, Sequences, register_encoder
 
 @register_encoder("none")
 class PassThrough(Encoder):
+    capturable = True
+
     def __init__(self, input_size: int, hidden_size: int, dropout: float) -> None:
         super().__init__()
         self.output_size = self.question_size = input_size

@@ -120,6 +120,8 @@ def position_encoding(x: Tensor, d: int) -> Tensor:
 class QANet(Encoder):
     """Gives [M_0; M_1; M_2]. The paper's d is `hidden_size`."""
 
+    capturable = True
+
     def __init__(
         self,
         input_size: int,

@@ -23,6 +23,8 @@ LAYERS = 3
 class RNet(Encoder):
     """Self-matching uses scaled dot products, as the paper's sum would take P × P × l floats."""
 
+    capturable = True
+
     def __init__(
         self, input_size: int, hidden_size: int, dropout: float, *, gate: bool = True
     ) -> None:

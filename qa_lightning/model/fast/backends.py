@@ -80,10 +80,7 @@ def compute(layer: Any, backend: str, *inputs: Any) -> Any:
     recur = {"c": in_c, "torch": in_torch, "triton": in_triton}[backend].recur
     if not layer.attends:
         return recur(terms.of_lstm(layer, *inputs))[0]
-    hoisted = terms.of_match(layer, *inputs)
-    if backend == "torch" and layer.graphs and layer.training and hoisted.x.is_cuda:
-        return layer.graphs(hoisted)
-    return recur(hoisted)
+    return recur(terms.of_match(layer, *inputs))
 
 
 def choose(layer: Recurrent, device: torch.device) -> Choice:
@@ -107,7 +104,7 @@ def _fastest(layer: Recurrent, device: torch.device, earlier: str | None = None)
         return Choice("torch", "the run has used it so far")
     if device.type == "cpu":
         return Choice("c") if c_library.load() else Choice("torch", "no C compiler works here")
-    if device.type != "cuda" or getattr(layer, "graphs", None):
+    if device.type != "cuda":
         return Choice("torch")
     fault, speed_up = trials.verdict(layer, device, compute)
     if fault:

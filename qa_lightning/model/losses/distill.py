@@ -22,6 +22,7 @@ Named = Annotated[str, Meta(min_length=1)]
 class Distill(Loss):
     """(1 − w) · the gold answer's loss + w · T² · the cross-entropy with the teacher, at T."""
 
+    capturable = True
     spans: Tensor  # (N, K, 2)
     targets: Tensor  # (N, K) the teacher's probabilities at T; zeros if it has no span
     holds: Tensor  # (N,) the probability that the context holds an answer

@@ -10,6 +10,8 @@ from qa_lightning.model.pointers import Pointers, negative_log_likelihood
 
 @register_loss("likelihood")
 class Likelihood(Loss):
+    capturable = True
+
     def forward(self, pointers: Pointers, batch: Batch) -> dict[str, Tensor]:
         return {"likelihood": pointers.loss(batch.gold)}
 
@@ -20,6 +22,8 @@ class LabelSmoothing(Loss):
 
     After Szegedy et al. (2015): https://arxiv.org/abs/1512.00567
     """
+
+    capturable = True
 
     def __init__(self, *, epsilon: Rate = 0.1) -> None:
         super().__init__()
