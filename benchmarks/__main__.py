@@ -17,7 +17,13 @@ from qa_lightning.training.provenance import provenance
 PARTS = {
     part.__name__: part
     for part in (
-        *(steps.training, steps.readers, steps.bf16, steps.kernels, overhead.overhead),
+        *(
+            steps.training,
+            steps.readers,
+            steps.bf16,
+            steps.kernels,
+        ),
+        *(overhead.overhead, overhead.batches, overhead.host),
         *(processes.preparation, processes.scaling, processes.answering, collection.collection),
         *(shipping.onnx, shipping.transformers, serving.serving),
     )
