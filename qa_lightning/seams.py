@@ -1,10 +1,12 @@
 """The only places where a run needs one of the tools. Each imports its tool when it is used."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qa_lightning.config import Config
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.vectors.vocabulary import Vocabulary
+from qa_lightning.errors import QAError
 from qa_lightning.model.registry import needed_teacher
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.storage.run_spans import Answered
@@ -44,3 +46,13 @@ def log_panels(
     from qa_lightning.reporting.wandb_panels import log_run
 
     log_run(run, config, folder, scores, answered)
+
+
+def sweep_table(sweep: Path) -> str:
+    """What `qa report` prints for it. The trials have been trained, whatever goes wrong here."""
+    from qa_lightning.reporting.report import build_report
+
+    try:
+        return build_report([sweep], [], None, None, None, []).text
+    except (QAError, OSError) as error:
+        return f"There is no table: {error}"

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from qa_lightning.config import Config, flatten
 from qa_lightning.launch.api import with_config
-from qa_lightning.launch.multirun import trial_name
 from qa_lightning.launch.overrides import parsed
-from qa_lightning.launch.runs import checked_config
+from qa_lightning.launch.runs import checked_config, trial_name
 from qa_lightning.launch.sweep_file import SweepFile
 from qa_lightning.reporting.published import published_rows
 

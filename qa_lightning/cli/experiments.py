@@ -1,6 +1,6 @@
 """`qa sweep` and `qa verify`."""
 
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,25 +12,41 @@ from qa_lightning.errors import QAError, missing_extra
 
 
 def sweep(
-    file: Annotated[Path, Argument(help="A W&B sweep file, or the name of one in sweeps/.")],
+    file: Annotated[
+        Path,
+        Argument(help="A W&B sweep file, the name of one in sweeps/, or a sweep's folder."),
+    ],
     overrides: Annotated[
         list[str] | None, Argument(help="key=value overrides for every trial.")
     ] = None,
-    jobs: Annotated[int, Option(min=1, help="The number of trials to run at once.")] = 1,
+    jobs: Annotated[
+        int | None,
+        Option(min=1, help="The number of trials to run at once. The default is one for each GPU."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List and check the trials, and estimate their cost.")
+    ] = False,
     config_dir: options.ConfigDir = None,
 ) -> None:
-    """Run a grid sweep without a W&B account. Repeat the command to resume it."""
+    """Run a grid sweep without a W&B account, or continue or widen the one in a folder."""
     from qa_lightning.launch.api import launch
-    from qa_lightning.launch.composer import Request
+    from qa_lightning.launch.composer import Request, has_joblib_launcher
+    from qa_lightning.launch.continuing import continued
     from qa_lightning.launch.sweep_file import SweepFile
+    from qa_lightning.storage.sweep_plan import holds_sweep
 
-    grid = SweepFile.read(file).multirun_overrides(overrides or [])
-    if jobs > 1:
-        if not (find_spec("hydra_plugins") and find_spec("hydra_plugins.hydra_joblib_launcher")):
+    typed, folders = list(overrides or []), [config_dir] if config_dir else []
+    if jobs == 1:
+        typed.append("hydra/launcher=basic")
+    elif jobs:
+        if not has_joblib_launcher():
             raise missing_extra("--jobs", "parallel")
-        grid += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}"]
-
-    launch(Request(grid, [config_dir] if config_dir else [], multirun=True))
+        typed += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}"]
+    if holds_sweep(file):
+        request = continued(file, typed, folders)
+    else:
+        request = Request(SweepFile.read(file).multirun_overrides(typed), folders, multirun=True)
+    launch(replace(request, dry_run=dry_run, job_per_gpu=True))
 
 
 def verify(

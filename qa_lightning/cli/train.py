@@ -18,11 +18,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     parser = argument_parser()  # Hydra's own flags
     parser.error = _refuse  # type: ignore[method-assign]
+    parser.add_argument("--dry-run", action="store_true", help="With -m, only check and estimate")
     _refuse_repeated_flags(arguments)
     flags = parser.parse_intermixed_args(arguments)
     folders = [folder for folder in (flags.config_path, flags.config_dir) if folder]
     folders = [f.removeprefix("file://") for f in folders]
-    request = Request(flags.overrides, folders, flags.config_name or "train", flags.multirun)
+    name = flags.config_name or "train"
+    request = Request(flags.overrides, folders, name, flags.multirun, flags.dry_run)
     with one_line_errors():
         if flags.experimental_rerun:
             raise QAError("--experimental-rerun: use --config-dir RUN --config-name config")

@@ -39,7 +39,9 @@ def launch(request: "Request") -> None:
     with composer(request) as opened:
         config = opened.first_look()
         if opened.multirun:
-            multirun(opened, config)
+            multirun(opened, config, request)
+        elif request.dry_run:
+            raise QAError("--dry-run: is for sweeps; add -m")
         else:
             opened.run(lambda composed: job.train(plan(composed, opened.replayed)))
 

@@ -8,20 +8,26 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 # Hydra's public `main` reads only `sys.argv`, exits on errors and cannot be nested in a user's own
 # Hydra app, and its `compose` runs neither sweepers nor launchers. Hydra is pinned below 1.4.
+from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import ConfigRepository
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
 from hydra.plugins.config_source import ConfigResult
-from hydra.types import RunMode
+from hydra.types import HydraContext, RunMode
 from hydra.version import VersionBase, setbase
 from omegaconf import MISSING, DictConfig, OmegaConf, read_write
 from omegaconf.errors import OmegaConfBaseException
@@ -35,6 +41,7 @@ from qa_lightning.launch.overrides import (
     check_lists_are_given_once,
     explain,
     key_of,
+    last_of_each,
     literal,
     parsed,
     quote_paths,
@@ -52,6 +59,16 @@ def argument_parser() -> ArgumentParser:
     return get_args_parser()
 
 
+def has_joblib_launcher() -> bool:
+    return bool(find_spec("hydra_plugins") and find_spec("hydra_plugins.hydra_joblib_launcher"))
+
+
+def task_overrides(config: DictConfig) -> list[str]:
+    """As they were typed. Reading them from the config would fill in their `${...}`."""
+    typed: Any = OmegaConf.to_container(config.hydra.overrides.task)
+    return typed
+
+
 @dataclass
 class Request:
     """What the user asked for, on a command line or from Python."""
@@ -60,6 +77,8 @@ class Request:
     config_dirs: Sequence[str | Path] = ()  # searched before ours
     config_name: str = "train"
     multirun: bool = False
+    dry_run: bool = False
+    job_per_gpu: bool = False
 
 
 class _RepositoryWithReplacedParts(ConfigRepository):
@@ -120,9 +139,8 @@ class Composer:
         self.hydra = Hydra("qa-train", self.loader)
         self.overrides = quote_paths(self.typed, self.multirun)
 
-    def find_variants(self, overrides: Sequence[str]) -> Variants:
-        self.loader.variants = Variants.of(overrides, self.loader.keys_of)
-        return self.loader.variants
+    def find_variants(self, overrides: Sequence[str]) -> None:
+        self.loader.variants = Variants.of(parsed(overrides, self.loader), self.loader.keys_of)
 
     def first_look(self) -> DictConfig:
         """The config with its `hydra` node and without any swept key. It may turn `multirun` on."""
@@ -149,8 +167,55 @@ class Composer:
             raise found
         return found
 
-    def run_many(self, task: Callable[[DictConfig], Any], overrides: list[str]) -> None:
-        self.hydra.multirun(self.name, task, overrides)
+    def with_grid(self, config: DictConfig, overrides: Sequence[str]) -> list[str]:
+        """The `overrides`, after the grid that a config file may define."""
+        grid = [
+            f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()
+        ]
+        return last_of_each([*grid, *overrides])
+
+    def sweep_config(self, overrides: list[str]) -> DictConfig:
+        return self.hydra.compose_config(self.name, overrides, RunMode.MULTIRUN, True)
+
+    def grid(self, overrides: Sequence[str]) -> list[list[str]]:
+        """The overrides of each job."""
+        return BasicSweeper.split_arguments(parsed(overrides, self.loader), None)[0]
+
+    @contextmanager
+    def job_config(self, sweep: DictConfig, job: list[str], number: int) -> Iterator[DictConfig]:
+        """What the task of a job would get, without the job, which would make a folder."""
+        config, outer = self.loader.load_sweep_config(sweep, job), HydraConfig.instance().cfg
+        config.hydra.job.id = config.hydra.job.num = number
+        HydraConfig.instance().set_config(config)
+        try:
+            yield OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        finally:
+            HydraConfig.instance().cfg = outer
+
+    @contextmanager
+    def multirun_callbacks(self, sweep: DictConfig) -> Iterator[None]:
+        """`launch` and `search` are called inside it."""
+        self._context = HydraContext(self.loader, Callbacks(sweep))
+        self._context.callbacks.on_multirun_start(config=sweep, config_name=self.name)
+        yield
+        self._context.callbacks.on_multirun_end(config=sweep, config_name=self.name)
+
+    def launch(self, sweep: DictConfig, task: Any, jobs: list[list[str]], first: int) -> list[Any]:
+        """What `task` returns in each job of the chosen launcher."""
+        launcher = Plugins.instance().instantiate_launcher(
+            hydra_context=self._context, task_function=task, config=sweep
+        )
+        return [job.return_value for job in launcher.launch(jobs, initial_job_idx=first)]
+
+    def search(self, sweep: DictConfig, launch: Any, settings: dict[str, Any]) -> None:
+        """Runs the chosen sweeper, with these `settings`, and with `launch` for its launcher's."""
+        sweeper = Plugins.instance().instantiate_sweeper(
+            hydra_context=self._context, task_function=launch, config=sweep
+        )
+        # A plug-in wraps its sweeper, so that finding the plug-in does not import its library.
+        inner = getattr(sweeper, "sweeper", sweeper)
+        vars(inner).update(settings, launcher=SimpleNamespace(launch=launch))
+        sweeper.sweep(arguments=task_overrides(sweep))
 
     def show(self, parser: ArgumentParser, flags: Namespace) -> None:
         """Print what one of Hydra's own flags asks for."""

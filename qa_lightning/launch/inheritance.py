@@ -5,14 +5,31 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from qa_lightning.config import PATHS, Config, Role, differences, is_among, keys_with
+from qa_lightning import seams
+from qa_lightning.config import (
+    BUDGET,
+    INCIDENTAL,
+    PATHS,
+    Config,
+    Role,
+    differences,
+    is_among,
+    keys_with,
+)
 from qa_lightning.errors import QAError
 from qa_lightning.launch.overrides import GROUPS, SET_BY_TRAINER_GROUP
 from qa_lightning.storage import checkpoint, plugin_copies
 from qa_lightning.storage.migrations import has_same_inputs, stored_config
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.training.preparation import check_same_teacher
 
 MAY_CHANGE_ON_RESUME = keys_with(Role.INCIDENTAL, Role.MAY_CHANGE_ON_RESUME)
+# A sweep may go on with other hardware. The number of devices is checked by itself.
+HARDWARE = tuple(f"trainer.{key}" for key in SET_BY_TRAINER_GROUP)
+
+
+class Mismatch(QAError):
+    """What is asked for differs from what a run began with."""
 
 
 def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Config:
@@ -23,11 +40,36 @@ def resumed(stored: Config, asked: Config, typed: Collection[str] | None) -> Con
         typed = [*typed, "experiment_name"]
     values = _overlay(stored.plain(), asked.plain(), typed)
     values |= {"plugins": asked.plugins, "plugin_hashes": stored.plugin_hashes}
-    for key, (old, new) in differences(stored.plain(), values, MAY_CHANGE_ON_RESUME).items():
+    check_unchanged(stored.plain(), values, MAY_CHANGE_ON_RESUME)
+    return Config.parse(values | {key: getattr(stored, key) for key in keys_with(Role.LOCATION)})
+
+
+def check_unchanged(began: dict[str, Any], asked: dict[str, Any], free: Collection[str]) -> None:
+    for key, (old, new) in differences(began, asked, free).items():
         moved = (key in PATHS and old and new) or key == "embedding.member"  # content is checked
         if not moved:
-            raise QAError(f"{key}={new}: the run began with {old}, and resuming cannot change that")
-    return Config.parse(values | {key: getattr(stored, key) for key in keys_with(Role.LOCATION)})
+            raise Mismatch(
+                f"{key}={new}: the run began with {old}, and resuming cannot change that"
+            )
+
+
+def is_done(config: Config, folder: RunFolder, ranks: int | None) -> bool:
+    """Whether a sweep's trial needs no more training. It raises if `config` cannot continue it."""
+    stored = folder.config()
+    if change := plugin_copies.describe_change(config, folder.path):
+        raise Mismatch(change)
+    done = folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET)
+    if done:  # so a change that resuming allows would reach only the other trials
+        check_unchanged(stored.plain(), config.plain(), [*INCIDENTAL, *HARDWARE])
+    if done and not folder.last.exists():  # a finished trial needs none
+        _check_same_inputs(config, folder, checkpoint.fingerprint_of(folder))
+    elif last := resumable_checkpoint(config, folder, ranks):
+        teacher = seams.load_teacher(config)
+        try:
+            check_same_teacher(teacher, last[checkpoint.KEY], folder.last)
+        except QAError as error:
+            raise Mismatch(error) from error
+    return done
 
 
 def same_trial(a: Config, b: Config, swept: Collection[str]) -> bool:
@@ -36,7 +78,9 @@ def same_trial(a: Config, b: Config, swept: Collection[str]) -> bool:
     return all(is_among(k, MAY_CHANGE_ON_RESUME) and not is_among(k, swept) for k in differing)
 
 
-def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[str, Any] | None:
+def resumable_checkpoint(
+    config: Config, folder: RunFolder, ranks: int | None
+) -> dict[str, Any] | None:
     """`last.ckpt`, checked before anything is touched. None if the run never reached one."""
     if folder.has_lost_its_checkpoint:
         raise QAError(
@@ -52,16 +96,20 @@ def resumable_checkpoint(config: Config, folder: RunFolder, ranks: int) -> dict[
     if not folder.best.exists() and (folder.finished or began.get("scores")):
         raise QAError(f"{folder.best}: is missing, so the run's best score is lost; put it back")
     _check_unedited(folder, last[checkpoint.KEY]["config"])
-    if began["ranks"] != ranks:
-        raise QAError(
+    if ranks and began["ranks"] != ranks:
+        raise Mismatch(
             f"trainer.devices: {folder.path} must be resumed on {began['ranks']}, as it began"
         )
-    if not has_same_inputs(config, began["data"]):
-        raise QAError(f"{folder.path}: its data or vector files have changed since it was started")
+    _check_same_inputs(config, folder, began["data"])
     for key, reached in (("max_epochs", last["epoch"] + 1), ("max_steps", last["global_step"])):
         if (limit := config.trainer[key]) and limit < reached:
-            raise QAError(f"trainer.{key}={limit}: {folder.path} has already reached {reached}")
+            raise Mismatch(f"trainer.{key}={limit}: {folder.path} has already reached {reached}")
     return last
+
+
+def _check_same_inputs(config: Config, folder: RunFolder, fingerprint: str | None) -> None:
+    if fingerprint and not has_same_inputs(config, fingerprint):
+        raise Mismatch(f"{folder.path}: its data or vector files have changed since it was started")
 
 
 def _check_unedited(folder: RunFolder, trained: dict[str, Any]) -> None:

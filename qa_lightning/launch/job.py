@@ -13,7 +13,7 @@ from qa_lightning import seams
 from qa_lightning.config import Config
 from qa_lightning.launch import inheritance
 from qa_lightning.launch.ranks import spawn
-from qa_lightning.launch.summary import introduce, score_best, sum_up
+from qa_lightning.launch.summary import Turn, introduce, score_best, sum_up
 from qa_lightning.machine import tune_process
 from qa_lightning.model.plugins import load_plugins
 from qa_lightning.storage import checkpoint, plugin_copies
@@ -35,6 +35,7 @@ class Job:
     resume: bool = False
     base: SavedModel | None = None  # the model of `init_from`, where it has been loaded already
     varied: dict[str, Any] = field(default_factory=dict)  # by a sweep
+    turn: Turn | None = None  # in that sweep
 
 
 def train(job: Job, callbacks: Sequence[Callback] = ()) -> RunFolder:
@@ -42,6 +43,8 @@ def train(job: Job, callbacks: Sequence[Callback] = ()) -> RunFolder:
     config, folder = job.config, job.folder
     plugin_copies.check_unchanged(config, folder.path)
     config.plugin_hashes = plugin_copies.hashes(config)
+    if job.turn and job.varied and rank() == 0:
+        job.turn.announce(folder)
     check(config, job.resume)
     ranks = count_ranks(config)
     with folder.claimed(fresh=not job.resume) if rank() == 0 else nullcontext():
@@ -63,12 +66,13 @@ def _run_rank(job: Job, callbacks: Sequence[Callback], last: dict[str, Any] | No
     step = last["global_step"] if last else 0
     beginning = Beginning(config, folder, job.varied, origin["git_commit"])
     if first:
-        introduce(config, module.data, folder, resuming=bool(last))
+        introduce(config, module.data, folder, bool(last), job.turn)
         if not last:
             beginning.mark()
     with _how_to_continue(job), wandb_run(config, folder) if first else nullcontext() as run:
         loggers = build_loggers(config, folder, step, run)
-        training = fit(module, folder, loggers, [*callbacks, beginning], last)
+        later = job.turn.rounds_to_come if job.turn else 0
+        training = fit(module, folder, loggers, [*callbacks, beginning], last, later)
         if not first:
             return
         if training["steps"] == step and folder.finished:  # no new step, so keep its origin
@@ -79,7 +83,7 @@ def _run_rank(job: Job, callbacks: Sequence[Callback], last: dict[str, Any] | No
             seams.log_panels(run, config, folder, result["scores"], answered)
         beginning.mark()  # if no step was left to take
         folder.write_result(result)
-        sum_up(config, result, folder, run)
+        sum_up(config, result, folder, run, with_hints=not job.turn)
 
 
 @contextmanager
@@ -87,7 +91,7 @@ def _how_to_continue(job: Job) -> Iterator[None]:
     try:
         yield
     except (Interrupted, KeyboardInterrupt):
-        if rank() == 0:
+        if rank() == 0 and not job.turn:  # a sweep names its own command
             plugins = [f"plugins=[{','.join(job.config.plugins)}]"] if job.config.plugins else []
             command = shlex.join(["qa-train", f"resume={job.folder.path}", *plugins])
             print(f"Stopped. Continue with: {command}", file=sys.stderr)

@@ -1,69 +1,143 @@
-"""The trials of a multirun, each in a folder of its own."""
+"""A sweep from its start to its table: overrides -> trials -> the plan in its folder -> jobs."""
 
-import re
 import shlex
 import sys
-import traceback
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from qa_lightning import seams
-from qa_lightning.cache import digest_of
-from qa_lightning.config import BUDGET, Config, without_folders
-from qa_lightning.errors import QAError, complain
-from qa_lightning.launch import inheritance, runs
-from qa_lightning.launch.composer import Composer
-from qa_lightning.launch.job import Job, train
+from qa_lightning.errors import QAError
+from qa_lightning.launch import search
+from qa_lightning.launch.composer import Composer, Request, has_joblib_launcher
+from qa_lightning.launch.dispatch import Dispatcher, jobs_at_once
+from qa_lightning.launch.dry_run import preview
+from qa_lightning.launch.inheritance import compare_inputs
 from qa_lightning.launch.overrides import key_of, last_of_each, parsed, quote
-from qa_lightning.launch.ranks import share_of_machine
-from qa_lightning.launch.variants import Variants
-from qa_lightning.storage import plugin_copies
-from qa_lightning.storage.header import KEY
-from qa_lightning.storage.run_folder import RunFolder, new_folder, read_values, trials
-from qa_lightning.training.preparation import check_same_teacher
-from qa_lightning.training.process import launched_externally, rank
-from qa_lightning.training.trainer import count_ranks
+from qa_lightning.launch.planning import Planner, Trial, check_some_can_train
+from qa_lightning.launch.ranks import usable_gpus
+from qa_lightning.launch.summary import say
+from qa_lightning.storage.run_folder import RunFolder, new_folder, trials
+from qa_lightning.storage.sweep_plan import LOCATION, Plan, read_plan
+from qa_lightning.training.process import Interrupted, launched_externally, rank
 
 REQUEUES = 20  # of a SLURM job that runs out of time; submitit's default is none
 
 
-class TrialFailed(Exception):
-    """A job of a multirun failed, and has said why. Hydra goes on to the next."""
+def multirun(opened: Composer, first_look: DictConfig, request: Request) -> None:
+    sweep = _sweep_folder(opened.overrides, first_look)
+    overrides = opened.with_grid(first_look, opened.overrides)
+    opened.find_variants(overrides)
+    defaults = _defaults(first_look, overrides, request.job_per_gpu)
+    fixed = f"hydra.sweep.dir={quote(str(sweep))}", "hydra.mode=MULTIRUN"
+    config = opened.sweep_config(last_of_each([*defaults, *opened.overrides, *fixed]))
+    is_grid = config.hydra.sweeper._target_.endswith(".BasicSweeper")
+    if launched_externally() and (not is_grid or "shuffle(" in " ".join(overrides)):
+        raise QAError(
+            f"{'shuffle' if is_grid else 'hydra/sweeper'}: under torchrun or srun, each rank would "
+            "draw its own settings; launch it as one process, with trainer=ddp"
+        )
+    planner = Planner(opened, config, sweep.absolute() if config.hydra.job.chdir else sweep)
+    earlier = read_plan(sweep)
+    if is_grid:
+        planned = list(dict.fromkeys(planner.trials(opened.grid(planner.overrides))))
+    else:
+        planned = search.extremes(planner)
+    check_some_can_train(planned)
+    planner.check_other_runs(planned)
+    if earlier and is_grid:
+        _check_additions(planned, earlier, planner.sweep)
+    if opened.replayed and RunFolder(opened.replayed).holds_run and planner.trains_here:
+        jobs = [trial.job for trial in planned if trial.job and rank() == 0]
+        said = (compare_inputs(job.config, RunFolder(opened.replayed)) for job in jobs)
+        for line in dict.fromkeys(said):
+            say(line)
+    if request.dry_run:
+        return preview(planner, planned) if is_grid else search.preview(planner, planned, earlier)
+
+    kept = [each for each in overrides if key_of(each) not in LOCATION]
+    plan = Plan(kept, str(Path.cwd()), list(map(str, opened.folders[:-1])), request.config_name)
+    try:
+        with opened.multirun_callbacks(config), TemporaryDirectory() as scratch:
+            dispatcher = Dispatcher(planner, Path(scratch))
+            if is_grid:
+                _run_grid(dispatcher, plan, planned)
+            else:
+                planned = search.run(dispatcher, plan, earlier)
+    except (Interrupted, KeyboardInterrupt):
+        if rank() == 0:
+            print(f"Stopped. Continue with: {_qa('sweep', sweep)}", file=sys.stderr)
+        raise
+    if rank() == 0 and any(trial.folder.finished for trial in planned if not trial.error):
+        _sum_up(sweep, planned, is_grid)
+    failed = [trial for trial in planned if trial.error]
+    if failed and (is_grid or len(failed) == len(planned)):  # a search learns from its failures
+        raise QAError(f"{sweep}: the trials named above failed")
 
 
-def multirun(opened: Composer, config: DictConfig) -> None:
-    hydra, sweep = config.hydra, _sweep_folder(opened.overrides, config)
-    grid = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
-    swept = last_of_each([*grid, *opened.overrides])
-    keys = [each.key_or_group for each in parsed(swept) if each.is_sweep_override()]
-    variants = opened.find_variants(swept)
-    defaults = []
-    if optimising := "optuna" in hydra.sweeper._target_:
-        defaults.append("hydra.sweeper.direction=maximize")
+def _run_grid(dispatcher: Dispatcher, plan: Plan, planned: Sequence[Trial]) -> None:
+    planner = dispatcher.planner
+    planner.name_failures(planned)
+    if rank() == 0:
+        plan.trials = [trial.planned(planner.sweep) for trial in planned]
+        plan.write(planner.sweep)
+        for trial in planned:
+            if trial.state == "finished":
+                say(f"Trial {trial.folder.path.name} is finished already.")
+    dispatcher.run(planned, 0, len(planned))
+
+
+def _check_additions(planned: Sequence[Trial], earlier: Plan, sweep: Path) -> None:
+    """A mistyped value must not become part of a plan that exists."""
+    known = [trial.folder for trial in earlier.trials]
+    for trial in planned:
+        if trial.error and trial.planned(sweep).folder not in known:
+            raise QAError(f"trial {trial.folder.path.name}: {trial.error}; nothing was trained")
+
+
+def _defaults(config: DictConfig, overrides: Sequence[str], job_per_gpu: bool) -> list[str]:
+    """Ours, where Hydra's do not suit."""
+    hydra, defaults = config.hydra, []
+    jobs = jobs_at_once(hydra.launcher)
+    if job_per_gpu and (gpu_jobs := _jobs_for_gpus(config, overrides)) > 1:
+        jobs = gpu_jobs
+        defaults += ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}"]
     if hydra.launcher.get("max_num_timeout") == 0:
         defaults.append(f"hydra.launcher.max_num_timeout={REQUEUES}")
-    fixed = f"hydra.sweep.dir={quote(str(sweep))}", "hydra.mode=MULTIRUN"
-    try:
-        overrides = last_of_each([*defaults, *opened.overrides, *fixed])
-        folder = sweep.absolute() if hydra.job.chdir else sweep
-        opened.run_many(partial(_job, folder, keys, variants, optimising), overrides)
-        if optimising and rank() == 0 and not any(each.finished for each in trials(sweep)):
-            raise TrialFailed
-    except TrialFailed as error:
-        raise QAError(f"{sweep}: the trials named above failed") from error
-    if rank() == 0:
-        if optimising:
-            found = read_values(sweep / "optimization_results.yaml")
-            best = " ".join(f"{key}={value}" for key, value in found["best_params"].items())
-            print(f"Best: F1 {found['best_value']:.2f} with {best}")
-        plugins = [part for file in config.plugins for part in ("--plugin", file)]
-        print(f"Sweep folder: {sweep}\nNext: {shlex.join(['qa', 'report', str(sweep), *plugins])}")
+    return [*defaults, *search.defaults(hydra.sweeper, jobs)]
+
+
+def _jobs_for_gpus(config: DictConfig, overrides: Sequence[str]) -> int:
+    """How many trials can have GPUs of their own, unless the user has said how to launch them."""
+    swept = {each.key_or_group for each in parsed(overrides) if each.is_sweep_override()}
+    chosen = "hydra/launcher" in map(key_of, overrides) or launched_externally()
+    chosen |= config.hydra.runtime.choices["hydra/launcher"] != "basic"
+    devices = config.trainer.devices
+    if chosen or swept & {"trainer", "trainer.devices"} or not isinstance(devices, int):
+        return 1
+    return usable_gpus(config.trainer) // devices if devices > 0 and has_joblib_launcher() else 1
+
+
+def _sum_up(sweep: Path, planned: Sequence[Trial], is_grid: bool) -> None:
+    """What a single run says at its end is said here once."""
+    configs = [trial.job.config for trial in planned if trial.job]
+    if len(trials(sweep)) > 1:
+        say("", seams.sweep_table(sweep))
+    if not is_grid:
+        say(search.best(sweep))
+    say(f"Sweep folder: {sweep}")
+    if configs[0].logger.name == "tensorboard":
+        say(f"Curves: tensorboard --logdir {shlex.quote(str(sweep))}")
+    elif configs[0].logger.name == "wandb":
+        say(f"Curves: {_qa('dashboard', sweep)}")
+    plugins = [part for file in configs[0].plugins for part in ("--plugin", file)]
+    say(f"Next: {_qa('report', sweep, *plugins)}")
+
+
+def _qa(*arguments: object) -> str:
+    return shlex.join(["qa", *map(str, arguments)])
 
 
 def _sweep_folder(overrides: Sequence[str], config: DictConfig) -> Path:
@@ -80,74 +154,3 @@ def _sweep_folder(overrides: Sequence[str], config: DictConfig) -> Path:
     if launched_externally():
         raise QAError("run_dir: a multirun under torchrun or srun needs one, for all its ranks")
     return new_folder("sweep")
-
-
-def _job(
-    sweep: Path, keys: Sequence[str], variants: Variants, optimising: bool, composed: DictConfig
-) -> float | None:
-    """Returns the F1, for Hydra's optimising sweepers."""
-    overrides = list(HydraConfig.get().overrides.task)
-    if variants.is_repeat(overrides) and not optimising:
-        return None
-    used = set(keys) - variants.absent(overrides)
-    varied: dict[str, Any] = {k: v for k, v in runs.typed_values().items() if k in used}
-    name = trial_name(varied)
-    try:
-        folder = _trial(composed, sweep, varied)
-        return folder.result()["f1"] if rank() == 0 else None
-    except (QAError, OSError) as error:
-        complain(error, f"trial {name}: " if varied else "")
-    except Exception:
-        traceback.print_exc()
-    if launched_externally():
-        sys.exit(1)  # the other ranks may not have failed, and would fall out of step
-    if optimising:
-        return 0.0  # the study goes on, and learns to avoid settings that diverge
-    raise TrialFailed(name)
-
-
-def _trial(composed: DictConfig, sweep: Path, varied: dict[str, Any]) -> RunFolder:
-    """One job of a multirun. If its folder is there, it is skipped or resumed."""
-    if composed.get("resume"):
-        return train(runs.plan(composed))
-    (config, base), hydra = runs.config_and_base(composed), HydraConfig.get()
-    config.logger.group = config.logger.group or sweep.resolve().name
-    folder = _trial_folder(config, sweep, varied)
-    if started := folder.holds_run:
-        stored = folder.config()
-        config = inheritance.resumed(stored, config, None)
-        if change := plugin_copies.describe_change(config, folder.path):
-            raise QAError(f"{change}, or give a new run_dir to train with the changed file")
-        if folder.finished and all(config.trainer[key] == stored.trainer[key] for key in BUDGET):
-            if folder.last.exists():  # a finished trial needs none
-                last = inheritance.resumable_checkpoint(config, folder, count_ranks(config))
-                assert last
-                check_same_teacher(seams.load_teacher(config), last[KEY], folder.last)
-            if rank() == 0:
-                print(f"Trial {folder.path.name} is finished already.")
-            return folder
-    if rank() == 0 and varied:
-        print(f"Trial {folder.path.name}")
-    parallel = "joblib" in hydra.launcher._target_
-    with share_of_machine(config, sweep, hydra.launcher.n_jobs) if parallel else nullcontext():
-        return train(Job(config, folder, started, base, varied))
-
-
-def _trial_folder(config: Config, sweep: Path, varied: dict[str, Any]) -> RunFolder:
-    """An earlier launch may have run these settings under another name, as the grid has grown."""
-    if (subdir := str(HydraConfig.get().sweep.subdir)) != ".":
-        return RunFolder(sweep / subdir)
-    named = RunFolder(sweep / trial_name(varied))
-    for other in [] if named.holds_run else trials(sweep):
-        with suppress(QAError):  # a damaged trial is named in its own turn
-            if inheritance.same_trial(other.config(), config, [*varied, *other.info().varied]):
-                return other
-    return named
-
-
-def trial_name(varied: dict[str, Any]) -> str:
-    """What differs, as one folder name. A hash keeps apart values that had to be altered."""
-    name = ",".join(f"{key}={value}" for key, value in varied.items())
-    short = ",".join(f"{key}={value}" for key, value in without_folders(varied).items())
-    safe = re.sub(r"[^\w=,.+-]", "_", short)[-120:]
-    return (name or "trial") if safe == name else f"{safe}-{digest_of(name)[:6]}"

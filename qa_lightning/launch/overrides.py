@@ -20,8 +20,9 @@ GROUPS = ("data", "embedding", "encoder", "decoder", "loss", "optimizer", "searc
 SET_BY_TRAINER_GROUP = ("accelerator", "devices", "precision")
 
 
-def parsed(overrides: Sequence[str]) -> list[Override]:
-    return OverridesParser.create().parse_overrides(list(overrides))
+def parsed(overrides: Sequence[str], loader: Any = None) -> list[Override]:
+    """Only with Hydra's `loader` can a `glob(...)` list its values."""
+    return OverridesParser.create(loader).parse_overrides(list(overrides))
 
 
 def key_of(override: str) -> str:
@@ -51,12 +52,26 @@ def written(value: Any) -> str:
     return quote(value) if isinstance(value, str) else json.dumps(value, default=str)
 
 
+def one_of(value: Any) -> str:
+    """A word stays bare, so that it can name a group's option or be a number such as 1e-4."""
+    bare = isinstance(value, str) and re.fullmatch(r"[\w.:/+-]+", value, re.ASCII)
+    return value if bare else written(value)
+
+
+def listed_values(override: str) -> list[str]:
+    """Each as it would be typed. There are none for an interval, a glob or a deletion."""
+    (each,) = parsed([override])
+    if each.is_choice_sweep() or each.is_range_sweep():
+        return list(each.sweep_string_iterator())
+    return [] if each.is_sweep_override() or each.is_delete() else [each.get_value_element_as_str()]
+
+
 def quote_paths(arguments: Sequence[str], multirun: bool) -> list[str]:
     """In a multirun, commas separate the values to try, unless the whole names a path."""
     quoted = []
     for argument in arguments:
         key, equals, value = argument.partition("=")
-        if equals and value not in ("", "null") and value[0] not in "'\"":
+        if equals and value not in ("", "null") and not re.match(r"\[?['\"]", value):
             if key in PATH_KEYS:
                 value = _quoted_path(value, key in PATHS, multirun and key != "run_dir")
             elif key in HYDRA_PATH_KEYS:

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -31,21 +31,9 @@ def spawn(ranks: int, work: Callable[..., None], *arguments: Any) -> None:
     threads = max(1, torch.get_num_threads() // ranks)
     for_each = (ranks, find_free_network_port(), threads, endings, work, *arguments)
     group = torch.multiprocessing.spawn(_rank, for_each, nprocs=ranks, join=False)
-    received: list[int] = []
-
-    def forward(number: int, _: object) -> None:
-        """As SIGTERM: a terminal sends Ctrl-C to every rank too, and a second stops at once."""
-        for process in group.processes:
-            if number == signal.SIGINT and number in received:
-                process.kill()
-            else:
-                process.terminate()
-        received.append(number)
-
     crash = None
     try:
-        with handlers_restored():
-            handle_stop_signals(forward)
+        with forwarding_signals(lambda: group.processes) as received:
             while not group.join(grace_period=20):
                 pass
     except torch.multiprocessing.ProcessExitedException as error:
@@ -55,6 +43,29 @@ def spawn(ranks: int, work: Callable[..., None], *arguments: Any) -> None:
         raise Interrupted(received[0]) if received and isinstance(ending, Interrupted) else ending
     if crash:
         raise Interrupted(received[0]) if received else crash
+
+
+@contextmanager
+def forwarding_signals(
+    processes: Callable[[], Sequence[Any]], marker: Path | None = None
+) -> Iterator[list[int]]:
+    """Passes the stop signals on, lists them, and makes the file `marker` when the first comes."""
+    received: list[int] = []
+
+    def forward(number: int, _: object) -> None:
+        """As SIGTERM: a terminal sends Ctrl-C to every process too, and a second stops at once."""
+        if marker:
+            marker.touch()
+        for process in (each for each in processes() if each.is_alive()):
+            if number == signal.SIGINT and number in received:
+                os.kill(process.pid, signal.SIGKILL)  # joblib's processes have no `kill`
+            else:
+                process.terminate()
+        received.append(number)
+
+    with handlers_restored():
+        handle_stop_signals(forward)
+        yield received
 
 
 def _rank(
@@ -74,6 +85,10 @@ def _rank(
         sys.exit(1)  # which ends the other ranks
 
 
+def usable_gpus(trainer: Mapping[str, Any]) -> int:
+    return 0 if trainer["accelerator"] == "cpu" else torch.cuda.device_count()
+
+
 def threads_for_each(jobs: int) -> int:
     return max(1, joblib.cpu_count() // joblib.effective_n_jobs(jobs))
 
@@ -82,8 +97,7 @@ def threads_for_each(jobs: int) -> int:
 def share_of_machine(config: Config, sweep: Path, jobs: int) -> Iterator[None]:
     """Under joblib, give this job its own GPUs or its fraction of the cores."""
     config.threads = config.threads or threads_for_each(jobs)
-    trainer = config.trainer
-    gpus = 0 if trainer["accelerator"] == "cpu" else torch.cuda.device_count()
+    trainer, gpus = config.trainer, usable_gpus(config.trainer)
     with _free_slot(sweep) as slot:
         if gpus and isinstance(each := trainer["devices"], int) and each > 0:
             trainer["devices"] = [(slot * each + n) % gpus for n in range(each)]

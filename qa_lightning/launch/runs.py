@@ -1,6 +1,7 @@
 """From what Hydra composed to a job: a checked config and its run folder."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from qa_lightning.config import PATHS, Config, listed
+from qa_lightning.cache import digest_of
+from qa_lightning.config import PATHS, Config, listed, without_folders
 from qa_lightning.data.configured_files import check_form
 from qa_lightning.errors import QAError
 from qa_lightning.launch import inheritance
@@ -50,6 +52,14 @@ def plan(composed: DictConfig, replayed: Path | None = None) -> Job:
     return Job(inheritance.resumed(folder.config(), config, _given_keys()), folder, resume=True)
 
 
+def trial_name(varied: dict[str, Any]) -> str:
+    """What differs, as one folder name. A hash keeps apart values that had to be altered."""
+    name = ",".join(f"{key}={value}" for key, value in varied.items())
+    short = ",".join(f"{key}={value}" for key, value in without_folders(varied).items())
+    safe = re.sub(r"[^\w=,.+-]", "_", short)[-120:]
+    return (name or "trial") if safe == name else f"{safe}-{digest_of(name)[:6]}"
+
+
 def typed_values() -> dict[str, Any]:
     return {each.key_or_group: each.value() for each in parsed(HydraConfig.get().overrides.task)}
 
@@ -63,7 +73,9 @@ def checked_config(composed: DictConfig) -> Config:
     return config_and_base(composed)[0]
 
 
-def config_and_base(composed: DictConfig) -> tuple[Config, SavedModel | None]:
+def config_and_base(
+    composed: DictConfig, say: Callable[[str], None] = print
+) -> tuple[Config, SavedModel | None]:
     """The base is the model of `init_from`, whose architecture the config takes over."""
     try:
         values: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
@@ -80,7 +92,7 @@ def config_and_base(composed: DictConfig) -> tuple[Config, SavedModel | None]:
     config.plugins = [str(_absolute(file)) for file in config.plugins]
     load_plugins(config.plugins, reload=False)  # all trials of a sweep run the same code
     config.plugin_hashes = plugin_copies.hashes(config)
-    _drop_keys_of_replaced_parts(config)
+    _drop_keys_of_replaced_parts(config, say)
     if teacher := needed_teacher(config.loss):
         runs = list(map(_run, teacher.runs))
         config.loss["teacher"] = runs if len(runs) > 1 else runs[0]
@@ -99,7 +111,7 @@ def _run(given: str) -> str:
     return HUB + _model(given.removeprefix(HUB)) if given.startswith(HUB) else str(_absolute(given))
 
 
-def _drop_keys_of_replaced_parts(config: Config) -> None:
+def _drop_keys_of_replaced_parts(config: Config, say: Callable[[str], None]) -> None:
     """A preset may set keys of its own encoder, which the user's choice of another lacks."""
     typed = typed_values()
     for registry in REGISTRIES:
@@ -112,7 +124,7 @@ def _drop_keys_of_replaced_parts(config: Config) -> None:
             if f"{group}.{key}" not in typed:
                 del keys[key]
                 if rank() == 0:
-                    print(f"The preset's {group}.{key} is left out, as {name} has no such option.")
+                    say(f"The preset's {group}.{key} is left out, as {name} has no such option.")
 
 
 def _files(key: str, given: str | list[str] | None) -> str | list[str] | None:

@@ -2,10 +2,17 @@
 
 import shlex
 import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tqdm import tqdm
+
 from qa_lightning.atomic import write_json
+from qa_lightning.cache import digest_of
 from qa_lightning.config import Config
+from qa_lightning.machine import unusable_gpu
 from qa_lightning.scoring.metrics import describe, score
 from qa_lightning.scoring.unanswerable import choose
 from qa_lightning.storage import checkpoint
@@ -20,13 +27,45 @@ if TYPE_CHECKING:
     from wandb import Run
 
 
-def introduce(config: Config, data: SquadData, folder: RunFolder, resuming: bool) -> None:
-    if config.data.name == "demo" and not config.data.train:
-        _say("This is a demonstration on a sample written from templates, not SQuAD.")
-    notes = list(data.notes)
+@dataclass(frozen=True)
+class Turn:
+    """A trial's place in one launch of a sweep. A round is as many trials as run at once."""
+
+    number: int
+    total: int
+    rounds_done: int
+    rounds_to_come: int  # after this trial's
+    began: float  # the launch, by `time.time`
+    scratch: Path
+
+    def announce(self, folder: RunFolder) -> None:
+        line = f"\nTrial {self.number} of {self.total}: {folder.path.name}"
+        if self.rounds_done:
+            left = (time.time() - self.began) / self.rounds_done * (self.rounds_to_come + 1)
+            line += f"; about {tqdm.format_interval(left)} left for the sweep"
+        say(line)
+
+    def is_news(self, note: str) -> bool:
+        """Whether no other trial has said it. A cluster's job says all, in its own log."""
+        try:
+            (self.scratch / digest_of(note)).touch(exist_ok=False)
+        except OSError as error:
+            return not isinstance(error, FileExistsError)
+        return True
+
+
+def introduce(
+    config: Config, data: SquadData, folder: RunFolder, resuming: bool, turn: Turn | None
+) -> None:
+    notes, is_news = list(data.notes), turn.is_news if turn else bool
+    if config.data.name == "demo" and not config.data.train and is_news("demo"):
+        say("This is a demonstration on a sample written from templates, not SQuAD.")
+    if config.trainer["accelerator"] == "auto" and (warning := unusable_gpu()):
+        notes.append(warning)
+    notes = list(filter(is_news, notes))
     if folder.holds_run and not resuming:
         notes.append("it starts again, as it stopped before its first checkpoint")
-    _say(
+    say(
         f"{'Resuming' if resuming else 'Training'} {config.encoder['name']} + "
         f"{config.decoder['name']} on {data.train_questions:,} questions, with "
         f"{len(data.selection):,} {data.selection_name} questions, in {folder.path}",
@@ -67,34 +106,38 @@ def score_best(module: QAModule, folder: RunFolder) -> tuple[dict[str, Any], Ans
     return headline | {"split": split, "scores": scores, "best_step": best["step"]}, answered[split]
 
 
-def sum_up(config: Config, result: dict[str, Any], folder: RunFolder, run: "Run | None") -> None:
+def sum_up(
+    config: Config, result: dict[str, Any], folder: RunFolder, run: "Run | None", with_hints: bool
+) -> None:
     where = shlex.quote(str(folder.path))
-    _say(
+    say(
         f"\nBest checkpoint: step {result['best_step']:,} of {result['steps']:,}, "
         f"{result['parameters']:,} trained parameters, {result['train_seconds']:,.0f} s of training"
     )
     if config.init_from and not result["best_step"]:
-        _say(
+        say(
             "No epoch beat the starting model, so best.ckpt is the start. "
             "Try a lower optimizer.lr, or more questions."
         )
     for split, scores in result["scores"].items():
-        _say(f"{split}: {describe(scores)}")
+        say(f"{split}: {describe(scores)}")
     if config.trainer.get("profiler"):
-        _say(f"Profile: {', '.join(map(str, sorted(folder.path.glob('fit-profile*'))))}")
-    _say(f"Run folder: {folder.path}")
+        say(f"Profile: {', '.join(map(str, sorted(folder.path.glob('fit-profile*'))))}")
+    say(f"Run folder: {folder.path}")
+    if run is not None and not (run.offline or run.disabled):
+        say(f"W&B: {run.url}")
+    if not with_hints:
+        return
     if config.logger.name == "tensorboard":
-        _say(f"Curves: tensorboard --logdir {where}/tensorboard")
+        say(f"Curves: tensorboard --logdir {where}/tensorboard")
     if run is not None and run.offline:
-        _say(f"Curves: qa dashboard {where}")
-        _say(f"W&B ran offline. To upload: wandb login && wandb sync {where}/wandb")
-    elif run is not None and not run.disabled:
-        _say(f"W&B: {run.url}")
+        say(f"Curves: qa dashboard {where}")
+        say(f"W&B ran offline. To upload: wandb login && wandb sync {where}/wandb")
     plugins = "".join(f" --plugin {shlex.quote(file)}" for file in config.plugins)
-    _say(f"Next: qa report {where}{plugins}")
+    say(f"Next: qa report {where}{plugins}")
 
 
-def _say(*lines: str) -> None:
+def say(*lines: str) -> None:
     """From Python too, where the stream may refuse a character of a file's name."""
     encoding = sys.stdout.encoding or "utf-8"
     print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), flush=True)

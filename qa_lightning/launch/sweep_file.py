@@ -11,7 +11,7 @@ import msgspec
 import yaml
 
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.launch.overrides import check_lists_are_given_once, last_of_each, quote, written
+from qa_lightning.launch.overrides import check_lists_are_given_once, last_of_each, one_of, quote
 from qa_lightning.shipped import SWEEPS
 
 MOST_VALUES = 10_000  # of one range
@@ -37,7 +37,8 @@ class SweepFile:
         if not path.is_file():
             name = str(path).removeprefix("sweeps/").removesuffix(".yaml")
             if name not in stock:
-                raise QAError(f"{path}: no such file; the stock sweeps are {', '.join(stock)}")
+                cause = "holds no sweep" if path.is_dir() else "no such file or folder"
+                raise QAError(f"{path}: {cause}; the stock sweeps are {', '.join(stock)}")
             path = stock[name]
         try:
             contents = msgspec.convert(yaml.safe_load(path.read_bytes()), _Contents)
@@ -61,7 +62,7 @@ class SweepFile:
             if not (values := _values(spec)):
                 cause = f"needs values, or a whole min and max at most {MOST_VALUES:,} apart"
                 raise QAError(f"{self.path}: parameters.{key} {cause}; or {agent}")
-            overrides.append(f"{key}={','.join(map(_written, values))}")
+            overrides.append(f"{key}={','.join(map(one_of, values))}")
         return last_of_each([*overrides, *typed])
 
 
@@ -83,9 +84,3 @@ def _values(spec: dict[str, Any]) -> Sequence[Any]:
             if spec.get("distribution", "int_uniform") == "int_uniform":
                 return range(low, high + 1)
     return []
-
-
-def _written(value: Any) -> str:
-    """A word stays bare, so that it can name a group's option or be a number such as 1e-4."""
-    bare = isinstance(value, str) and re.fullmatch(r"[\w.:/+-]+", value, re.ASCII)
-    return value if bare else written(value)

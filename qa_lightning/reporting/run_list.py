@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.reporting.settings import ABSENT, Settings, label
+from qa_lightning.reporting.settings import ABSENT, Settings, as_typed, label
 from qa_lightning.reporting.tables import Table
 from qa_lightning.storage.run_folder import RunFolder
+from qa_lightning.storage.sweep_plan import PLAN, read_plan
 
 
 @dataclass
 class Listed:
     path: str
-    state: str  # finished, training, stopped or damaged
+    state: str  # finished, training, stopped, pending or damaged
     finished: bool = False
     exact_match: float | None = None
     f1: float | None = None
@@ -32,11 +33,15 @@ class Listed:
 
 
 def find_runs(folder: Path) -> list[RunFolder]:
-    """Links are followed, and a run that several lead to is found once."""
-    seen, runs = {folder.resolve()}, []
+    return list(map(RunFolder, _folders_with("run.json", folder)))
+
+
+def _folders_with(file: str, folder: Path) -> list[Path]:
+    """Links are followed, and a folder that several lead to is found once."""
+    seen, found = {folder.resolve()}, []
     for parent, inside, files in os.walk(folder, followlinks=True):
-        if "run.json" in files:
-            runs.append(RunFolder(Path(parent)))
+        if file in files:
+            found.append(Path(parent))
         new = {}
         for name in sorted(inside):
             target = Path(parent, name).resolve()
@@ -44,7 +49,7 @@ def find_runs(folder: Path) -> list[RunFolder]:
                 new[target] = name
                 seen.add(target)
         inside[:] = new.values()
-    return runs
+    return found
 
 
 def list_runs(folder: Path) -> list[Listed]:
@@ -68,7 +73,24 @@ def list_runs(folder: Path) -> list[Listed]:
     for n, entry in enumerate(readable):
         entry.label = label(settings.values(n))
         entry.settings = {k: v for k, v in settings.runs[n].items() if k in settings.differing}
-    return listed
+    return listed + [entry for sweep in _folders_with(PLAN, folder) for entry in _pending(sweep)]
+
+
+def _pending(sweep: Path) -> list[Listed]:
+    """The trials of its plan that have not begun."""
+    try:
+        plan = read_plan(sweep)
+    except QAError as error:
+        return [Listed(str(sweep), "damaged", error=one_line(error))]
+    entries = []
+    for name, varied in {x.folder: x.varied for x in (plan.trials if plan else [])}.items():
+        if not RunFolder(sweep / name).holds_run:
+            settings = {key: value for key, value in varied.items() if key != "seed"}
+            shown = label({key: as_typed(value) for key, value in settings.items()})
+            entry = Listed(str(sweep / name), "pending", label=shown, settings=settings)
+            entry.seed = seed if isinstance(seed := varied.get("seed"), int) else None
+            entries.append(entry)
+    return entries
 
 
 def runs_table(listed: list[Listed]) -> Table:

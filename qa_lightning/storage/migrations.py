@@ -3,11 +3,12 @@
 import copy
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from qa_lightning.cache import digest, digest_of
-from qa_lightning.config import Config, flatten
+from qa_lightning.config import Config, flatten, is_among
 from qa_lightning.data.configured_files import fingerprint
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.vectors.files import VectorFile
@@ -94,6 +95,36 @@ def upgrade_run_info(info: dict[str, Any], has_best: bool, result: Callable[[], 
         info["checkpointed"] = has_best
     if info.get("finished") and not info.get("commits"):
         info["commits"] = [result().get("git_commit")]
+
+
+def plan_in_hydras_record(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Before a sweep had a plan, Hydra left the sweep's config in its folder."""
+    hydra = record["hydra"]
+    name, sources = hydra["job"]["config_name"], hydra["runtime"]["config_sources"]
+    return {
+        "overrides": [*hydra["overrides"]["hydra"], *hydra["overrides"]["task"]],
+        "directory": hydra["runtime"]["cwd"],
+        "config_dirs": [each["path"] for each in sources if each["provider"] == "command-line"],
+        "config_name": "config" if name == "stored_config" else name,
+    }
+
+
+def grid_of_runs(runs: Sequence[tuple[Config, Mapping[str, Any]]]) -> dict[str, list[Any]]:
+    """The values of each key, for a sweep of which only the runs and what they varied are left.
+
+    A key that differs without being varied follows from one that is, and is left out.
+    """
+    found: dict[str, dict[str, Any]] = defaultdict(dict)
+    swept = {key for _, varied in runs for key in varied}
+    for config, varied in runs:
+        for key, value in (flatten(config.plain()) | dict(varied)).items():
+            found[key][repr(value)] = value
+    not_settings = "run_dir", "resume", "plugins", "plugin_hashes", "logger.group"
+    return {
+        key: list(values.values())
+        for key, values in found.items()
+        if (key in swept or len(values) == 1) and not is_among(key, not_settings)
+    }
 
 
 def is_same_vector_file(source: VectorFile, sha256: str | None) -> bool:

@@ -14,7 +14,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from qa_lightning.config import BUDGET, Config
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.machine import hardware, unusable_gpu
+from qa_lightning.machine import hardware
 from qa_lightning.model.build import too_large
 from qa_lightning.storage.checkpoint import KEY
 from qa_lightning.storage.run_folder import RunFolder
@@ -32,12 +32,13 @@ def fit(
     loggers: Sequence[Logger],
     callbacks: Sequence[Callback] = (),
     last: dict[str, Any] | None = None,
+    later_runs: int = 0,
 ) -> dict[str, Any]:
     """Train from the start or the checkpoint `last`, and return what `result.json` says of it."""
     config, began_at = module.config, last["global_step"] if last else 0
     others = [*build_callbacks(config), *callbacks]
     timer = Timer(config.trainer["max_time"]) if config.trainer["max_time"] else None
-    own_bar, progress = any(isinstance(c, ProgressBar) for c in others), Progress(timer)
+    own_bar, progress = any(isinstance(c, ProgressBar) for c in others), Progress(timer, later_runs)
     io = AtomicIO(last)
     optional = [timer, None if own_bar else progress, _RateChange(last) if last else None]
     ours = [*filter(None, optional), Checkpointing(folder, io, others)]
@@ -59,7 +60,7 @@ def fit(
         parameters = sum(p.numel() for p in module.parameters() if p.requires_grad)
         if trainer.is_global_zero:
             print(f"  {parameters:,} trained parameters")
-            _introduce_device(trainer, device, config)
+            _introduce_device(trainer, device)
         with _errors_explained(config):
             trainer.fit(module, datamodule=module.data, ckpt_path=folder.last if last else None)
     if last and began_at == trainer.global_step and trainer.is_global_zero:
@@ -97,12 +98,10 @@ def _errors_explained(config: Config) -> Iterator[None]:
         raise
 
 
-def _introduce_device(trainer: Trainer, device: str, config: Config) -> None:
+def _introduce_device(trainer: Trainer, device: str) -> None:
     kind = trainer.strategy.root_device.type
     threads = "" if kind == "cpu" else f", {torch.get_num_threads()} CPU threads"
     print(f"  device {kind}: {device}{threads}; precision {trainer.precision}", flush=True)
-    if config.trainer["accelerator"] == "auto" and (warning := unusable_gpu()):
-        print(f"  {warning}", flush=True)
 
 
 class _RateChange(Callback):

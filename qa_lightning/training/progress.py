@@ -16,8 +16,9 @@ SECONDS_BETWEEN_UPDATES = {True: 0.2, False: 30}  # on a terminal, and not
 
 
 class Progress(Callback):
-    def __init__(self, timer: Timer | None) -> None:
-        self._timer = timer
+    def __init__(self, timer: Timer | None, later_runs: int = 0) -> None:
+        """In a sweep, `later_runs` follow this one, and are taken to last as long."""
+        self._timer, self._later_runs = timer, later_runs
         self._bar: Any = None
         self._first: tuple[float, int] | None = None  # a time and a step, to measure speed from
         self._shown = -math.inf
@@ -37,6 +38,11 @@ class Progress(Callback):
         status = f"loss {float(outputs['batch_loss']) if logged is None else logged:.3f}"
         if (left := self._seconds_left(trainer, done, now)) is not None:
             status += f", {tqdm.format_interval(left)} left"
+            if self._later_runs:
+                began, first_step = self._first or (now, 0)
+                so_far = (now - began) * trainer.global_step / (trainer.global_step - first_step)
+                sweep = left + self._later_runs * (so_far + left)
+                status += f", {tqdm.format_interval(sweep)} for the sweep"
         if not terminal:
             print(f"{epoch}, step {done}/{total}, {status}", flush=True)
             return

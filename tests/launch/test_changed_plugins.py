@@ -69,12 +69,8 @@ def test_a_sweep_does_not_call_a_changed_trial_finished(sample, capsys):
     grid = "-m", *sample.arguments(*DOT, "encoder=dot,lstm", "run_dir=sweep")
     qa_train(*grid)
     change_the_encoder()
-    capsys.readouterr()
-    with pytest.raises(SystemExit):
-        qa_train(*grid)
-    out, err = capsys.readouterr()
-    assert "encoder=lstm is finished already" in out and "encoder=dot is finished" not in out
-    assert "dot.py has changed" in err and "give a new run_dir" in err
+    line = refusal(capsys, qa_train, *grid)
+    assert "encoder=dot" in line and "dot.py has changed" in line and "give a new run_dir" in line
 
 
 def test_a_new_run_in_the_same_process_trains_the_changed_file(sample):

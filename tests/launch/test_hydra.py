@@ -1,11 +1,12 @@
 """What people already know of Hydra."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from hydra._internal.hydra import Hydra
+from hydra.core.plugins import Plugins
 
 from qa_lightning.launch.sweep_file import SweepFile
 from tests.support import qa, qa_train, read_json, refusal, same_weights, train, weights
@@ -125,15 +126,16 @@ def test_a_damaged_trial_is_named_and_the_others_go_on(quick, capsys):
     assert "seed=2" in finished("sweep")
 
 
-def test_a_slurm_job_that_runs_out_of_time_is_requeued(monkeypatch):
-    launched = []
-    monkeypatch.setattr(Hydra, "multirun", lambda *arguments: launched.append(arguments[-1]))
-    qa_train("-m", "seed=0,1", "hydra/launcher=submitit_slurm")
-    qa_train("-m", "seed=0,1", "hydra/launcher=submitit_slurm", "hydra.launcher.max_num_timeout=0")
-    assert [[o.split("=")[1] for o in each if "timeout" in o] for each in launched] == [
-        ["20"],
-        ["0"],
-    ]
+def test_a_slurm_job_that_runs_out_of_time_is_requeued(monkeypatch, capsys):
+    def launch(launcher, *_, **__):
+        raise RuntimeError(f"requeues: {launcher.params['max_num_timeout']}\nand a long log")
+
+    Plugins.instance()  # which imports each plug-in anew
+    launchers = "hydra_plugins.hydra_submitit_launcher.submitit_launcher"
+    monkeypatch.setattr(sys.modules[launchers].SlurmLauncher, "launch", launch)
+    grid = "-m", "seed=0,1", "hydra/launcher=submitit_slurm", "trainer=gpu", "data.train=there.json"
+    assert "requeues: 20;" in refusal(capsys, qa_train, *grid)
+    assert "requeues: 0;" in refusal(capsys, qa_train, *grid, "hydra.launcher.max_num_timeout=0")
 
 
 @pytest.mark.parametrize(

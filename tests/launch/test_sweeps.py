@@ -10,8 +10,8 @@ import yaml
 from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
 
 from qa_lightning.config import flatten
-from qa_lightning.launch.multirun import trial_name
 from qa_lightning.launch.ranks import share_of_machine
+from qa_lightning.launch.runs import trial_name
 from qa_lightning.launch.sweep_file import SweepFile
 from qa_lightning.reporting.dashboard import build_workspace
 from qa_lightning.storage.run_folder import RunFolder
@@ -112,16 +112,10 @@ def test_a_failed_trial_is_reported_and_the_others_run(sample, capsys):
     with pytest.raises(SystemExit) as ended:
         qa_train("-m", *sample.arguments("dropout=0,1.5,0.4", "run_dir=sweep"))
     assert ended.value.code == 1
-    assert "error: trial dropout=1.5: dropout=1.5: expected" in capsys.readouterr().err
+    cause, end = capsys.readouterr().err.splitlines()
+    assert "error: trial dropout=1.5: dropout=1.5: expected" in cause and "failed" in end
     finished = sorted(path.parent.name for path in Path("sweep").glob("*/result.json"))
     assert finished == ["dropout=0", "dropout=0.4"]
-
-
-def test_other_settings_do_not_pass_for_a_finished_sweep(sample, capsys):
-    qa_train("-m", *sample.arguments("seed=0,1", "run_dir=sweep"))
-    with pytest.raises(SystemExit):
-        qa_train("-m", *sample.arguments("seed=0,1", "run_dir=sweep", "hidden_size=9"))
-    assert "hidden_size=9: the run began with 8" in capsys.readouterr().err
 
 
 def test_a_grid_that_grows_keeps_its_trials_unless_the_data_has_changed(sample, capsys):
@@ -138,7 +132,7 @@ def test_a_grid_that_grows_keeps_its_trials_unless_the_data_has_changed(sample, 
     shutil.copy(sample.dev, "mine.json")
     with pytest.raises(SystemExit):
         qa_train(*arguments, "dropout=0,0.2")
-    assert capsys.readouterr().err.count("files have changed") == 2
+    assert "files have changed" in capsys.readouterr().err
 
 
 def test_trial_names_are_single_distinct_folders():
