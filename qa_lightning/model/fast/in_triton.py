@@ -118,7 +118,7 @@ class _Recurrence(torch.autograd.Function):
     def backward(ctx: Any, d_states: Tensor, _: Any) -> tuple[Tensor | None, ...]:
         recurrent, lengths, keys, values, w, of_gated, *kept = ctx.saved_tensors
         alpha, sums, cells, previous, gated = kept
-        B, D, l, Q, G = len(cells), *cells.shape[2:], ctx.sizes["Q"], ctx.sizes["G"]
+        (B, _, D, l), Q, G = cells.shape, ctx.sizes["Q"], ctx.sizes["G"]
         d_sums, d_h = torch.zeros_like(sums), sums.new_zeros(B, D, l)
         d_alpha, d_gated, d_keys, d_w = (
             sums.new_empty(B, D, *shape) if Q else None for shape in ([Q], [G], [Q, l], [l])
