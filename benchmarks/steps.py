@@ -15,13 +15,20 @@ from qa_lightning.model.fast import narrow_heads, products
 from qa_lightning.model.fast.backends import settle, using
 from qa_lightning.model.fast.maxout import maxout
 from qa_lightning.model.network import Network
+from qa_lightning.training.graphs import GraphedStep
+from qa_lightning.training.recording import RECORDERS
+from qa_lightning.training.step import Step
 
 L = 150
 BATCHES = 4
 
 
 def trainer(
-    bench: Bench, model: nn.Module, batches: Sequence[Batch], mixed: torch.dtype | None = None
+    bench: Bench,
+    model: nn.Module,
+    batches: Sequence[Batch],
+    mixed: torch.dtype | None = None,
+    graphs: GraphedStep | None = None,
 ) -> Callable[[], None]:
     """A bare loop: loss, gradients, clipping and Adam, once for each batch."""
     ours = isinstance(model, Network)
@@ -32,7 +39,10 @@ def trainer(
         for batch in batches:
             optimizer.zero_grad()
             with torch.autocast("cpu", mixed) if mixed else bench.precision():
-                loss = model(batch).loss(batch.gold).mean() if ours else model(batch)
+                if graphs:
+                    loss = graphs(batch).loss
+                else:
+                    loss = model(batch).loss(batch.gold).mean() if ours else model(batch)
             loss.backward()
             nn.utils.clip_grad_norm_(trained, 5.0, foreach=True)
             optimizer.step()
@@ -52,25 +62,28 @@ def training(bench: Bench) -> Iterator[Figure]:
     for encoder, cpu_target, h100_target in (("match_lstm", 6, 10), ("coattention", 4, 6)):
         plain = textbook.Reader(encoder, bench.table, L).to(bench.device)
         network = bench.network(f"encoder={encoder}")
-        chosen = f"back end {settle(network, bench.device, {}, bool)[1]}"
+        chosen, line = settle(network, bench.device, {}, bool)
+        print(f"{encoder} + ans_ptr, back end {line}")
+        graphs = GraphedStep(Step(bench.config(f"encoder={encoder}"), network, bench.data.train))
         ours = trainer(bench, network, batches)
-        seconds = bench.race(
-            {
-                "textbook": trainer(bench, plain, shuffled),
-                "backend=torch": using("torch")(ours),
-                chosen: ours,
-            }
-        )
-        rates = {name: questions / each for name, each in seconds.items()}
+        ways = {"textbook": trainer(bench, plain, shuffled), "torch": using("torch")(ours)}
+        if set(chosen.values()) - {"torch"}:
+            ways["kernels"] = ours
+        if bench.device.type in RECORDERS:
+            ways["graphs"] = trainer(bench, network, batches, graphs=graphs)
+        seconds = bench.race(ways, scale=3 if bench.gpu else 1)
+        if graphs.refusal:
+            del seconds["graphs"]
+        rates = {way: questions / each for way, each in seconds.items()}
         rates["textbook"] = 32 * BATCHES / seconds["textbook"]
+        last = list(rates)[-1]  # which has every speed-up that works here
         h100 = bench.gpu and "H100" in torch.cuda.get_device_name(bench.device)
-        for name, rate in rates.items():
-            yield Figure(f"{encoder} + ans_ptr, training, {name}", rate, "questions/s")
-            limit = h100_target if h100 and name == chosen else None
-            yield Figure("  an epoch of SQuAD at that rate", 87_599 / rate, "s", at_most=limit)
-        on_gpu = {"textbook": 10 if encoder == "match_lstm" else None, "backend=torch": 2}
-        for name, target in (on_gpu if bench.gpu else {"textbook": cpu_target}).items():
-            yield Figure(f"  against {name}", rates[chosen] / rates[name], "× as fast", target)
+        for way, rate in rates.items():
+            limit = h100_target if h100 and way == last else None
+            yield Figure(f"{encoder}, {way}: training", rate, "questions/s")
+            yield Figure(f"{encoder}, {way}: an epoch of SQuAD", 87_599 / rate, "s", at_most=limit)
+        for way, target in ({"torch": 2} if bench.gpu else {"textbook": cpu_target}).items():
+            yield Figure(f"{encoder}, {last} against {way}", rates[last] / rates[way], "×", target)
 
 
 def bf16(bench: Bench) -> Iterator[Figure]:

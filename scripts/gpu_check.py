@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -26,6 +27,7 @@ from qa_lightning.machine import unusable_gpu
 from qa_lightning.model.build import outline
 from qa_lightning.model.fast import backends, in_triton
 from qa_lightning.model.fast.trials import trial
+from qa_lightning.shipped import CONF
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
 
@@ -34,6 +36,10 @@ STEPS = 30
 # Without dropout, since a GPU draws other masks than the CPU.
 SETTINGS = ("experiment=demo", "dropout=0", "logger=csv", "trainer.log_every_n_steps=1")
 ON_CPU = ("trainer.accelerator=cpu", "trainer.precision=32-true")
+ENCODERS = sorted(path.stem for path in (CONF / "encoder").glob("*.yaml") if path.stem != "none")
+MAIN = ("coattention", "match_lstm")
+GRAPHS = "cuda_graphs=true"
+WAYS = ("textbook", "torch", "kernels", "graphs")  # as `benchmarks/steps.py` names them
 TOLERANCES = {"32-true": 0.02, "bf16-mixed": 0.1}  # of a step's loss; cuDNN's float32 is TF32
 # Questions, and the tokens of each context. The default limits on a batch let SQuAD reach the
 # first with its longest context, and none is fuller than the second.
@@ -41,6 +47,7 @@ LARGEST_BATCHES = ((15, 812), (32, 400))
 LONGEST_QUESTION = 60
 
 Check = Callable[[], tuple[bool, str]]
+Plan = Iterator[tuple[str, Check | str]]  # each name, with its check or with why it is skipped
 
 
 class Trials:
@@ -65,16 +72,17 @@ class Trials:
         )
 
     def model(self, name: str) -> tuple[str, ...]:
+        if name == "qanet":  # at the demo's rate, rounding alone changes its curve by a tenth
+            return "encoder=qanet", "encoder.blocks=2", "optimizer.lr=3e-4"
         return self.transformer if name == "transformer" else (f"encoder={name}",)
 
     def run(self, *overrides: str, stop_at: int = STEPS) -> Path:
         key = (*overrides, str(stop_at))
         if key not in self.done:
             folder = Path(tempfile.mkdtemp(dir=self.root))
-            with contextlib.redirect_stdout(io.StringIO()):
-                qa.train(*SETTINGS, *overrides, f"run_dir={folder}", f"trainer.max_steps={stop_at}")
-                if stop_at < STEPS:
-                    qa.train(f"resume={folder}", f"trainer.max_steps={STEPS}")
+            _train(*SETTINGS, *overrides, f"run_dir={folder}", f"trainer.max_steps={stop_at}")
+            if stop_at < STEPS:
+                _train(f"resume={folder}", f"trainer.max_steps={STEPS}")
             self.done[key] = folder
         return self.done[key]
 
@@ -117,8 +125,7 @@ class Trials:
         gc.collect()  # the earlier runs' models
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
-        with contextlib.redirect_stdout(io.StringIO()):
-            qa.train(*settings, *files, *overrides)
+        _train(*settings, *files, *overrides)
         return True, f"it fits, with a peak of {torch.cuda.max_memory_reserved() / 1e9:.2f} GB"
 
     def kernels_agree(self, *overrides: str) -> tuple[bool, str]:
@@ -132,13 +139,24 @@ class Trials:
         found = (f"{k} {v.fault or f'{v.speed_up:.1f} × torch'}" for k, v in verdicts.items())
         return not any(each.fault for each in verdicts.values()), "; ".join(found)
 
-    def resumes(self) -> tuple[bool, str]:
-        settings = "encoder=coattention", self.device, "trainer.precision=32-true"
+    def resumes(self, *more: str) -> tuple[bool, str]:
+        """With dropout, whose masks must go on as if the run had not stopped."""
+        settings = "dropout=0.3", self.device, "trainer.precision=32-true", *more
         resumed = self.losses(*settings, stop_at=STEPS // 2)
         return _compare(resumed, self.losses(*settings), TOLERANCES["32-true"])
 
-    def on_two_devices(self) -> tuple[bool, str]:
-        return _falls(self.losses(self.device, "trainer.devices=2"))
+    def on_two_devices(self, *more: str) -> tuple[bool, str]:
+        return _falls(self.losses(self.device, "trainer.devices=2", *more))
+
+
+def _train(*overrides: str) -> None:
+    """A run that falls back to eager steps has the right losses too, so that is an error here."""
+    said = io.StringIO()
+    with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+        qa.train(*overrides)
+    for line in said.getvalue().splitlines():
+        if "without CUDA graphs" in line:
+            raise QAError(line.removeprefix("note: "))
 
 
 def _write_largest_batches(path: Path) -> Path:
@@ -172,52 +190,72 @@ def _gpu_tests() -> tuple[bool, str]:
         "tests/model/test_equations.py",
         "tests/model/test_triton.py",
         "tests/training/test_device.py",
+        "tests/training/test_graphs.py",
     )
     command = [sys.executable, "-m", "pytest", "--quiet", "--tb=no", "-rf", *files]
-    ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=1800)
+    ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=3600)
     lines = (ended.stdout or ended.stderr).splitlines()
     return not ended.returncode, "\n    ".join(
         [lines[-1], *(x for x in lines if x.startswith("FAILED"))]
     )
 
 
-def checks(trials: Trials, bf16: bool, devices: int) -> Iterator[tuple[str, Check | str]]:
-    """Each name, with its check or with why it is skipped."""
-    for name in ("coattention", "match_lstm", "transformer"):
-        for precision in TOLERANCES:
-            check = partial(trials.against_cpu, name, precision)
-            yield f"{name}, {precision}", check if bf16 or precision == "32-true" else "no bf16"
-        yield f"{name}, 16-mixed", partial(trials.learns_in_fp16, name)
+def checks(trials: Trials, bf16: bool, devices: int) -> Plan:
+    for name in (*ENCODERS, "transformer"):
+        yield f"{name}, 32-true", partial(trials.against_cpu, name, "32-true")
+        check = partial(trials.against_cpu, name, "bf16-mixed")
+        yield f"{name}, bf16-mixed", check if bf16 else "no bf16"
         yield f"{name}, Reader.load", partial(trials.answers_alike, name)
-    graphs = "cuda_graphs=true"
-    yield "match_lstm, CUDA graphs", partial(trials.against_cpu, "match_lstm", "32-true", graphs)
+    for name in (*MAIN, "transformer"):
+        yield f"{name}, 16-mixed", partial(trials.learns_in_fp16, name)
     yield "resume", trials.resumes
-    for settings in (
-        ["encoder=coattention"],
-        ["encoder=match_lstm"],
-        ["encoder=match_lstm", graphs],
-    ):
-        yield f"largest batches, {' '.join(settings)}", partial(trials.peak_memory, *settings)
+    for name in MAIN:
+        yield f"{name}, largest batches", partial(trials.peak_memory, f"encoder={name}")
     yield "DDP", trials.on_two_devices if devices > 1 else "one card"
 
 
-def kernel_checks(trials: Trials) -> Iterator[tuple[str, Check | str]]:
+def kernel_checks(trials: Trials) -> Plan:
     if not in_triton.is_installed():
-        yield "Triton's kernels", "Triton is not installed"
+        yield "kernels", "Triton is not installed"
         return
-    for model in ("encoder=coattention", "encoder=match_lstm", "experiment=r_net"):
+    for model in (*(f"encoder={name}" for name in MAIN), "experiment=r_net"):
         yield f"the kernels' trial, {model}", partial(trials.kernels_agree, model)
-    for name in ("coattention", "match_lstm", "r_net"):
+    for name in (*MAIN, "r_net"):
         for backend in ("backend=torch", "backend=triton"):
             yield f"{name}, {backend}", partial(trials.against_cpu, name, "32-true", backend)
 
 
-def _epoch_times() -> tuple[bool, str]:
-    """A missed target shows in the figures, and is not a failure."""
-    command = [sys.executable, "-m", "benchmarks", "training"]
+def graph_checks(trials: Trials, bf16: bool, devices: int) -> Plan:
+    def graphed(name: str, precision: str, *more: str) -> Check:
+        return partial(trials.against_cpu, name, precision, GRAPHS, *more)
+
+    for name in ENCODERS:
+        yield f"{name}, graphs", graphed(name, "32-true")
+    for name in MAIN:
+        yield f"{name}, graphs of backend=torch", graphed(name, "32-true", "backend=torch")
+        yield f"{name}, graphs in bf16", graphed(name, "bf16-mixed") if bf16 else "no bf16"
+        largest = partial(trials.peak_memory, f"encoder={name}", GRAPHS)
+        yield f"{name}, graphs of the largest batches", largest
+    yield "resume, graphs", partial(trials.resumes, GRAPHS)
+    yield "DDP, graphs", partial(trials.on_two_devices, GRAPHS) if devices > 1 else "one card"
+
+
+def epoch_times(root: Path) -> tuple[bool, str]:
+    """A missed target is not a failure."""
+    command = [sys.executable, "-m", "benchmarks", "training", "--json", str(root / "times.json")]
     ended = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True)
-    lines = ended.stderr.splitlines()[-1:] if ended.returncode else ended.stdout.splitlines()
-    return not ended.returncode, "\n    ".join(lines)
+    if ended.returncode:
+        return False, "".join(ended.stderr.splitlines()[-1:])
+    return True, epoch_table(json.loads((root / "times.json").read_text())["figures"]["training"])
+
+
+def epoch_table(figures: list[dict[str, Any]]) -> str:
+    found = {each["name"]: f"{each['value']:.1f}" for each in figures}
+    rows = [["", *WAYS]]
+    for name in MAIN:
+        rows.append([name, *(found.get(f"{name}, {way}: an epoch of SQuAD", "-") for way in WAYS)])
+    lines = (f"{first:<12}" + "".join(f"{each:>10}" for each in rest) for first, *rest in rows)
+    return "\n    ".join(["seconds, at the rate of a bare loop over typical batches", *lines])
 
 
 def outcome(name: str, check: Check | str) -> str:
@@ -240,8 +278,13 @@ def main() -> None:
     bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     with tempfile.TemporaryDirectory() as root:
         trials = Trials(Path(root), "cuda")
-        planned = [("GPU tests", _gpu_tests), *kernel_checks(trials), *checks(trials, bf16, cards)]
-        planned.append(("an epoch's time", _epoch_times))
+        planned = [
+            ("GPU tests", _gpu_tests),
+            *kernel_checks(trials),
+            *checks(trials, bf16, cards),
+            *graph_checks(trials, bf16, cards),
+            ("an epoch of SQuAD", partial(epoch_times, Path(root))),
+        ]
         lines = [outcome(*each) for each in planned]
     origin = provenance()
     print(
@@ -249,9 +292,8 @@ def main() -> None:
         f"{cards} × {torch.cuda.get_device_name()}, CUDA {torch.version.cuda}, "
         f"cuDNN {torch.backends.cudnn.version()}, {platform.platform()}",
         ", ".join(f"{name} {version}" for name, version in origin["versions"].items()),
-        f"commit {origin['git_commit']}",
+        f"commit {origin['git_commit']}, checked in {time.monotonic() - began:.0f} s",
         *lines,
-        f"{time.monotonic() - began:.0f} s",
         "```",
         sep="\n",
     )
