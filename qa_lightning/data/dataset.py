@@ -157,7 +157,7 @@ class Questions:
         )
 
     def _in_words(self, context: Array, question: Array) -> tuple[Words, Array, Array]:
-        # np.unique's inverse would take an argsort, which is most of a batch's time.
+        # np.unique's inverse would take an argsort, which is slower than a sort.
         ordered = np.sort(np.concatenate([context, question], axis=None))
         is_last = np.append(ordered[:-1] != ordered[1:], True)
         distinct = ordered.compress(is_last).astype(np.int64)

@@ -82,7 +82,7 @@ class Monitor(Callback):
         self._examples += len(batch.examples) * trainer.world_size
         before, self._clock = self._clock, time.perf_counter()
         self.train_seconds += self._clock - before
-        # For other callbacks. `module.log` would take a fifth of the host's time for a step.
+        # For other callbacks. `module.log` is too slow to call at every step.
         trainer.callback_metrics["train/loss"] = self._loss_sum / self._batches
         every = trainer.log_every_n_steps  # type: ignore[attr-defined]
         if not module.accumulating and every and trainer.global_step % every == 0:
