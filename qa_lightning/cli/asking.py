@@ -124,13 +124,15 @@ def serve(
 def _context(text: str | None, files: list[Path], in_passages: bool) -> "str | Documents":
     """One file of prose is a plain context. Anything more is documents."""
     from qa_lightning.documents.collection import Documents
+    from qa_lightning.documents.typed_tables import has_table
     from qa_lightning.documents.units import has_records
 
     named = text is None and files != [STANDARD_INPUT]
     if named and (len(files) > 1 or files[0].is_dir() or in_passages):
         return read_documents(files)
     document = _one_document(text, files[0] if files else None)
-    if text is not None or (document.headings is None and not has_records(document)):
+    is_prose = document.headings is None and not (has_records(document) or has_table(document.text))
+    if text is not None or is_prose:
         return document.text
     return Documents.of(document)
 
@@ -187,9 +189,13 @@ def _why_none(answer: "Answer", engine: "Engine") -> str:
 
 
 def _shown(answer: "Answer", read: "str | Documents") -> str:
-    from qa_lightning.inference.answers import around
+    from qa_lightning.documents.document import Document
+    from qa_lightning.documents.excerpts import around
 
-    parts = answer.text, *around(answer, read, 300)
+    document = Document("", read) if isinstance(read, str) else read.document(answer.source or "")
+    left, right = around(document, answer.start, answer.end, 300)
+    opening, closing = "… " if left.is_cut else "", " …" if right.is_cut else ""
+    parts = answer.text, opening + left.text.lstrip(), right.text + closing
     text, before, after = (
         re.sub(r"\s+", " ", printable(part).replace("\xad", "")) for part in parts
     )

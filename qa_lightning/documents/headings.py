@@ -39,15 +39,20 @@ class Section(NamedTuple):
     headings: tuple[Slice, ...]  # that it stands under, the highest first
 
 
-def headings_above(document: Document, offset: int) -> list[str]:
-    """The highest first."""
+def section_at(document: Document, offset: int) -> Section:
+    """For a place in a heading, the section that follows it, from that heading's line on."""
     found = _outline(document)
     before = bisect_right(found, offset, key=lambda section: section.start)
     if before and offset < found[before - 1].end:
-        slices = found[before - 1].headings
-    else:  # it lies in a heading
-        slices = found[before].headings if before < len(found) else ()
-    return [plain(document.text[start:end]).text for start, end in slices if end <= offset]
+        return found[before - 1]
+    _, end, slices = found[before] if before < len(found) else (0, len(document.text), ())
+    line = max(document.text.rfind(each, 0, offset) for each in "\r\n\f") + 1
+    return Section(line, end, tuple(each for each in slices if each[1] <= offset))
+
+
+def headings_above(document: Document, offset: int) -> list[str]:
+    """The highest first."""
+    return [plain(document.text[a:b]).text for a, b in section_at(document, offset).headings]
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,12 +1,14 @@
 """The parts of a text that no answer crosses: paragraphs, a table's cells, a log's records, and
 what stands between footnote marks. They are found by their `notation`."""
 
+import functools
 import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from qa_lightning.documents.document import Document
+from qa_lightning.documents.typed_tables import typed_rows
 
 _TIME = r"\d\d:\d\d"
 _DATE = rf"\d{{4}}[-/]\d\d[-/]\d\d[ T]{_TIME}|[A-Z][a-z]{{2}} +\d+ {_TIME}|{_TIME}:\d\d"
@@ -42,6 +44,7 @@ def units(document: Document, start: int, end: int, last: str = "") -> list[Unit
     return [*found, Unit(at, end, last)]
 
 
+@functools.lru_cache(maxsize=8)
 def has_records(document: Document) -> bool:
     return document.is_log or len(list(islice(RECORD.finditer(document.text), 2))) > 1
 
@@ -52,6 +55,7 @@ def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, 
         is_ended = text.endswith((".", ".\r"), start, found.start())
         yield *found.span(), " " if is_ended else _READ_AS["end"]
     if document.headings is None:  # plain text has no notation of ours
+        yield from () if document.is_log else _in_typed_tables(text, start, end)
         return
     for found in _BLANK_LINE.finditer(text, start, end):
         yield *found.span(), found[0]
@@ -66,3 +70,20 @@ def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, 
             for found in _IN_A_ROW.finditer(text, *line.span()):
                 kind = found.lastgroup or ""
                 yield *found.span(kind), _READ_AS[kind] if is_row else found[kind]
+
+
+def _in_typed_tables(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
+    """Their rows do not hold the names of their columns, so the model reads those in the gaps."""
+    last = start
+    for row in typed_rows(text, start, end):
+        for n, (first, beyond, name) in enumerate(row):
+            named = name and name + _READ_AS["name"]
+            if first < start:
+                continue
+            if n:
+                yield last, first, _READ_AS["bar before a name" if name else "bar"] + named
+            else:
+                yield first, first, named
+            last = beyond
+        if row and row[-1].end > start:
+            yield last, last, _READ_AS["end"]

@@ -20,7 +20,7 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.serving.admission import QUEUE, Admission, while_wanted
 from qa_lightning.serving.following import Followed
 from qa_lightning.serving.schema import About, Answers, Question, Refusal
-from qa_lightning.serving.shown import excerpt, listing
+from qa_lightning.serving.shown import excerpt, listing, with_inner_path
 from qa_lightning.serving.turns import Turns
 
 LARGEST_BODY = 10**6  # bytes
@@ -67,7 +67,7 @@ def build_app(
             min_score=asked.min_score,
             passages=count,
         )
-        found = {"answers": list(map(asdict, answers))}
+        found = {"answers": [asdict(with_inner_path(each, read)) for each in answers]}
         if asked.excerpts:
             found["excerpts"] = [excerpt(each, read).model_dump() for each in answers]
         return _Json(found)

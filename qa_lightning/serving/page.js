@@ -1,8 +1,11 @@
 // Strings are appended as text, and the server cuts them, so no offset is counted here.
 const byId = (id) => document.getElementById(id);
 const [context, question, problem, results] = ["context", "question", "problem", "results"].map(byId);
-const useDocuments = byId("use-documents");
+const [useDocuments, useText] = ["use-documents", "use-text"].map(byId);
 const MOST_LISTED = 1000;
+const MS_BETWEEN_LOOKS = 2000;
+const WEAK = 0.2; // an answer of a lower probability is shown as a guess
+let described = ""; // the server's last description of itself
 let underWay = null; // the AbortController of the question that is being answered
 
 function element(tag, className, ...children) {
@@ -13,13 +16,21 @@ function element(tag, className, ...children) {
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-// The form. It is kept in this tab's history, so that Back restores it.
+// The form. The tab stores it, so that it outlasts Back, and a reload while the server is down.
 
 function remember() {
-  const state = { pasted: byId("use-text").checked, context: context.value, question: question.value };
+  const source = document.querySelector("[name=source]:checked")?.id;
   try {
-    history.replaceState(state, "");
-  } catch {} // a browser may refuse a large state, or frequent changes
+    sessionStorage.form = JSON.stringify({ source, context: context.value, question: question.value });
+  } catch {} // a browser may refuse a long text, or any storage
+}
+
+function restore() {
+  try {
+    const stored = JSON.parse(sessionStorage.form);
+    [context.value, question.value] = [stored.context, stored.question];
+    byId(stored.source).checked = true;
+  } catch {} // nothing was stored, or nothing was chosen yet
 }
 
 function showChoice() {
@@ -35,56 +46,75 @@ function list(details, title, lines) {
 }
 
 async function describeServer() {
-  const response = await fetch("about").catch(() => null);
-  if (!response?.ok) return; // asking says what is wrong
-  const { abstains, documents } = await response.json();
+  const reply = await fetch("about").then((x) => x.ok && x.text()).catch(() => null);
+  if (!reply || reply === described) return; // asking says what is wrong
+  const { abstains, documents } = JSON.parse((described = reply));
   byId("always").hidden = abstains;
-  byId("choice").hidden = !documents;
-  useDocuments.checked = Boolean(documents) && !byId("use-text").checked;
+  if (!useDocuments.checked && !useText.checked) (documents ? useDocuments : useText).checked = true;
+  remember();
+  byId("choice").hidden = !documents && useText.checked;
   showChoice();
-  if (!documents) return;
-  const skipped = documents.skipped.map(({ name, cause }) => `${name}: ${cause}`);
-  list(byId("read"), counted(documents.read.length, "document"), documents.read);
-  list(byId("skipped"), `${skipped.length} skipped, wholly or in part`, skipped);
-  byId("skipped").hidden = !skipped.length;
+  const { read, skipped } = documents ?? { read: [], skipped: [] };
+  const causes = skipped.map(({ name, cause }) => `${name}: ${cause}`);
+  list(byId("read"), counted(read.length, "document"), read);
+  list(byId("skipped"), `${causes.length} skipped, wholly or in part`, causes);
+  byId("skipped").hidden = !causes.length;
 }
 
 // Results.
 
-// A line end inside a sentence becomes a space. The parts keep their lengths.
+const COLUMNS = /[^\s.!?:](?: {2,}|\t)[ \t]*\S.*\r?\n.*[^\s.!?:](?: {2,}|\t)[ \t]*\S/; // in two lines
+const WRAP = /(?<=[^\r\n]{30}[\p{L},])[ \t]*\r?\n[ \t]*(?=\p{Ll}(?!\p{L}{0,3}[.)] ))/gu;
+
+// Only a line end that is clearly inside a sentence becomes a space, as rows must stay lines.
 function unwrapped(parts) {
-  const inside = /(?<=[^\r\n]{30}[^\s.:;!?|])[ \t]*\r?\n(?=[ \t]*[\p{L}\p{N}("“](?!\d*[.)] ))/gu;
+  const padded = (wrap, kept) => kept.padEnd(wrap.length, "\0"); // so the parts keep their lengths
+  const isProse = (block) => /[.!?]["”’)]?(\s|$)/.test(block) && !COLUMNS.test(block);
   const text = parts.join("")
-    .replace(/(?<=\xad)[ \t]*\r?\n[ \t]*/g, (wrap) => "\0".repeat(wrap.length))
-    .replace(inside, (wrap) => " ".repeat(wrap.length));
+    .replace(/(?<=\xad)[ \t]*\r?\n[ \t]*/g, (wrap) => padded(wrap, ""))
+    .split(/(\n\s*\n)/)
+    .map((block) => (isProse(block) ? block.replace(WRAP, (wrap) => padded(wrap, " ")) : block))
+    .join("");
   let end = 0;
   return parts.map((part) => text.slice(end, (end += part.length)).replaceAll("\0", ""));
 }
 
 function card(answer, excerpt, place) {
-  const [earlier, before, marked, after, later] =
-    unwrapped([excerpt.earlier, excerpt.before, answer.text, excerpt.after, excerpt.later]);
+  const parts = [excerpt.earlier, excerpt.before, answer.text, excerpt.after, excerpt.later];
+  const [earlier, before, marked, after, later] = excerpt.is_log ? parts : unwrapped(parts);
+  const isWeak = answer.score < WEAK;
   const facts = [
     place > 0 && "Runner-up",
     `probability ${answer.score.toFixed(2)}`,
     excerpt.name,
     answer.page && `page ${answer.page}`,
   ];
-  const more = [earlier, later].map((text) => Object.assign(element("span", "", text), { hidden: true }));
   const mark = element("mark", "", marked);
-  for (const inline of [mark, ...more]) inline.removeAttribute("dir");
+  mark.removeAttribute("dir");
+  const passage = element("p", "passage");
+  function fill(isLong) {
+    const [left, right] = isLong ? [earlier + before, after + later] : [before, after];
+    const hasLines = excerpt.is_log || COLUMNS.test(left + marked + right);
+    const gap = hasLines ? "\n" : " ";
+    const opening = excerpt.more_earlier || (earlier && !isLong) ? `…${gap}` : "";
+    const closing = excerpt.more_later || (later && !isLong) ? `${gap}…` : "";
+    passage.replaceChildren(opening + left, mark, right + closing);
+    passage.classList.toggle("lines", hasLines);
+  }
+  let isLong = false;
+  fill(isLong);
   const made = element(
-    "article", "",
-    element("h3", "", marked),
+    "article", isWeak ? "weak" : "",
+    element("h3", "", isWeak ? `A weak guess: ${marked}` : marked),
     element("p", "note", facts.filter(Boolean).join(" · ")),
     element("p", "headings", excerpt.headings.join(" › ")),
-    element("p", "passage", more[0], before, mark, after, more[1]),
+    passage,
   );
   if (earlier || later) {
     const button = made.appendChild(element("button", "quiet", "Show more text"));
     button.onclick = () => {
-      for (const part of more) part.hidden = !part.hidden;
-      button.textContent = more[0].hidden ? "Show more text" : "Show less text";
+      fill((isLong = !isLong));
+      button.textContent = isLong ? "Show less text" : "Show more text";
       mark.scrollIntoView({ block: "nearest" });
     };
   }
@@ -134,7 +164,8 @@ function stopWaiting(status) {
 
 function complain(message, field) {
   problem.textContent = message;
-  field?.focus();
+  field?.focus({ preventScroll: true });
+  if (message) problem.scrollIntoView({ block: "nearest" });
 }
 
 async function ask() {
@@ -169,13 +200,18 @@ form.onsubmit = (event) => {
   remember();
   ask();
 };
-form.oninput = () => {
+form.oninput = (event) => {
+  if (event.target === context) useText.checked = true; // also before the server has been heard
   showChoice();
   remember();
 };
 byId("cancel").onclick = () => stopWaiting("Cancelled.");
-for (const details of document.querySelectorAll("details")) details.ontoggle = describeServer;
-byId("use-text").checked = history.state?.pasted ?? false;
-context.value = history.state?.context ?? "";
-question.value = history.state?.question ?? "";
-describeServer();
+
+async function follow() {
+  if (!document.hidden || !described) await describeServer();
+  setTimeout(follow, MS_BETWEEN_LOOKS);
+}
+
+restore();
+showChoice();
+follow();

@@ -28,7 +28,7 @@ class Answer(BaseModel):
     start: int = Field(description="In Unicode code points, as is `end`.")
     end: int
     score: float
-    source: str | None = Field(None, description="The file, for an answer from documents.")
+    source: str | None = Field(None, description="The file's path inside its folder.")
     page: int | None = None
 
 
@@ -37,6 +37,9 @@ class Excerpt(BaseModel):
     after: str = ""
     earlier: str = Field(default="", description="More of the text, which precedes `before`.")
     later: str = Field(default="", description="More of the text, which follows `after`.")
+    more_earlier: bool = Field(default=False, description="The section begins before `earlier`.")
+    more_later: bool = Field(default=False, description="The section goes on after `later`.")
+    is_log: bool = Field(default=False, description="Each line is a record of its own.")
     headings: list[str] = Field(default=[], description="Those above it, the highest first.")
     name: str | None = Field(default=None, description="The file's path inside its folder.")
 

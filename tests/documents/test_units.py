@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from qa_lightning import Documents, Reader
+from tests.support import printed_json
 
 TABLE = """Stock list
 
@@ -45,6 +46,32 @@ def test_the_spans_of_a_table_are_those_within_its_cells(options):
 def test_no_answer_runs_into_the_next_record(name):
     texts = {answer.text for answer in every_answer([], name, LOG)}
     assert "owl hid 7" in texts and not any("\n" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    "form", ["{:12}{:9}{:9}{}", "{}\t{}\t{}\t{}", "| {:9} | {:5} | {:6} | {:4} |"]
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_typed_table_is_read_by_its_cells_also_far_from_its_header(form, line_end, capsys):
+    rows = [("Name", "Bonus", "Salary", "Town"), *((f"Kim {n}", n, n, "Ely") for n in range(99))]
+    header, *lines = (form.format(*map(str, x)) for x in [*rows, ("Anna Berg", "", 3000, "Oslo")])
+    text = line_end.join(["We pay these.", header, "-" * 30, *lines, "That is all."])
+    Path("pay.txt").write_bytes(text.encode())
+    (best,) = Documents("pay.txt").ranking.best("Anna", 1)
+    assert "Name is Anna Berg, the Salary is 3000, the Town is Oslo. " in best.text
+    assert {"Anna Berg", "3000", "Oslo"} <= {best.text[a:b] for a, b in best.units}
+    asked = "--context-file", "pay.txt", "--question", "What is the salary of Anna Berg?"
+    answer = printed_json(capsys, "ask", *asked)
+    assert (answer["text"], answer["start"]) == ("3000", text.index("3000"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["The  mill  was sold.   It stands\n   by the  river.   It turns.", "-\tA mill\n(b)   of\nrye"],
+)
+def test_justified_prose_and_a_list_are_no_tables(text):
+    Path("a.txt").write_text(text)
+    assert Documents("a.txt").ranking.best("mill", 1)[0].text == f"a: {text}"
 
 
 def test_the_model_reads_the_files_name_and_a_row_as_a_sentence():

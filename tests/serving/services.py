@@ -86,5 +86,5 @@ def running(program, *arguments):
             process.kill()
 
 
-def serving(*arguments):
-    return running(QA, "serve", *arguments, "--port", 0)
+def serving(*arguments, port=0):
+    return running(QA, "serve", *arguments, "--port", port)

@@ -35,6 +35,7 @@ def test_changed_new_and_deleted_files_show(model):
         Path("in/secret").write_text(CONTEXT)
         Path("in/deep/b.md").write_text(CONTEXT.replace("12", "15"))
         assert soon(lambda: said() == "15")
+        assert served(json={"question": ASKED}).json()["answers"][0]["source"] == "deep/b.md"
         listed = served("/about", "GET").json()["documents"]
         assert listed["read"] == ["deep/b.md"] and listed["skipped"][0]["name"] == "secret"
         assert served.stop() == ""

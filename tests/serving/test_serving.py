@@ -24,6 +24,8 @@ def test_it_answers_as_qa_ask_does(served, capsys):
         expected = printed_json(
             capsys, "ask", served.model, *flags, "--question", ASKED, "--top", 2
         )
+        if not given:  # but for the path, which is that inside the folder
+            expected = [each | {"source": "<b>a.txt"} for each in expected]
         assert served(json={"question": ASKED, "top": 2} | given).json() == {"answers": expected}
     assert served(json={"question": ASKED, "min_score": 1}).json()["answers"][0]["text"] == ""
     assert served(json={"question": "\ud83d?", "context": "\ud83d", "excerpts": True}).ok
