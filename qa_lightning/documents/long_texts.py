@@ -90,8 +90,12 @@ class Parts:
     @functools.cached_property
     def _passages_of_files(self) -> dict[int, Passage]:
         """By row. A context that is given as a string is searched as in training's scores."""
-        each = (passage for best in self.passages for passage in [*best] or [None])
-        return {row: x for row, x in enumerate(each) if x and x.document.source}
+        found: dict[int, Passage] = {}
+        first = 0
+        for best in self.passages:
+            found |= {row: x for row, x in enumerate(best, first) if x.document.source}
+            first += len(best) or 1
+        return found
 
     def by_question(self, rows: Sequence[Reading]) -> Iterator[tuple[list[Reading], list[float]]]:
         """Each question's readings of its `rows`, and their log-probabilities by BM25."""

@@ -33,7 +33,8 @@ class Unit(NamedTuple):
 
 def units(document: Document, start: int, end: int, last: str = "") -> list[Unit]:
     """Those of a slice of the text. `last` comes after them all."""
-    found, at = [], start
+    found: list[Unit] = []
+    at = start
     for first, beyond, read_as in sorted(_gaps(document, start, end)):
         if at <= first < end:
             is_name = read_as == _READ_AS["name"]
