@@ -144,8 +144,8 @@ def _pieces(text: Any) -> Iterator[tuple[int, Run, Print]]:
             first, middle, last = places[0], places[len(places) // 2], places[-1]
             raw.FPDFText_GetLooseCharBox(text, first, a)
             raw.FPDFText_GetLooseCharBox(text, last, b)
-            box = min(a.left, b.left), min(a.bottom, b.bottom)
-            box += max(a.right, b.right), max(a.top, b.top)
+            lower_left = min(a.left, b.left), min(a.bottom, b.bottom)
+            box = *lower_left, max(a.right, b.right), max(a.top, b.top)
             left, right, top, bottom = _upright(box, each.degrees)
             raw.FPDFText_GetCharOrigin(text, first, x, y)
             baseline = _upright((x.value, y.value) * 2, each.degrees)[2]
