@@ -456,3 +456,17 @@ def test_line_numbers_go(x, step):
         for page in pages
     ]
     assert shown(*numbered) == shown(*pages)
+
+
+@pytest.mark.parametrize("x", [300, 570])
+def test_each_of_two_columns_may_have_line_numbers(x):
+    story = [f"{MILL[0]} Oda Finch and", "her sons. It is turned by the river and"] * 4
+    page = [*lines(60, TOP, *story), *lines(330, TOP, *story), text(x + 4, 760, "Page 1", size=6)]
+    numbers = lines(20, TOP, *"12345678", size=6) + lines(x, TOP, *map(str, range(11, 19)), size=6)
+    assert shown(page + numbers) == " ".join(story * 2)
+
+
+def test_a_pages_number_may_stand_close_to_the_line_numbers():
+    story = [f"{MILL[0]} Oda Finch and", "her sons. It is turned by the river and"] * 2
+    page = [text(548, 760, "1"), *lines(60, TOP, *story), *lines(560, TOP, *"1234", size=6)]
+    assert shown(page) == " ".join(story)

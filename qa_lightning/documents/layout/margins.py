@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from qa_lightning.documents.layout.runs import Page, Row, Run, distance, lines_up
@@ -117,61 +117,68 @@ def _without_page_number(row: Row, page: int, others: Sequence[tuple[Run, int]])
     return row
 
 
-def _are_of_a_table(row: Row, inner: Row) -> bool:
-    def is_over(a: Run, b: Run) -> bool:
-        return a.left < b.right and b.left < a.right
+def _is_over(a: Run, b: Run) -> bool:
+    return a.left < b.right and b.left < a.right
 
+
+def _are_of_a_table(row: Row, inner: Row) -> bool:
     is_close = abs(distance(row[0], inner[0])) < 2 * SET_OFF
     stacked = min(
-        sum(any(is_over(a, b) for b in inner) for a in row),
-        sum(any(is_over(a, b) for a in row) for b in inner),
+        sum(any(_is_over(a, b) for b in inner) for a in row),
+        sum(any(_is_over(a, b) for a in row) for b in inner),
     )
     return is_close and stacked > 1
 
 
 def _without_line_numbers(pages: Sequence[Page]) -> list[Page]:
     """Sentences run on across them on some page, which they do not in a list or a table."""
-    numbers = [[_counting(page.rows, side) for side in (0, -1)] for page in pages]
+    numbers = [list(_counting(page.rows)) for page in pages]
     proven = [
         column[-1]
         for page, columns in zip(pages, numbers, strict=True)
         for column in columns
-        if column and _interrupts_prose(page.rows, set(column))
+        if _interrupts_prose(page.rows, set(column), set(chain(*columns)))
     ]
     found = []
     for page, columns in zip(pages, numbers, strict=True):
-        gone = {
-            x for xs in columns if any(lines_up(x, y) for x in xs[-1:] for y in proven) for x in xs
-        }
+        gone = {x for xs in columns if any(lines_up(xs[-1], y) for y in proven) for x in xs}
         rows = [[run for run in row if run not in gone] for row in page.rows] if gone else page.rows
         found.append(page._replace(rows=[row for row in rows if row]))
     return found
 
 
-def _counting(rows: Sequence[Row], side: int) -> Row:
-    """Numbers that rise by ones or fives, beyond the text on the left (0) or the right (-1)."""
-    ends = [row[side] for row in rows if re.fullmatch(r"\d{1,4}", row[side].text)]
-    outmost = max(ends, key=lambda run: run.left if side else -run.left, default=None)
-    column = [run for run in ends if outmost and abs(run.left - outmost.left) < 2 * run.size]
-    steps = {int(b.text) - int(a.text) for a, b in pairwise(column)}
-    if len(column) < 3 or steps not in ({1}, {5}):
-        return []
-    first, last = column[0], column[-1]
-    for row in rows:  # a table's header stands above its numbers
-        if first.baseline - 2.5 * first.size < row[0].baseline < last.baseline:
-            reaches = row[-1].right > last.left if side else row[0].left < last.right
-            if reaches and row[side] not in column:
-                return []
-    return column
+def _counting(rows: Sequence[Row]) -> Iterator[list[Run]]:
+    """Columns of numbers that rise by ones or fives. Between columns of text, they are small."""
+    columns: list[list[Run]] = []
+    for row in rows:
+        for run in row:
+            is_apart = run in (row[0], row[-1]) or run.size < max(x.size for x in row) - 1
+            if is_apart and re.fullmatch(r"\d{1,4}", run.text):
+                if column := next((x for x in columns if lines_up(x[-1], run)), None):
+                    column.append(run)
+                else:
+                    columns.append([run])
+    for column in columns:
+        steps = {int(b.text) - int(a.text) for a, b in pairwise(column)}
+        if len(column) < 3 or steps not in ({1}, {5}):
+            continue
+        first, last = column[0], column[-1]
+        if not any(  # a table's header stands above its numbers
+            _is_over(run, last) and first.baseline - 2.5 * first.size < run.baseline < last.baseline
+            for row in rows
+            for run in row
+            if run not in column
+        ):
+            yield column
 
 
-def _interrupts_prose(rows: Sequence[Row], numbers: set[Run]) -> bool:
-    lines = [(text, len(text) < len(row)) for row in rows if (text := _others(row, numbers))]
+def _interrupts_prose(rows: Sequence[Row], column: set[Run], numbers: set[Run]) -> bool:
+    lines = [
+        (text, not column.isdisjoint(row))
+        for row in rows
+        if (text := [run for run in row if run not in numbers])
+    ]
     return any(re.search(r"[.?](\s|$)", run.text) for text, _ in lines for run in text) and any(
         is_numbered and b[0].goes_on and len(a[-1].text) > 30 and a[-1].text[-1].isalpha()
         for (a, _), (b, is_numbered) in pairwise(lines)
     )
-
-
-def _others(row: Row, numbers: set[Run]) -> Row:
-    return [run for run in row if run not in numbers]
