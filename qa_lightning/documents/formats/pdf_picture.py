@@ -23,7 +23,7 @@ class Print(NamedTuple):
 
     box: Corners
     letter: Corners  # of its middle letter, whose ink stands for the word's
-    index: int  # of that letter in the page's text
+    place: int  # of that letter in the page's text
     is_painted: bool  # unlike the text that OCR lays over a scan
 
 
@@ -86,7 +86,7 @@ class Picture:
         return corners + [[self._left], [self._top]] * 2
 
     def _is_drawn_alone(self, word: Print, area: Area) -> bool:
-        text_object = raw.FPDFText_GetTextObject(self._text, word.index)
+        text_object = raw.FPDFText_GetTextObject(self._text, word.place)
         raw.FPDFPageObj_SetIsActive(text_object, True)
         alone = self._drawn(area)
         raw.FPDFPageObj_SetIsActive(text_object, False)

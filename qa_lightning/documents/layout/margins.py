@@ -22,7 +22,7 @@ _ROMAN = re.compile("x{0,3}(ix|iv|v?i{0,3})")
 class Margin(NamedTuple):
     """A page's header or its footer."""
 
-    count: int  # of the page's rows
+    depth: int  # in rows of the page
     rows: list[Row]  # without the page's number
     is_numbered: bool
 
@@ -38,14 +38,14 @@ def without_margins(pages: Sequence[Page]) -> list[Page]:
     for n, page in enumerate(pages):
         nearby = [*pages[max(0, n - NEARBY) : n], *pages[n + 1 : n + 1 + NEARBY]]
         headers.append(_margin(page.rows, page, nearby))
-        footers.append(_margin(page.rows[headers[-1].count :][::-1], page, nearby))
+        footers.append(_margin(page.rows[headers[-1].depth :][::-1], page, nearby))
     last_lines = defaultdict(set)  # the texts at each height
     for page in pages:
         for row in page.rows[-MOST_ROWS:]:
             last_lines[round(row[0].baseline)].add(tuple(run.text for run in row))
     found = []
     for n, (page, header, footer) in enumerate(zip(pages, headers, footers, strict=True)):
-        body = page.rows[header.count : len(page.rows) - footer.count]
+        body = page.rows[header.depth : len(page.rows) - footer.depth]
         if not (body or page.has_image):  # it is all that the page says
             found.append(page)
             continue
