@@ -122,7 +122,6 @@ def kernels(bench: Bench) -> Iterator[Figure]:
     for kernel, removed, model, mixed in (
         ("Narrow heads", attention, "experiment=readers/qanet", None),
         ("Narrow heads in bf16", attention, "experiment=readers/qanet", torch.bfloat16),
-        ("Narrow heads", attention, "experiment=qanet", None),
         ("Maxout's backward pass", pooling, "decoder=hmn", None),
         ("oneDNN's product, on AMD", onednn, "encoder=coattention", None),
         ("oneDNN's product, on AMD", onednn, "encoder=match_lstm", None),

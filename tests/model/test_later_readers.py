@@ -70,11 +70,10 @@ def test_the_gated_layer_equals_its_plain_loop():
 
 
 @needs_compiler
-@pytest.mark.parametrize("width", narrow_heads.WIDTHS)
-def test_the_kernel_for_narrow_heads_equals_torchs_attention(width):
+def test_the_kernel_for_narrow_heads_equals_torchs_attention():
     torch.manual_seed(0)
     # Scores this large would overflow an exponential.
-    inputs = [(scale * torch.randn(3, 2, 37, width)).requires_grad_() for scale in (6, 6, 1)]
+    inputs = [(scale * torch.randn(3, 2, 37, 8)).requires_grad_() for scale in (6, 6, 1)]
     mask = torch.stack([torch.ones(37), torch.eye(37)[20], torch.rand(37).round()]).bool()
     assert narrow_heads.handles(*inputs, mask)
 

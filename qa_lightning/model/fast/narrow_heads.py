@@ -9,8 +9,8 @@ from torch.autograd.function import once_differentiable
 
 from qa_lightning.model.fast import backends, c_library
 
-WIDTHS = (8, 16)
-_SIZES = ["B", "H", "T", "W", "threads"]
+WIDTH = 8  # of a head; from 16 on, torch is as fast
+_SIZES = ["B", "H", "T", "threads"]
 _ARRAYS = ["mask", "q", "k", "v", "out", "best", "share", "d_out", "mean", "d_q", "d_k", "d_v"]
 _Problem = c_library.struct(_SIZES, _ARRAYS)
 
@@ -20,7 +20,7 @@ def handles(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> bool
         return False
     B, _, T, W = queries.shape
     alike = all((x.shape, x.dtype) == (queries.shape, queries.dtype) for x in (keys, values))
-    return W in WIDTHS and alike and (mask.shape, mask.dtype) == ((B, T), torch.bool)
+    return W == WIDTH and alike and (mask.shape, mask.dtype) == ((B, T), torch.bool)
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tenso
 def _run(mask: Tensor, q: Tensor, *others: Tensor) -> None:
     """The arguments are the first of `_ARRAYS`."""
     addresses = (array.data_ptr() for array in (mask, q, *others))
-    problem = _Problem(*q.shape, torch.get_num_threads(), *addresses)
+    problem = _Problem(*q.shape[:3], torch.get_num_threads(), *addresses)
     c_library.function("attention")(ctypes.byref(problem))
 
 
