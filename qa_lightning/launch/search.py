@@ -59,7 +59,8 @@ def run(dispatcher: Dispatcher, plan: Plan, earlier: Plan | None) -> list[Trial]
     """The sweeper draws a batch of settings, and is told their F1 before it draws the next."""
     planner, drawn = dispatcher.planner, []
     sweeper = planner.config.hydra.sweeper
-    total, done, changes = sweeper.get("n_trials", 0), 0, {}
+    total, done = sweeper.get("n_trials", 0), 0
+    changes: dict[str, Any] = {}
     if _is_optuna(sweeper):
         plan.trials = earlier.trials if earlier else []
         done, changes = _continue_study(sweeper, plan.trials)

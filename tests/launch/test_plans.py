@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from qa_lightning.launch import dispatch, dry_run
+from qa_lightning.launch import dispatch
 from qa_lightning.launch.composer import Composer
 from qa_lightning.launch.continuing import continued
 from qa_lightning.storage.run_folder import RunFolder, trials
@@ -135,6 +135,17 @@ def test_seeds_values_and_a_budget_widen_it(sample, capsys):
     assert capsys.readouterr().out.count("finished already") == 6
 
 
+def test_a_finished_trial_needs_no_checkpoints(sample, capsys):
+    shutil.copy(sample.train, "mine.json")
+    qa_train(*grid(sample, "data.train=mine.json"))
+    shutil.rmtree("sweep/trial/checkpoints")
+    qa("sweep", "sweep", "seed=1")
+    assert steps() == {"trial": 1, "seed=1": 1}
+    shutil.rmtree("sweep/seed=1")
+    shutil.copy(sample.dev, "mine.json")
+    assert "files have changed" in refusal(capsys, qa, "sweep", "sweep")
+
+
 def test_it_continues_from_elsewhere_with_its_plugin(sample, own_parts, capsys, monkeypatch):
     write_parts()
     shutil.copy(sample.train, "my data.json")
@@ -181,7 +192,9 @@ def test_a_cause_that_all_trials_share_is_named_once(sample, capsys):
 
 def test_a_dry_run_lists_and_estimates_and_leaves_nothing(stopped, capsys, monkeypatch):
     ticks = iter(range(0, 10**6, 60))
-    monkeypatch.setattr(dry_run, "_now", lambda module: next(ticks))  # a minute for each batch
+    monkeypatch.setattr(
+        "qa_lightning.training.cost._now", lambda module: next(ticks)
+    )  # a minute for each batch
     before = files_of(".")
     qa("sweep", "sweep", "--dry-run")
     *rows, total = capsys.readouterr().out.splitlines()
