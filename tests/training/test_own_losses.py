@@ -39,6 +39,30 @@ from tests.transformers_made_here import settings as on_transformer
 
 pytestmark = pytest.mark.usefixtures("own_parts")
 OWN = "plugins=[small_states.py,focal.py]", "encoder=small_states", "loss=focal"
+SMALL_STATES = """
+from qa_lightning.model import LSTM, Encoder, Encoding, add_loss_term, register_encoder
+
+
+@register_encoder("small_states")
+class SmallStates(Encoder):
+    def __init__(self, input_size: int, hidden_size: int, dropout: float, *, penalty: float = 0.1):
+        super().__init__()
+        self.output_size, self.penalty = 2 * hidden_size, penalty
+        self.lstm = LSTM(2 * input_size, hidden_size, bidirectional=True)
+
+    def forward(self, context, question):
+        evenly = question.mask / question.lengths[:, None]  # (B, Q)
+        weights = evenly[:, None].expand(-1, context.states.shape[1], -1)  # (B, P, Q)
+        H = self.lstm(context, attended=(weights, question.states))
+        sizes = H.square().mean(2).masked_fill(~context.mask, 0)  # (B, P)
+        add_loss_term("state_size", self.penalty * sizes.sum(1) / context.lengths)
+        return Encoding(H, question.states)
+"""
+
+
+@pytest.fixture(autouse=True)
+def small_states():
+    Path("small_states.py").write_text(SMALL_STATES)
 
 
 def with_part(group, name, *overrides):
