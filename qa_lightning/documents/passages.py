@@ -131,11 +131,18 @@ def _cut(text: str, low: int, high: int, cuts: list[re.Pattern[str]], last: bool
 
 
 def _after(text: str, start: int, count: int) -> int:
+    if _is_dense(text[start : start + count + 1], count):
+        return start + count
     return _characters(count, "").match(text, start).end()
 
 
 def _before(text: str, end: int, count: int) -> int:
     return _characters(count, "r").match(text, 0, end).start()
+
+
+def _is_dense(text: str, count: int) -> bool:
+    """Whether each of its characters counts, which is far quicker to tell than to count them."""
+    return len(" ".join(f"x{text}x".split())) == count + 3 and "\xad" not in text
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -28,6 +29,7 @@ _ASKING = regex.compile("what|which|who|whom|whose|when|where|why|how|do|does|di
 _TERM = regex.compile(
     rf"(?V1){WITHOUT_SPACES}|(?:[\w--{WITHOUT_SPACES}]++|\xad(?:{WRAP})?|\u2060)++"
 )
+_ASCII_TERM = re.compile(r"\w+", re.ASCII)  # which is far quicker
 _HYPHEN_AT_AN_END = regex.compile(rf"-{WRAP}")  # which is far quicker to look for
 _BROKEN = regex.compile(rf"\b(\w++)(-){WRAP}(\w++)")
 _HYPHENATED = regex.compile(r"\b(\w++)([-\xad])(?=(\w++))")  # a PDF's line ends are gone
@@ -124,7 +126,7 @@ def ranking_of(text: str) -> Ranking:
 
 
 def _terms(text: str) -> Iterator[str]:
-    return filter(None, map(_term, _TERM.findall(text)))
+    return filter(None, map(_term, (_ASCII_TERM if text.isascii() else _TERM).findall(text)))
 
 
 def _sought(question: str) -> list[str]:
@@ -150,6 +152,8 @@ def _other_spellings(passage: Passage) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=500_000)
 def _term(word: str) -> str:
+    if word.isascii() and not word[-1].isalpha():  # as a log's ids are; no suffix ends so
+        return word.lower()
     return stem(respelt(normal_form("".join(word.split()))))
 
 
