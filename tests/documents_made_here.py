@@ -1,7 +1,5 @@
-"""Small PDF and Word files."""
+"""Small PDF files."""
 
-import io
-import zipfile
 import zlib
 
 import pypdfium2
@@ -80,23 +78,3 @@ def pdf(*pages, rotate=0, fields=(), catalog=""):
         data += f"{number} 0 obj\n{each}\nendobj\n"
     trailer = f"trailer<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(data)}\n%%EOF"
     return (data + table + trailer).encode("cp1252")
-
-
-def paragraph(words, style=None):
-    properties = f'<w:pPr><w:pStyle w:val="{style}"/></w:pPr>' if style else ""
-    return f'<w:p>{properties}<w:r><w:t xml:space="preserve">{words}</w:t></w:r></w:p>'
-
-
-def docx(*body, **parts):
-    """`body` is WordprocessingML, and so is each of the other `parts`, such as `footnotes`."""
-    names = "xmlns:w='http://schemas.openxmlformats.org/wordprocessingml/2006/main'"
-    parts["document"] = f"<w:body>{''.join(body)}</w:body>"
-    parts["styles"] = "".join(
-        f'<w:style w:type="paragraph" w:styleId="{name[0]}{name[-1]}"><w:name w:val="{name}"/>'
-        "</w:style>"
-        for name in ("Title", "heading 1", "heading 2")
-    )
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in parts.items():
-            archive.writestr(f"word/{name}.xml", f"<w:{name} {names}>{content}</w:{name}>")
-    return data.getvalue()

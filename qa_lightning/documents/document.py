@@ -10,6 +10,8 @@ from qa_lightning.errors import QAError
 from qa_lightning.limits import DOCUMENT_MB, PACKING
 
 LONGEST_HEADING = 200  # characters
+SMALLEST_TYPE = 1.5  # points; no reader sees type of this size
+FAINT = 5  # of 255 shades; nor a difference this small
 STANDARD_INPUT = "standard input"  # as a source
 _ALWAYS_UNPACKED = 10**7  # bytes, which take a few seconds to read
 _ENDINGS = re.compile(r"(?<=.)\.(?:log\.\d+|(?!\d+$)[a-z\d]{1,10})(?:\.gz)?$", re.I)
@@ -73,12 +75,6 @@ def document_of(paragraphs: Iterable[Paragraph]) -> Document:
     return Document("", "\n\n".join(texts), tuple(headings), tuple(pages))
 
 
-def not_read(kinds: Iterable[str]) -> tuple[str, ...]:
-    """A document's `unread`, from the kinds of its parts that were passed over."""
-    names = " and ".join(dict.fromkeys(kinds))
-    return (f"its {names} are not read",) if names else ()
-
-
 def check_unpacked_size(packed: int, unpacked: int, source: object) -> None:
     """A small file must not cost the time and memory of a huge one."""
     if unpacked > DOCUMENT_MB.value * 10**6:
@@ -94,4 +90,6 @@ def check_not_binary(text: str, source: object) -> None:
 
 def with_whole_characters(text: str) -> str:
     """Of a text in UTF-16's units, where a rare character takes two."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -23,6 +23,8 @@ class Html:
     seen += ("<span class=paper>{}</span>", "<span class=off style='display:inline'>{}</span>")
     unseen = ("<s>{}</s>", "<del>{}</del>", "<i hidden>{}</i>", "<!-- {} -->", "<i id=it>{}</i>")
     unseen += ("<u class=off><b>{}</b></u>", "<u style='text-decoration: line-through'>{}</u>")
+    seen += ("<i style='background:navy'><i style=color:white>{}</i></i>",)
+    unseen += tuple(f"<i style={x}>{{}}</i>" for x in ("color:#fff", "opacity:0", "font-size:0"))
     raised, heading, sentence = "<sup>{}</sup>", "<h2>{}</h2>", "<p>{}"
     sheet = (
         ".off.on, u {display: inline} .off, #it {display:none} @media print {.paper {display:none}}"
@@ -62,6 +64,8 @@ class Rtf:
     seen = ("{}", r"{{\i {}}}", r"{{\v\v0 {}}}", r"{{\strike\plain {}}}", r"{{\*\no no}}{}")
     seen += (r"{{\field{{\*\fldinst HYPERLINK no}}{{\fldrslt {}}}}}",)
     unseen = (r"\v {}\v0 ", r"{{\strike {{\b {}}}}}", r"{{\deleted {}}}", r"{{\striked1 {}}}")
+    seen += (r"{{\cf1\chcbpat2 {}}}", r"{{\cf2 {}}}")
+    unseen += (r"{{\cf1 {}}}", r"{{\fs0 {}}}", r"{{\cf2\highlight2 {}}}")
     raised, heading, sentence = r"{{\super {}}}", r"\pard\outlinelevel0 {}\par", r"\pard {}\par"
 
     def table(self, rows):
@@ -76,7 +80,8 @@ class Rtf:
         return markup + r"\pard\par"
 
     def file(self, blocks):
-        return (r"{\rtf1{\info{\title no}}" + "\n".join(blocks) + "}").encode()
+        colours = r"{\colortbl;\red255\green255\blue255;\red0\green0\blue99;}"
+        return (r"{\rtf1{\info{\title no}}" + colours + "\n".join(blocks) + "}").encode()
 
 
 class Word:
@@ -90,6 +95,8 @@ class Word:
         run("{}", x) for x in ("<w:vanish/>", "<w:dstrike/>", "<w:rStyle w:val='Gone'/>")
     )
     unseen += (f"<w:del>{run('{}')}</w:del>",)
+    seen += (run("{}", "<w:color w:val='FFFFFF'/><w:highlight w:val='darkBlue'/>"),)
+    unseen += (run("{}", "<w:color w:val='FFFFFF'/>"), run("{}", "<w:sz w:val='0'/>"))
     raised = run("{}", "<w:vertAlign w:val='superscript'/>")
     heading, sentence = paragraph("<x/>{}", "heading 1"), paragraph("<x/>{}")
 

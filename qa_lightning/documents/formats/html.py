@@ -1,20 +1,15 @@
 """The text that a browser shows of a page. Markdown, Word and RTF are read by way of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from html import escape
 
 import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from qa_lightning.data.files.records import decode
-from qa_lightning.documents.document import (
-    Document,
-    Paragraph,
-    check_not_binary,
-    document_of,
-    not_read,
-)
+from qa_lightning.documents.document import Document, Paragraph, check_not_binary, document_of
 from qa_lightning.documents.formats.css import Styles
 from qa_lightning.documents.notation import (
     footnote_mark,
@@ -30,12 +25,6 @@ _BLOCKS = re.compile(
     "|footer|form|h[1-6r]|header|legend|main|nav|ol|p|pre|section|summary|table|td|th|tr|ul"
 )
 _APART = re.compile("button|label|select|text|textarea")
-_UNSEEN = (
-    "annotation, audio, canvas, datalist, defs, del, desc, dialog:not([open]), metadata, "
-    "noembed, noframes, noscript, rp, s, script, strike, style, template, title, video, "
-    "a[data-footnote-backref], a.headerlink, "
-    "nav a"  # a site's menu is on each of its pages, and would match a question on any of them
-)
 _NOT_READ = {"iframe": "frames", "embed": "embedded files", "object": "embedded files"}
 _LIST_TYPES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _CHARSET = re.compile(rb"<(?:meta|\?xml)[^<>]*(?:charset|encoding)\s*=\s*[\"']?([\w-]+)", re.I)
@@ -53,11 +42,34 @@ def read(data: bytes, source: object) -> Document:
     return of_markup(markup)
 
 
-def of_markup(markup: str) -> Document:
+def of_markup(markup: str, unread: Iterable[str] = ()) -> Document:
+    """`unread` are the kinds of parts that the markup was made without."""
     page = LexborHTMLParser(markup)
     shown = _Page(page)
     document = document_of(shown.paragraphs(page.body) if page.body else [])
-    return document._replace(unread=not_read(shown.unread))
+    names = " and ".join(dict.fromkeys([*unread, *shown.unread]))
+    return document._replace(unread=(f"its {names} are not read",) if names else ())
+
+
+def of_runs(markup: str, ground: str, unread: Iterable[str]) -> Document:
+    """Of a word processor's page, whose automatic colour stands out from any `ground`."""
+    markup = markup.replace("</b><b>", "").replace("</sup><sup>", "")
+    return of_markup(f"<body text=auto{painted(ground or 'white')}>{markup}", unread)
+
+
+def run(text: str, colour: str, ground: str, is_tiny: bool, is_bold: bool, is_raised: bool) -> str:
+    """A word processor's run of text. A colour is CSS's, or empty if it is not set."""
+    markup = escape(text).replace("\n", "<br>")
+    if is_tiny:
+        markup = f"<span style=font-size:0>{markup}</span>"
+    elif colour:
+        markup = f'<font color="{escape(colour)}"{painted(ground)}>{markup}</font>'
+    markup = f"<sup>{markup}</sup>" if is_raised else markup
+    return f"<b>{markup}</b>" if is_bold else markup
+
+
+def painted(ground: str) -> str:
+    return f' bgcolor="{escape(ground)}"' if ground else ""
 
 
 def _decoded(data: bytes, source: object) -> str:
@@ -75,7 +87,6 @@ def _decoded(data: bytes, source: object) -> str:
 class _Page:
     def __init__(self, page: LexborHTMLParser) -> None:
         self.styles = Styles(page)
-        self.unseen = {node.mem_id for node in page.css(_UNSEEN)}
         self.unread = ["frames"] if page.css_first("frameset") else []
 
     def paragraphs(self, root: LexborNode) -> Iterator[Paragraph]:
@@ -87,13 +98,13 @@ class _Page:
         while waiting:
             node, began = waiting.pop()
             tag = node.tag or ""
-            if tag == "-text" or (tag in ("input", "select") and self._is_shown(node)):
-                text = re.sub(r"\s+", " ", _words(node))
+            if tag == "-text" or (tag in ("input", "select") and self.styles.shows(node)):
+                text = re.sub(r"\s+", " ", self.styles.visible(_words(node), node))
                 if text.strip():
                     text, marker = marker + text, ""
                 parts.append(text)
                 continue
-            if tag.startswith("-") or (node is not root and not self._is_shown(node)):
+            if tag.startswith("-") or (node is not root and not self.styles.shows(node)):
                 continue
             if tag in _NOT_READ:
                 self.unread.append(_NOT_READ[tag])
@@ -122,18 +133,6 @@ class _Page:
                 children = [(child, None) for child in node.iter(include_text=True)]
                 waiting += [(node, len(parts)), *reversed(children)]
 
-    def _is_shown(self, node: LexborNode) -> bool:
-        style = self.styles.of(node)
-        return not (
-            node.mem_id in self.unseen
-            or self._takes_no_room(node, style)
-            or style.get("visibility") in ("hidden", "collapse")
-            or "line-through" in style.get("text-decoration", "")
-        )
-
-    def _takes_no_room(self, node: LexborNode, style: dict[str, str]) -> bool:
-        return style.get("display", "none" if "hidden" in node.attributes else "") == "none"
-
     def _close(self, node: LexborNode, parts: list[str], began: int) -> None:
         """Rewrites the `parts` that came from an element whose place carries meaning."""
         parent = node.parent.tag if node.parent else ""
@@ -153,8 +152,10 @@ class _Page:
             parts.append(" ")
 
     def _preformatted(self, root: LexborNode) -> str:
-        for node in reversed(root.css("*")[1:]):
-            if not self._is_shown(node):
+        for node in reversed(list(root.traverse(include_text=True))[1:]):
+            if node.is_text_node:
+                node.replace_with(self.styles.visible(_words(node), node))
+            elif not self.styles.shows(node):
                 node.remove()
             elif node.tag == "br":
                 node.replace_with("\n")
@@ -171,17 +172,16 @@ class _Page:
         return markers
 
     def _children(self, node: LexborNode) -> list[LexborNode]:
-        elements = (each for each in node.iter() if each.is_element_node)
-        return [each for each in elements if not self._takes_no_room(each, self.styles.of(each))]
+        return [x for x in node.iter() if x.is_element_node and self.styles.takes_room(x)]
 
     def _table(self, table: LexborNode) -> Iterator[Paragraph]:
         """A row that holds headings, tables or a long text only lays them out."""
         rows: list[list[LexborNode]] = []
-        for part in filter(self._is_shown, self._children(table)):
+        for part in filter(self.styles.shows, self._children(table)):
             if part.tag == "caption":
                 yield from self.paragraphs(part)
             else:
-                rows += [self._cells(row) for row in self._children(part) if self._is_shown(row)]
+                rows += map(self._cells, filter(self.styles.shows, self._children(part)))
         contents = [[self._content(cell) for cell in row] for row in rows]
         texts = [[" ".join(each.text for each in cell) for cell in row] for row in contents]
         lines = table_rows(_grid(rows, texts), _header_rows(rows))
@@ -196,7 +196,7 @@ class _Page:
         return [each for each in self._children(row) if each.tag in ("td", "th")]
 
     def _content(self, cell: LexborNode) -> list[Paragraph]:
-        return list(self.paragraphs(cell)) if self._is_shown(cell) else []
+        return list(self.paragraphs(cell)) if self.styles.shows(cell) else []
 
 
 def _words(node: LexborNode) -> str:

@@ -17,6 +17,7 @@ _OPTIONS = (
     | Options.CMARK_OPT_UNSAFE  # which keeps the file's own HTML; nothing displays or runs it
 )
 _EXTENSIONS = ["table", "strikethrough", "tasklist"]
+_ANY_THEME = "<meta name=color-scheme>"  # the viewer chooses the colour of the page
 _SETTINGS = re.compile(r"---\r?\n(?=\w[^\n]*:)(.*?)\n(?:---|\.\.\.)[ \t]*\r?\n", re.S)
 _TAG = re.compile(r"<([a-z][\w-]*)>", re.I)
 _NEVER_CLOSED = ("br", "dd", "dt", "hr", "li", "p", "td", "th", "tr", "wbr")
@@ -28,7 +29,7 @@ def read(data: bytes, source: object) -> Document:
     body = text[settings.end() :] if settings else text
     markup = markdown_to_html_with_extensions(body, _OPTIONS, _EXTENSIONS)
     above = f"<pre>{escape(settings[1])}</pre>" if settings else ""
-    return html.of_markup(above + _with_placeholders(markup))
+    return html.of_markup(_ANY_THEME + above + _with_placeholders(markup))
 
 
 def _with_placeholders(markup: str) -> str:

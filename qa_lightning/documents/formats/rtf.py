@@ -7,10 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
-from qa_lightning.documents.document import Document, not_read, with_whole_characters
+from qa_lightning.documents.document import Document, with_whole_characters
 from qa_lightning.documents.formats import html
 from qa_lightning.documents.notation import footnote_mark, symbol
 from qa_lightning.errors import QAError
@@ -31,14 +30,19 @@ _CODE_PAGES = {  # by a font's \fcharset
     **{204: "cp1251", 222: "cp874", 238: "cp1250", 254: "cp437", 255: "cp850"},
 }
 _NO_TEXT = re.compile(
-    "colortbl|stylesheet|info|pict|listtable|revtbl|fldinst|objdata|sp|shprslt|nonshppict|xe|tc"
+    "stylesheet|info|pict|listtable|revtbl|fldinst|objdata|sp|shprslt|nonshppict|xe|tc"
     "|nonesttables|pn|pntxt[ab]|[af]?[ft]+nsepc?|mmathPict|NeXTGraphic"
 )
 _NOT_READ = {"annotation": "comments", "objdata": "embedded files"}
 _WITH_TEXT = ("footnote", "shpinst", "do", "ud", "mmath", "nesttableprops", "listtext", "pntext")
 _ASIDES = re.compile("(header|footer)[lrf]?|footnote|shptxt|dptxbxtext")
 _SWITCHES = {"v": "hidden", "deleted": "deleted", "strike": "struck", "striked": "struck", "b": "b"}
-_PLAIN = dict.fromkeys((*_SWITCHES.values(), "sup", "font"))
+_SWITCHES |= dict.fromkeys(("outl", "shad", "embo", "impr", "chshdng"), "relief")
+_OF_CELLS = ("trowd", "cellx", "clmrg", "clvmrg", "trhdr", "clcbpat", "clshdng", "trcbpat")
+_NUMBERS = {name: name for name in ("uc", "outlinelevel", "itap", "fs", "red", "green", "blue")}
+_NUMBERS |= {name: name for name in ("cf", "highlight", "chcbpat", "cbpat", "shading")}
+_NUMBERS |= {"f": "font", "cb": "chcbpat"}
+_PLAIN = dict.fromkeys((*_SWITCHES.values(), "sup", "font", "fs", "cf", "highlight", "chcbpat"))
 
 
 @dataclass
@@ -49,14 +53,13 @@ class _Story:
     line: list[str] = field(default_factory=list)
     cells: list[str] = field(default_factory=list)
     rows: list[list[tuple[int, int, str]]] = field(default_factory=list)  # left, right, markup
-    edges: list[tuple[int, set[str]]] = field(default_factory=list)  # of each cell, and its merging
-    merging: set[str] = field(default_factory=set)
+    defined: list[dict[str, Any]] = field(default_factory=lambda: [{}])  # each cell's control words
     asides: list[str] = field(default_factory=list)  # which wait for the paragraph's end
     headers: int = 0  # rows
 
     def taken_line(self) -> str:
         markup, self.line = "".join(self.line), []
-        return markup.replace("</b><b>", "").replace("</sup><sup>", "")
+        return markup
 
     def end_paragraph(self, tag: str = "p") -> None:
         """It ends a table above it too."""
@@ -75,16 +78,19 @@ class _Story:
                 yield f"<{tag} colspan={columns[right] - columns[left]}>{markup}"
         yield "</table>" if self.rows else ""
 
-    def end_row(self) -> None:
+    def end_row(self, colours: dict[int | None, str]) -> None:
         row: list[tuple[int, int, str]] = []
         above = {left: markup for left, _, markup in self.rows[-1]} if self.rows else {}
         for n, markup in enumerate(self.cells):
             left = row[-1][1] if row else 0
-            right, merging = self.edges[n] if n < len(self.edges) else (left + 1, set())
-            if "clmrg" in merging and row:
+            cell = self.defined[n] if n < len(self.defined) else {}
+            ground = colours.get(cell.get("clcbpat") or self.defined[0].get("trcbpat"), "")
+            markup = f"<div{html.painted('unknown' if cell.get('clshdng') else ground)}>{markup}"
+            if "clmrg" in cell and row:
                 left, _, markup = row.pop()
-            row.append((left, right, above.get(left, "") if "clvmrg" in merging else markup))
-        if "trhdr" in self.merging and len(self.rows) == self.headers:
+            right = cell.get("cellx") or (row[-1][1] if row else 0) + 1
+            row.append((left, right, above.get(left, "") if "clvmrg" in cell else markup))
+        if "trhdr" in self.defined[0] and len(self.rows) == self.headers:
             self.headers += 1
         self.rows.append(row)
         self.cells = []
@@ -94,8 +100,7 @@ def read(data: bytes, source: object) -> Document:
     if not data.lstrip().startswith(b"{\\rtf"):
         raise QAError(f"{source}: is a damaged RTF file")
     file = _File()
-    document = html.of_markup(with_whole_characters(file.markup(data)))
-    return document._replace(unread=not_read(file.unread))
+    return html.of_runs(with_whole_characters(file.markup(data)), file.ground, file.unread)
 
 
 def _tokens(data: bytes) -> Iterator[tuple[str, Any]]:
@@ -104,17 +109,16 @@ def _tokens(data: bytes) -> Iterator[tuple[str, Any]]:
     while found := _TOKEN.search(data, at):
         at = found.end()
         if found["text"]:
-            yield (
-                "",
-                _ESCAPE.sub(
-                    lambda x: bytes.fromhex(x[1].decode()) if x[1] else x[2] or b"", found[0]
-                ),
-            )
+            yield "", _ESCAPE.sub(_unescaped, found[0])
         elif found["word"] == b"bin":
             at += max(0, int(found["number"] or 0))
         else:
             name = (found["word"] or found["sign"] or found["brace"]).decode("latin-1")
             yield name, found["number"] and int(found["number"])
+
+
+def _unescaped(found: re.Match[bytes]) -> bytes:
+    return bytes.fromhex(found[1].decode()) if found[1] else found[2] or b""
 
 
 class _File:
@@ -126,6 +130,8 @@ class _File:
         self.margins: dict[str, dict[str, None]] = {"head": {}, "foot": {}}
         self.to_skip = self.notes = 0  # the characters that stand in for a \u
         self.unread: list[str] = []
+        self.colours: dict[int | None, str] = {}  # in CSS; the automatic one is empty
+        self.ground = ""  # the page's colour
 
     def markup(self, data: bytes) -> str:
         body, outer, is_optional = self.state["story"], [], False
@@ -141,6 +147,7 @@ class _File:
                 pass
             elif _NO_TEXT.fullmatch(name) or (is_optional and name not in _WITH_TEXT):
                 self.state["skipped"] = True
+                self.ground = "unknown" if name == "background" else self.ground
                 if name in _NOT_READ:
                     self.unread.append(_NOT_READ[name])
             elif name:
@@ -175,25 +182,27 @@ class _File:
             case "cell":
                 story.cells.append(story.taken_line())
             case "row":
-                story.end_row()
-            case "trowd" | "cellx" | "clmrg" | "clvmrg" | "trhdr" if not state.get("nested"):
-                self._define_row(story, name, number or 0)
+                story.end_row(self.colours)
+            case _ if name in _OF_CELLS and not state.get("nested"):
+                story.defined = [{}] if name == "trowd" else story.defined
+                story.defined[-1][name] = number
+                story.defined += [{}] if name == "cellx" else []
             case "pard":
-                state |= {"intbl": False, "outlinelevel": 9}
+                state |= {"intbl": False, "outlinelevel": 9, "cbpat": None, "shading": 0, "itap": 0}
+            case "shpfblwtxt" | "do" if number != 0:  # a picture or a shape lies behind the text
+                self.ground = "unknown"
             case "plain":
                 state |= _PLAIN
             case "super" | "sub" | "nosupersub" | "up":
                 state["sup"] = name == "super" or (name == "up" and number != 0)
-            case "uc" | "outlinelevel":
-                state[name] = number or 0
-            case "intbl" | "fonttbl" | "upr":
+            case _ if name in _NUMBERS:
+                state[_NUMBERS[name]] = number or 0
+            case "intbl" | "fonttbl" | "colortbl" | "upr":
                 state[name] = True
             case "ud":  # the Unicode form of what \upr began with
                 state["upr"] = False
             case "nesttableprops":
                 state["nested"] = True
-            case "f":
-                state["font"] = number
             case "deff":
                 self.default_font = number
             case "fcharset":
@@ -211,15 +220,6 @@ class _File:
             case _ if _ASIDES.fullmatch(name):
                 state |= {"story": _Story(), "aside": name, "intbl": False, "sup": False}
 
-    def _define_row(self, story: _Story, name: str, edge: int) -> None:
-        if name == "trowd":
-            story.edges, story.merging = [], set()
-        elif name == "cellx":
-            story.edges.append((edge, story.merging))
-            story.merging = story.merging & {"trhdr"}
-        else:
-            story.merging.add(name)
-
     def _text(self, data: bytes) -> None:
         font = self.fonts[
             self.default_font if self.state.get("font") is None else self.state["font"]
@@ -227,6 +227,10 @@ class _File:
         data, self.to_skip = data[self.to_skip :], max(0, self.to_skip - len(data))
         if self.state.get("fonttbl"):
             font["name"] = font.get("name", "") + data.decode("latin-1")
+        elif self.state.get("colortbl"):
+            for _ in range(data.count(b";")):
+                parts = [self.state.pop(name, None) for name in ("red", "green", "blue")]
+                self.colours[len(self.colours)] = "" if None in parts else f"rgb{tuple(parts)}"
         elif font.get("charset") == 2:
             self._write("".join(symbol(font.get("name", ""), code) for code in data))
         else:
@@ -238,8 +242,15 @@ class _File:
         return any(map(self.state.get, ("hidden", "deleted", "struck", "upr", "fonttbl")))
 
     def _write(self, text: str) -> None:
-        if text and not self._is_unseen():
-            markup = escape(text).replace("\n", "<br>")
-            for tag in ("sup", "b"):
-                markup = f"<{tag}>{markup}</{tag}>" if self.state.get(tag) else markup
-            self.state["story"].line.append(markup)
+        if not text or self._is_unseen():
+            return
+        state = self.state
+        colour, marked, own, ground = (
+            self.colours.get(state.get(name) or (0 if name == "cf" else None), "")
+            for name in ("cf", "highlight", "chcbpat", "cbpat")
+        )
+        in_box = state.get("aside") in ("shptxt", "dptxbxtext") or state.get("itap", 0) > 1
+        ground = "unknown" if state.get("shading") else ground or ("unknown" if in_box else "")
+        colour = "" if state.get("relief") else colour or (marked and "black")
+        looks = state.get("fs") in range(3), bool(state.get("b")), bool(state.get("sup"))
+        state["story"].line.append(html.run(text, colour, marked or own or ground, *looks))

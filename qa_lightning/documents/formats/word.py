@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from html import escape
 from xml.etree.ElementTree import Element, fromstring
 
-from qa_lightning.documents.document import Document, check_unpacked_size, not_read
+from qa_lightning.documents.document import Document, check_unpacked_size
 from qa_lightning.documents.formats import html
-from qa_lightning.documents.formats.word_styles import Numbering, Styles, is_on, value
+from qa_lightning.documents.formats.word_styles import Numbering, Styles, is_on, shading, value
 from qa_lightning.documents.notation import footnote_mark, item_number, symbol
 from qa_lightning.errors import QAError
 
-_CHARACTERS = {"tab": " ", "ptab": " ", "br": "<br>", "cr": "<br>", "noBreakHyphen": "-"}
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN = re.compile(r"del|moveFrom|rt|\w+Pr")
 _NOT_READ = {
     **{"chart": "charts", "diagramData": "SmartArt diagrams", "comments": "comments"},
@@ -37,12 +37,12 @@ def read(data: bytes, source: object) -> Document:
         parts = (each for each in archive.infolist() if each.filename.endswith((".xml", ".rels")))
         check_unpacked_size(len(data), sum(part.file_size for part in parts), source)
         file = _File(archive)
-        return html.of_markup(file.markup())._replace(unread=file.unread())
+        return html.of_runs(file.markup(), file.ground, file.unread())
 
 
 class _File:
     def __init__(self, archive: zipfile.ZipFile) -> None:
-        self.archive = archive
+        self.archive, self.ground = archive, ""  # the page's colour
         main = (path for kind, path in self._links("").values() if kind == "officeDocument")
         self.main = next(main, "word/document.xml")
         self.links = self._links(self.main)
@@ -59,14 +59,17 @@ class _File:
 
     def markup(self) -> str:
         body = self._xml(self.main)
+        if (page := body.find("background")) is not None and not self.ground:
+            is_plain = is_on(self._part("settings"), "displayBackgroundShape") and not len(page)
+            self.ground = page.get("color", "") if is_plain else "unknown"
         headers, footers = (self._margins(body, kind) for kind in ("header", "footer"))
         return headers + "".join(self._blocks(body)) + footers
 
-    def unread(self) -> tuple[str, ...]:
+    def unread(self) -> list[str]:
         kinds = {kind for kind, _ in self.links.values()}
         if not len(self._part("comments")):
             kinds.discard("comments")
-        return not_read(name for kind, name in _NOT_READ.items() if kind in kinds)
+        return [name for kind, name in _NOT_READ.items() if kind in kinds]
 
     def _xml(self, path: str) -> Element:
         """Without namespaces, which differ between the format's versions."""
@@ -75,6 +78,8 @@ class _File:
             each.tag = each.tag.rpartition("}")[2]
             if each.keys():
                 each.attrib = {name.rpartition("}")[2]: text for name, text in each.items()}
+                if each.get("behindDoc") in ("1", "true") or "z-index:-" in each.get("style", ""):
+                    self.ground = "unknown"  # a picture or a shape lies behind the text
         return root
 
     def _links(self, path: str) -> dict[str | None, tuple[str, str]]:
@@ -118,7 +123,9 @@ class _File:
         begun = ""  # of paragraphs whose end was deleted
         for block in _inside(parent, "p", "tbl", "oMathPara"):
             if block.tag == "tbl":
-                yield f"{begun}<table>{''.join(self._rows(block))}</table>"
+                styled = self.styles.named(value(block, "tblPr/tblStyle")).get("shaded", "")
+                ground = html.painted(styled or shading(block, "tblPr"))
+                yield f"{begun}<table{ground}>{''.join(self._rows(block))}</table>"
                 begun = ""
                 continue
             style = self.styles.of_paragraph(block)
@@ -137,35 +144,42 @@ class _File:
     def _asides(self) -> Iterator[str]:
         asides, self.asides = self.asides, []
         for mark, aside in asides:
-            yield "".join(self._blocks(aside)).replace("<p>", f"<p>{mark} ", 1)
+            markup = "".join(self._blocks(aside)).replace("<p>", f"<p>{mark} ", 1)
+            yield markup if mark else f"<div bgcolor=unknown>{markup}</div>"  # a box has a fill
 
     def _rows(self, table: Element) -> Iterator[str]:
-        above: dict[int, str] = {}  # by column
+        above: dict[int, str] = {}  # by column, from the cell's colour on
         for row in _inside(table, "tr"):
             if is_on(row.find("trPr"), "del") or is_on(row.find("trPr"), "hidden"):
                 continue
             tag = "th" if is_on(row.find("trPr"), "tblHeader") else "td"
             column = int(value(row, "trPr/gridBefore") or 0)
-            yield "<tr>" + "<td></td>" * column
+            yield f"<tr{html.painted(shading(row, 'tblPrEx'))}>" + "<td></td>" * column
             for cell in _inside(row, "tc"):
                 if value(cell, "tcPr/vMerge") not in ("", "continue"):
-                    above[column] = "".join(self._blocks(cell, with_asides=False))
+                    content = "".join(self._blocks(cell, with_asides=False))
+                    above[column] = f"{html.painted(shading(cell, 'tcPr'))}>{content}"
                 width = int(value(cell, "tcPr/gridSpan") or 1)
-                yield f"<{tag} colspan={width}>{above.get(column, '')}</{tag}>"
+                yield f"<{tag} colspan={width}{above.get(column, '>')}</{tag}>"
                 column += width
 
     def _inline(self, parent: Element, style: dict[str, str]) -> str:
-        markup = "".join(self._markup(child, style) for child in parent)
-        return markup.replace("</b><b>", "").replace("</sup><sup>", "")
+        return "".join(self._markup(child, style) for child in parent)
 
     def _markup(self, node: Element, style: dict[str, str]) -> str:
         match node.tag:
             case "t":  # the instruction of a field may hold the results of others
-                return escape(node.text or "") if all(self.fields) else ""
+                return (
+                    _written((node.text or "").replace("\n", " "), style)
+                    if all(self.fields)
+                    else ""
+                )
             case "r":
                 return self._run(node, self.styles.of_run(node, style))
             case "sym":
-                return escape(symbol(node.get("font", ""), int(node.attrib["char"], 16)))
+                return _written(symbol(node.get("font", ""), int(node.attrib["char"], 16)), style)
+            case tag if tag in _CHARACTERS:
+                return _written(_CHARACTERS[tag], style)
             case "fldChar":
                 return self._field(node)
             case "footnoteReference" | "endnoteReference":
@@ -184,17 +198,14 @@ class _File:
                 return _EQUATIONS[tag].format_map(parts)
             case tag if _UNSEEN.fullmatch(tag):
                 return ""
-        return _CHARACTERS.get(node.tag) or self._inline(node, style)
+        return self._inline(node, style)
 
     def _run(self, run: Element, style: dict[str, str]) -> str:
         if any(map(style.get, ("vanish", "strike", "dstrike"))):
             for mark in run.iterfind("fldChar"):
                 self._field(mark)
             return ""
-        markup = self._inline(run, style)
-        if markup and style.get("vertAlign") == "superscript" and not markup.startswith("[^"):
-            markup = f"<sup>{markup}</sup>"
-        return f"<b>{markup}</b>" if markup.strip() and style.get("b") else markup
+        return self._inline(run, style)
 
     def _field(self, mark: Element) -> str:
         """A form's box or list has its value in the mark that begins it."""
@@ -232,6 +243,15 @@ class _File:
         return f"{escape(sign)} {' '.join(parts)} "
 
 
+def _written(text: str, style: dict[str, str]) -> str:
+    """The automatic colour gives way to shading, but stays black under a highlighter."""
+    marked = style.get("highlight", "").replace("none", "")
+    colour = style.get("color", "").replace("auto", "") or (marked and "black")
+    ground = marked or style.get("shd") or style.get("ground", "")
+    is_tiny, is_raised = style.get("sz") in ("0", "1", "2"), style.get("vertAlign") == "superscript"
+    return text and html.run(text, colour, ground, is_tiny, bool(style.get("b")), is_raised)
+
+
 def _inside(parent: Element, *tags: str) -> Iterator[Element]:
     """Also those that a content control or a tracked insertion wraps."""
     for child in parent:
@@ -242,4 +262,5 @@ def _inside(parent: Element, *tags: str) -> Iterator[Element]:
 
 
 def _grouped(part: str) -> str:
-    return part if re.fullmatch(r"[-−]?[\w.,]*|\(.*\)", part) else f"({part})"
+    text = re.sub("<.*?>", "", part)
+    return part if re.fullmatch(r"[-−]?[\w.,]*|\(.*\)", text) else f"({part})"

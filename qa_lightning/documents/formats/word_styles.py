@@ -7,7 +7,9 @@ from xml.etree.ElementTree import Element
 from qa_lightning.documents.notation import item_number, symbol, with_plain_boxes
 
 _OFF = ("0", "false", "off")
-_OF_RUNS = ("b", "vanish", "strike", "dstrike", "vertAlign")
+_RELIEFS = ("outline", "shadow", "emboss", "imprint", "glow")  # which show letters of any colour
+_OF_RUNS = ("b", "vanish", "strike", "dstrike", "vertAlign", "color", "sz", "highlight", *_RELIEFS)
+_CLEAR = "rPr/textFill/noFill", "rPr/textFill/solidFill/*/alpha[@val='100000']"
 _OF_PARAGRAPHS = ("numId", "ilvl", "outlineLvl")
 
 
@@ -21,11 +23,19 @@ def is_on(parent: Element | None, path: str) -> bool:
     return value(parent, path) not in (None, *_OFF)
 
 
+def shading(parent: Element, path: str) -> str:
+    """Its colour in CSS. That of a pattern is "unknown", and none is empty."""
+    if (found := parent.find(f"{path}/shd")) is None or found.get("val") == "nil":
+        return ""
+    return found.get("fill", "").replace("auto", "") if found.get("val") == "clear" else "unknown"
+
+
 class Styles:
     """A style is the properties that bear on the text. One that is turned off is empty."""
 
     def __init__(self, part: Element) -> None:
         self._defined = {each.get("styleId"): each for each in part.iterfind("style")}
+        self._usual = part.find("style[@type='paragraph'][@default='1']")
         self._resolved: dict[str | None, dict[str, str]] = {}
 
     def named(self, name: str | None) -> dict[str, str]:
@@ -33,6 +43,8 @@ class Styles:
             self._resolved[name] = {}  # which ends a circle of styles that are based on each other
             if name and (style := self._defined.get(name)) is not None:
                 own = _of_run(style) | _of_paragraph(style)
+                if any(shading(each, ".") for each in style.iter()):
+                    own["shaded"] = "unknown"  # which parts of a table, its style decides
                 title = (value(style, "name") or "").lower()
                 if found := re.fullmatch(r"title|heading ([1-9])", title):
                     own["outlineLvl"] = str(int(found[1] or 0) - 1)
@@ -42,6 +54,8 @@ class Styles:
     def of_paragraph(self, paragraph: Element) -> dict[str, str]:
         """With a `heading`, its tag in HTML, if it is one. The title is the highest."""
         name = value(paragraph, "pPr/pStyle")
+        if not name and self._usual is not None:
+            name = self._usual.get("styleId")
         style = self.named(name) | _of_paragraph(paragraph) | {"name": name or ""}
         if (level := int(style.get("outlineLvl") or 9)) < 9:
             style["heading"] = f"h{min(level + 2, 6)}"
@@ -53,12 +67,21 @@ class Styles:
 
 def _of_run(parent: Element) -> dict[str, str]:
     given = {x.tag: x.get("val", "on") for x in parent.iterfind("rPr/*") if x.tag in _OF_RUNS}
-    return {name: "" if each in _OFF else each for name, each in given.items()}
+    style = {name: "" if each in _OFF and name != "sz" else each for name, each in given.items()}
+    if parent.find("rPr/shd") is not None:
+        style["shd"] = shading(parent, "rPr")
+    if parent.find("rPr/textOutline/solidFill") is not None or any(map(style.get, _RELIEFS)):
+        style["color"] = "unknown"
+    elif parent.find("rPr/textFill") is not None:
+        is_clear = any(parent.find(path) is not None for path in _CLEAR)
+        style["color"] = "transparent" if is_clear else "unknown"
+    return style
 
 
 def _of_paragraph(parent: Element) -> dict[str, str]:
     given = (*parent.iterfind("pPr/*"), *parent.iterfind("pPr/numPr/*"))
-    return {each.tag: each.get("val", "") for each in given if each.tag in _OF_PARAGRAPHS}
+    style = {each.tag: each.get("val", "") for each in given if each.tag in _OF_PARAGRAPHS}
+    return style if parent.find("pPr/shd") is None else style | {"ground": shading(parent, "pPr")}
 
 
 def _bullet(level: Element | None) -> str:
