@@ -399,6 +399,16 @@ WAYS_TO_HIDE = [
 ]
 
 
+@pytest.mark.parametrize("hide", WAYS_TO_HIDE)
+def test_one_hidden_word_is_found_on_a_page_that_is_otherwise_plain(hide):
+    assert shown([*lines(60, TOP, *MILL), hide(60, 300, "SECRET")]) == prose(MILL)
+
+
+def test_an_annotation_may_cover_a_word():
+    cover = "<</Type/Annot/Subtype/Square/Rect[200 320 50 290]/IC[0 0 0]/C[0 0 0]>>"
+    assert shown([*lines(60, TOP, *MILL), text(60, 300, "SECRET")], fields=[cover]) == prose(MILL)
+
+
 def random_document(seed):
     """Its pages, the sentences and rows that they show, and a header that is to be read once."""
     rng = random.Random(seed)

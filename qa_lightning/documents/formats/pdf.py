@@ -14,8 +14,13 @@ import numpy as np
 import pypdfium2
 from pypdfium2 import raw
 
-from qa_lightning.documents.document import Document, document_of, with_whole_characters
-from qa_lightning.documents.formats.pdf_picture import Corners, Picture, Print
+from qa_lightning.documents.document import (
+    SMALLEST_TYPE,
+    Document,
+    document_of,
+    with_whole_characters,
+)
+from qa_lightning.documents.formats.pdf_picture import Corners, Picture, Print, is_plain
 from qa_lightning.documents.layout.forms import Field, with_fields
 from qa_lightning.documents.layout.margins import without_margins
 from qa_lightning.documents.layout.paragraphs import paragraphs
@@ -24,7 +29,6 @@ from qa_lightning.documents.layout.words import between_rules, words_of
 from qa_lightning.errors import QAError
 from qa_lightning.limits import DOCUMENT_MB
 
-SMALLEST_TYPE = 1.5  # points
 _STREAM = re.compile(rb">>\s*stream\r?\n")
 # PDFium gives U+0002 for a hyphen at a line's end. Underscores make the blanks of a form.
 _WORD = re.compile(r"_{3,}|((?:(?!___)[^\s\x00-\x1f])+\x02?)")
@@ -39,6 +43,7 @@ class Style(NamedTuple):
     size: float
     bold: bool
     is_painted: bool
+    is_plain: bool
     colour: tuple[int, ...]
     line: float  # PDFium puts no space between single letters that stand under each other
 
@@ -99,11 +104,9 @@ def _pages(pdf: Any, source: object) -> tuple[list[Page], list[str]]:
 
 def _page(number: int, page: Any, text: Any, form: Any) -> Page:
     found, values = list(_pieces(text)), list(_fields(page, form))
-    picture = Picture(page, text)
+    picture = Picture(page, text, [each for *_, each in found])
     directions: dict[int, list[Run]] = defaultdict(list)
-    for (degrees, piece, _), sight in zip(
-        found, picture.sights([x for *_, x in found]), strict=True
-    ):
+    for (degrees, piece, _), sight in zip(found, picture.sights, strict=True):
         if sight != "replaced":  # a blank keeps its room, or its line would seem to have cells
             directions[degrees].append(piece if sight == "shown" else piece._replace(text=""))
     main = max(directions, key=lambda n: sum(bool(x.text) for x in directions[n]), default=0)
@@ -118,8 +121,7 @@ def _page(number: int, page: Any, text: Any, form: Any) -> Page:
 
 def _pieces(text: Any) -> Iterator[tuple[int, Run, Print]]:
     """Words, cut where their style changes. Each is placed as if its direction were upright."""
-    codes = map(raw.FPDFText_GetUnicode, repeat(text), range(raw.FPDFText_CountChars(text)))
-    characters = "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
+    characters = _characters(text)
     styles: dict[bytes, Style] = {}  # by the address of a text object
 
     def object_at(n: int) -> bytes:
@@ -138,7 +140,7 @@ def _pieces(text: Any) -> Iterator[tuple[int, Run, Print]]:
             yield style, [n for _, places in group for n in places]
 
     a, b = raw.FS_RECTF(), raw.FS_RECTF()
-    x, y, x1, y1 = (ctypes.c_double() for _ in range(4))
+    x, y = ctypes.c_double(), ctypes.c_double()
     for word in _WORD.finditer(characters):
         for each, places in cut(range(*word.span())) if word[1] else ():
             first, middle, last = places[0], places[len(places) // 2], places[-1]
@@ -154,9 +156,18 @@ def _pieces(text: Any) -> Iterator[tuple[int, Run, Print]]:
             if size > SMALLEST_TYPE and math.isfinite(size + left + right + baseline):
                 spelt = with_whole_characters(characters[first : last + 1]).replace("\x02", "-")
                 piece = Run(spelt, left, right, baseline, size, each.bold, first, last)
-                raw.FPDFText_GetCharBox(text, middle, x, x1, y, y1)
-                letter = x.value, y.value, x1.value, y1.value
-                yield each.degrees, piece, Print(box, letter, middle, each.is_painted)
+                yield each.degrees, piece, Print(box, middle, each.is_painted, each.is_plain)
+
+
+def _characters(text: Any) -> str:
+    """One for each place. PDFium gives them all at once only if none is left out or rare."""
+    count = raw.FPDFText_CountChars(text)
+    units = (ctypes.c_ushort * (2 * count + 1))()
+    size = raw.FPDFText_GetText(text, 0, count, units) - 1
+    if size == count == len(whole := bytes(units)[: 2 * size].decode("utf-16-le", "replace")):
+        return whole.replace("\ufffe", "\x02")
+    codes = map(raw.FPDFText_GetUnicode, repeat(text), range(count))
+    return "".join([chr(code) if code < 0x110000 else "\ufffd" for code in codes])
 
 
 def _style(text: Any, n: int) -> Style:
@@ -165,14 +176,16 @@ def _style(text: Any, n: int) -> Style:
     raw.FPDFText_GetMatrix(text, n, matrix)
     raw.FPDFText_GetFontInfo(text, n, font, len(font), None)
     raw.FPDFText_GetFillColor(text, n, *colour)
+    fill, text_object = tuple(x.value for x in colour), raw.FPDFText_GetTextObject(text, n)
     angle = math.degrees(math.atan2(matrix.b, matrix.a))
     degrees = round(angle / 15) * 15 % 360 if math.isfinite(angle) else 0
     return Style(
         degrees,
         abs(raw.FPDFText_GetFontSize(text, n)) * math.hypot(matrix.c, matrix.d),
         bool(_BOLD.search(font.value)),
-        raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(text, n)) not in _UNPAINTED,
-        tuple(each.value for each in colour),
+        raw.FPDFTextObj_GetTextRenderMode(text_object) not in _UNPAINTED,
+        is_plain(text_object, fill),
+        fill,
         round(_upright((matrix.e, matrix.f) * 2, degrees)[2], 0),
     )
 

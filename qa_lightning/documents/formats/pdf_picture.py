@@ -1,5 +1,6 @@
-"""What a PDF's page shows. PDFium draws it with its text and without, and the two are compared."""
+"""What a PDF's page shows. One that may hide a word is drawn with its text and without it."""
 
+import ctypes
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -7,9 +8,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pypdfium2 import raw
 
+from qa_lightning.documents.document import FAINT
+
 SCALE = 1.5  # pixels to a point
 MOST_PIXELS = 3000  # on a side
-FAINT = 5  # of 255 shades; a smaller difference is not seen
+THICKEST_RULE = 2  # points; a thicker shape may cover a word
 DETAIL = 0.05  # of a word's pixels, at least
 SHORTEST_RULE = 12  # pixels
 MOST_RULES = 2000  # in one direction; a photograph has edges without end
@@ -22,58 +25,64 @@ class Print(NamedTuple):
     """Where a word is drawn, and how."""
 
     box: Corners
-    letter: Corners  # of its middle letter, whose ink stands for the word's
-    place: int  # of that letter in the page's text
+    middle: int  # the place in the page's text of the letter whose ink stands for the word's
     is_painted: bool  # unlike the text that OCR lays over a scan
+    is_plain: bool  # so that only another thing can hide it
 
 
 class Picture:
     """It leaves the page's text switched off, so `text` is to be loaded first."""
 
-    def __init__(self, page: Any, text: Any) -> None:
+    def __init__(self, page: Any, text: Any, words: Sequence[Print]) -> None:
         self._page, self._text = page, text
         self._left, bottom, right, self._top = page.get_bbox()
         width, height = right - self._left, self._top - bottom
         self._scale = min(SCALE, MOST_PIXELS / max(width, height, 1))
         self._size = math.ceil(width * self._scale) or 1, math.ceil(height * self._scale) or 1
+        self._scanned, self._ground = 0, np.full((1, 1), 255, np.uint8)
+        self.sights: list[Sight] = ["shown"] * len(words)
+        objects = list(_objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject))
+        self.has_image = any(kind == raw.FPDF_PAGEOBJ_IMAGE for _, kind in objects)
+        shapes = [each for each, kind in objects if kind != raw.FPDF_PAGEOBJ_TEXT]
+        doubtful = np.flatnonzero(~_lie_open(words, shapes, page)).tolist()
+        if not words or not (doubtful or shapes):
+            return
         everything = np.s_[0 : self._size[1], 0 : self._size[0]]
-        whole = self._drawn(everything)
-        self.has_image, self._scanned = False, 0  # words
-        for each, kind in _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject):
-            self.has_image |= kind == raw.FPDF_PAGEOBJ_IMAGE
+        whole = self._drawn(everything) if doubtful else None
+        for each, kind in objects:
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 raw.FPDFPageObj_SetIsActive(each, False)
         self._ground = self._drawn(everything)
-        self._ink = _differ(whole, self._ground)
+        if whole is not None:
+            self._look_at(words, doubtful, _differ(whole, self._ground))
 
-    def sights(self, words: Sequence[Print]) -> list[Sight]:
+    def _look_at(self, words: Sequence[Print], doubtful: list[int], ink: np.ndarray) -> None:
         """A word is shown if it has ink of its own, or lies on a scan of itself."""
         boxes = self._areas([word.box for word in words], 0)
-        letters = self._areas([word.letter for word in words], 1)
+        glyphs = [_glyph(self._text, words[n].middle) for n in doubtful]
+        letters = self._areas(glyphs, 1)
         layers = np.zeros_like(self._ground)
         for box in boxes:
             layers[box] += 1
         crowded = layers > 1
-        sights: list[Sight] = []
-        for word, box, letter in zip(words, boxes, letters, strict=True):
-            has_ink = bool(np.count_nonzero(self._ink[letter]))
-            if word.is_painted and word.letter[3] - word.letter[1] < 0.05:
-                inked = self._ink[box].size > 0  # its font is missing here, so nothing is drawn
+        for n, glyph, letter in zip(doubtful, glyphs, letters, strict=True):
+            word, box = words[n], boxes[n]
+            has_ink = bool(np.count_nonzero(ink[letter]))
+            if word.is_painted and glyph[3] - glyph[1] < 0.05:
+                inked = ink[box].size > 0  # its font is missing here, so nothing is drawn
             elif has_ink and np.count_nonzero(crowded[letter]):
                 inked = self._is_drawn_alone(word, letter)
             else:
                 inked = has_ink
-            if inked or has_ink or _share(self._ink[box]) > DETAIL:
-                sights.append("shown" if inked else "replaced")
+            if inked or has_ink or _share(ink[box]) > DETAIL:
+                self.sights[n] = "shown" if inked else "replaced"
             else:
-                sights.append("shown" if _has_detail(self._ground[box]) else "blank")
-                self._scanned += sights[-1] == "shown"
+                self.sights[n] = "shown" if _has_detail(self._ground[box]) else "blank"
+                self._scanned += self.sights[n] == "shown"
         unpainted = sum(not word.is_painted for word in words)
         if self.has_image and unpainted > max(len(words) / 2, 2 * self._scanned):  # OCR out of line
-            return [
-                x if word.is_painted else "shown" for word, x in zip(words, sights, strict=True)
-            ]
-        return sights
+            for n in doubtful:
+                self.sights[n] = self.sights[n] if words[n].is_painted else "shown"
 
     def rules(self) -> np.ndarray:
         """(4, N) the corners of straight edges, which lines and shaded cells have."""
@@ -86,7 +95,7 @@ class Picture:
         return corners + [[self._left], [self._top]] * 2
 
     def _is_drawn_alone(self, word: Print, area: Area) -> bool:
-        text_object = raw.FPDFText_GetTextObject(self._text, word.place)
+        text_object = raw.FPDFText_GetTextObject(self._text, word.middle)
         raw.FPDFPageObj_SetIsActive(text_object, True)
         alone = self._drawn(area)
         raw.FPDFPageObj_SetIsActive(text_object, False)
@@ -110,6 +119,54 @@ class Picture:
         raw.FPDF_RenderPageBitmap(bitmap, self._page.raw, *place, 0, raw.FPDF_ANNOT)
         raw.FPDFBitmap_Destroy(bitmap)
         return shades
+
+
+def is_plain(text_object: Any, colour: Sequence[int]) -> bool:
+    """Whether it is filled in a dark colour, and is neither clipped nor in a layer."""
+    mode = raw.FPDFTextObj_GetTextRenderMode(text_object)
+    is_dark = mode == raw.FPDF_TEXTRENDERMODE_FILL and min(colour[:3]) < 160 and colour[3] == 255
+    name, size = (ctypes.c_ushort * 3)(), ctypes.c_ulong()
+    for n in range(raw.FPDFPageObj_CountMarks(text_object)):
+        raw.FPDFPageObjMark_GetName(raw.FPDFPageObj_GetMark(text_object, n), name, 6, size)
+        is_dark &= bytes(name).decode("utf-16-le") != "OC\0"
+    is_clipped = raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(text_object)) >= 0
+    return is_dark and not (is_clipped or raw.FPDFPageObj_HasTransparency(text_object))
+
+
+def _lie_open(words: Sequence[Print], shapes: Sequence[Any], page: Any) -> np.ndarray:
+    """Whether each is plain and on the page, and meets nothing but thin lines and links."""
+    boxes, edges = np.reshape([word.box for word in words], (-1, 4)), page.get_bbox()
+    low, high = boxes[:, :2], boxes[:, 2:]
+    is_open = ((low >= edges[:2]) & (high <= edges[2:]) & (high > low)).all(axis=1)
+    is_open &= np.array([word.is_plain for word in words], bool) & (len(shapes) < MOST_RULES)
+    for left, bottom, right, top in _bounds(shapes, page) if is_open.any() else ():
+        if min(right - left, top - bottom) > THICKEST_RULE:
+            is_open &= ((low >= (right, top)) | (high <= (left, bottom))).any(axis=1)
+    return is_open
+
+
+def _bounds(shapes: Sequence[Any], page: Any) -> Iterator[Sequence[float]]:
+    """Of the shapes, and of the page's annotations."""
+    sides, box = [ctypes.c_float() for _ in range(4)], raw.FS_RECTF()
+    for shape in shapes:
+        raw.FPDFPageObj_GetBounds(shape, *sides)
+        yield [side.value for side in sides]
+    for n in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, n)
+        if raw.FPDFAnnot_GetSubtype(annotation) != raw.FPDF_ANNOT_LINK:
+            raw.FPDFAnnot_GetRect(annotation, box)
+            (left, right), (bottom, top) = (
+                sorted((box.left, box.right)),
+                sorted((box.bottom, box.top)),
+            )
+            yield left, bottom, right, top
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _glyph(text: Any, place: int) -> Corners:
+    left, right, bottom, top = (ctypes.c_double() for _ in range(4))
+    raw.FPDFText_GetCharBox(text, place, left, right, bottom, top)
+    return left.value, bottom.value, right.value, top.value
 
 
 def _objects(parent: Any, count: Any, get: Any) -> Iterator[tuple[Any, int]]:
