@@ -84,6 +84,10 @@ def test_markdown_keeps_its_words_and_loses_its_marks():
     assert headings(document) == [("Mill", 1)]
 
 
+def test_markdown_keeps_a_placeholder_of_several_words_and_names_an_alert():
+    assert markdown.read(b"> [!NOTE]\n> Use <api key>.", "a").text == "Note\nUse <api key>."
+
+
 def test_an_rtf_file_gives_its_text():
     data = (
         rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0\fcharset0 Arial;}{\f1\fcharset204 Arial;}"

@@ -337,6 +337,16 @@ def test_the_titles_of_groups_of_rows_are_no_names_of_columns():
     assert shown(page).split("\n\n")[1:3] == ["Assets", "Cash | 2023: 12 | 2022: 9;"]
 
 
+def test_a_title_under_a_tables_top_rule_does_not_cost_it_a_header_of_numbers():
+    page = [
+        box(55, TOP + 12, 330, 0.6),
+        text(220, TOP, "Cost by size"),
+        box(55, TOP - 21, 330, 0.6),
+    ]
+    page += rows(TOP - 16, "Work,64,256", "Mill,3,4", "Weir,5,6", "Barn,7,8")
+    assert "Work: Weir | 64: 5 | 256: 6;" in shown(page)
+
+
 def test_a_wide_space_after_a_sentence_does_not_make_a_row():
     page = [text(60, TOP, "The mill was rebuilt."), text(185, TOP, "It turns on most")]
     found = shown([*page, text(60, 686, "days of the year.")])

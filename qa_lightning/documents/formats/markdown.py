@@ -19,7 +19,8 @@ _OPTIONS = (
 _EXTENSIONS = ["table", "strikethrough", "tasklist"]
 _ANY_THEME = "<meta name=color-scheme>"  # the viewer chooses the colour of the page
 _SETTINGS = re.compile(r"---\r?\n(?=\w[^\n]*:)(.*?)\n(?:---|\.\.\.)[ \t]*\r?\n", re.S)
-_TAG = re.compile(r"<([a-z][\w-]*)>", re.I)
+_TAG = re.compile(r"<([a-z][\w-]*)(?: [\w -]+)?>", re.I)
+_ALERT = re.compile(r"(?<=<blockquote>\n<p>)\[!([A-Za-z]+)\]")
 _NEVER_CLOSED = ("br", "dd", "dt", "hr", "li", "p", "td", "th", "tr", "wbr")
 
 
@@ -28,6 +29,7 @@ def read(data: bytes, source: object) -> Document:
     settings = _SETTINGS.match(text)
     body = text[settings.end() :] if settings else text
     markup = markdown_to_html_with_extensions(body, _OPTIONS, _EXTENSIONS)
+    markup = _ALERT.sub(lambda kind: kind[1].title(), markup)
     above = f"<pre>{escape(settings[1])}</pre>" if settings else ""
     return html.of_markup(_ANY_THEME + above + _with_placeholders(markup))
 

@@ -81,8 +81,10 @@ def _is_cell(run: Run, row: Run) -> bool:
 
 def _is_over_columns(line: Line, row: Line) -> bool:
     """As the first row of a header is, if it has one merged cell under the table's top rule."""
+    if line.is_row or line.aside or _has_numbers(row.cells):
+        return False
     is_ruled = line.top - line.run.box.top < 2 * line.run.size and _is_close(line, row)
-    return is_ruled and line.run.left > row.cells[0].right and not (line.is_row or line.aside)
+    return is_ruled and line.run.left > row.cells[0].right
 
 
 def _goes_on(body: Sequence[Row], row: Row) -> bool:
