@@ -74,13 +74,14 @@ class Passage(NamedTuple):
         One that runs through several units keeps its largest part, and what joins two stands for
         the first.
         """
-        found: list[tuple[Slice, Unit]] = []
+        found: list[Slice] = []
         for at, unit in self._placed():
             if at <= start or at < end or not found:
                 first = unit.start + max(start - at, 0)
-                found.append(((first, min(unit.start + end - at, unit.end)), unit))
-        a, b = max((part for part, _ in found), key=lambda part: part[1] - part[0])
-        return (a, b) if a < b or (a == b and start == end) else found[-1][1][:2]
+                found.append((first, min(unit.start + end - at, unit.end)))
+                last = unit.start, unit.end
+        a, b = max(found, key=lambda part: part[1] - part[0])
+        return (a, b) if a < b or (a == b and start == end) else last
 
     def in_text(self, start: int, end: int) -> Slice | None:
         """A slice of the document as one of `text`, if it lies there."""

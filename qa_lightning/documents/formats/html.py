@@ -245,9 +245,8 @@ def _header_rows(rows: list[list[LexborNode]]) -> int | None:
 
 
 def _stands_out(cell: LexborNode) -> bool:
-    if cell.tag == "th" or (
-        cell.parent and cell.parent.parent and cell.parent.parent.tag == "thead"
-    ):
+    section = cell.parent and cell.parent.parent
+    if cell.tag == "th" or (section and section.tag == "thead"):
         return True
     bold = "".join(each.text() for each in cell.css("b, strong"))
     return len("".join(bold.split())) >= len("".join(cell.text().split()))

@@ -21,11 +21,10 @@ from qa_lightning.documents.document import (
     with_whole_characters,
 )
 from qa_lightning.documents.formats.pdf_picture import Corners, Picture, Print, is_plain
-from qa_lightning.documents.layout.forms import Field, with_fields
 from qa_lightning.documents.layout.margins import without_margins
 from qa_lightning.documents.layout.paragraphs import paragraphs
 from qa_lightning.documents.layout.runs import Page, Run, rows_of, runs_of
-from qa_lightning.documents.layout.words import between_rules, words_of
+from qa_lightning.documents.layout.words import between_rules, with_fields, words_of
 from qa_lightning.errors import QAError
 from qa_lightning.limits import DOCUMENT_MB
 
@@ -111,9 +110,7 @@ def _page(number: int, page: Any, text: Any, form: Any) -> Page:
             directions[degrees].append(piece if sight == "shown" else piece._replace(text=""))
     main = max(directions, key=lambda n: sum(bool(x.text) for x in directions[n]), default=0)
     words = between_rules(words_of(directions.pop(main, [])), _upright(picture.rules(), main))
-    runs = with_fields(
-        runs_of(words), [Field(value, *_upright(box, main)) for value, box in values]
-    )
+    runs = with_fields(runs_of(words), [(value, _upright(box, main)) for value, box in values])
     asides = [rows_of(runs_of(words_of(pieces))) for pieces in directions.values()]
     _, _, top, bottom = _upright(page.get_bbox(), main)
     return Page(number, top, bottom, [], rows_of(runs), asides, picture.has_image)
@@ -196,12 +193,7 @@ def _upright(corners: Any, degrees: int) -> Any:
     if not degrees:
         return x0, x1, -y1, -y0
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    x0, x1, y0, y1 = (
-        x0 * cos + y0 * sin,
-        x1 * cos + y1 * sin,
-        x0 * sin - y0 * cos,
-        x1 * sin - y1 * cos,
-    )
+    (x0, y0), (x1, y1) = ((x * cos + y * sin, x * sin - y * cos) for x, y in ((x0, y0), (x1, y1)))
     low, high = (np.minimum, np.maximum) if isinstance(x0, np.ndarray) else (min, max)
     return low(x0, x1), high(x0, x1), low(y0, y1), high(y0, y1)
 

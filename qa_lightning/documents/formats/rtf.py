@@ -39,10 +39,8 @@ _ASIDES = re.compile("(header|footer)[lrf]?|footnote|shptxt|dptxbxtext")
 _SWITCHES = {"v": "hidden", "deleted": "deleted", "strike": "struck", "striked": "struck", "b": "b"}
 _SWITCHES |= dict.fromkeys(("outl", "shad", "embo", "impr", "chshdng"), "relief")
 _OF_CELLS = ("trowd", "cellx", "clmrg", "clvmrg", "trhdr", "clcbpat", "clshdng", "trcbpat")
-_NUMBERS = {name: name for name in ("uc", "outlinelevel", "itap", "fs", "red", "green", "blue")}
-_NUMBERS |= {name: name for name in ("cf", "highlight", "chcbpat", "cbpat", "shading")}
-_NUMBERS |= {"f": "font", "cb": "chcbpat"}
-_PLAIN = dict.fromkeys((*_SWITCHES.values(), "sup", "font", "fs", "cf", "highlight", "chcbpat"))
+_NUMBER = re.compile("uc|outlinelevel|itap|fs?|red|green|blue|cf|highlight|cb|(ch)?cbpat|shading")
+_PLAIN = dict.fromkeys((*_SWITCHES.values(), "sup", "f", "fs", "cf", "highlight", "chcbpat"))
 
 
 @dataclass
@@ -195,8 +193,8 @@ class _File:
                 state |= _PLAIN
             case "super" | "sub" | "nosupersub" | "up":
                 state["sup"] = name == "super" or (name == "up" and number != 0)
-            case _ if name in _NUMBERS:
-                state[_NUMBERS[name]] = number or 0
+            case _ if _NUMBER.fullmatch(name):
+                state["chcbpat" if name == "cb" else name] = number or 0
             case "intbl" | "fonttbl" | "colortbl" | "upr":
                 state[name] = True
             case "ud":  # the Unicode form of what \upr began with
@@ -206,7 +204,7 @@ class _File:
             case "deff":
                 self.default_font = number
             case "fcharset":
-                self.fonts[state.get("font")]["charset"] = number
+                self.fonts[state.get("f")]["charset"] = number
             case "ansicpg" | "mac" | "pc" | "pca":
                 pages = {"mac": "mac_roman", "pc": "cp437", "pca": "cp850", 10000: "mac_roman"}
                 self.code_page = pages.get(number or name, f"cp{number or 1252}")
@@ -221,9 +219,7 @@ class _File:
                 state |= {"story": _Story(), "aside": name, "intbl": False, "sup": False}
 
     def _text(self, data: bytes) -> None:
-        font = self.fonts[
-            self.default_font if self.state.get("font") is None else self.state["font"]
-        ]
+        font = self.fonts[self.default_font if self.state.get("f") is None else self.state["f"]]
         data, self.to_skip = data[self.to_skip :], max(0, self.to_skip - len(data))
         if self.state.get("fonttbl"):
             font["name"] = font.get("name", "") + data.decode("latin-1")
@@ -234,9 +230,8 @@ class _File:
         elif font.get("charset") == 2:
             self._write("".join(symbol(font.get("name", ""), code) for code in data))
         else:
-            self._write(
-                data.decode(_CODE_PAGES.get(font.get("charset", 0), self.code_page), "replace")
-            )
+            code_page = _CODE_PAGES.get(font.get("charset", 0), self.code_page)
+            self._write(data.decode(code_page, "replace"))
 
     def _is_unseen(self) -> bool:
         return any(map(self.state.get, ("hidden", "deleted", "struck", "upr", "fonttbl")))

@@ -43,8 +43,9 @@ def read(data: bytes, source: object) -> Document:
 class _File:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.archive, self.ground = archive, ""  # the page's colour
+        self.main = "word/document.xml"
         main = (path for kind, path in self._links("").values() if kind == "officeDocument")
-        self.main = next(main, "word/document.xml")
+        self.main = next(main, self.main)
         self.links = self._links(self.main)
         self.styles = Styles(self._part("styles"))
         self.numbering = Numbering(self._part("numbering"), self.styles)
@@ -72,7 +73,9 @@ class _File:
         return [name for kind, name in _NOT_READ.items() if kind in kinds]
 
     def _xml(self, path: str) -> Element:
-        """Without namespaces, which differ between the format's versions."""
+        """Without namespaces, which differ between versions. Only the main part must exist."""
+        if path != self.main and path not in self.archive.NameToInfo:
+            return Element("")
         root = fromstring(self.archive.read(path))
         for each in root.iter():
             each.tag = each.tag.rpartition("}")[2]
@@ -85,10 +88,7 @@ class _File:
     def _links(self, path: str) -> dict[str | None, tuple[str, str]]:
         """The kind and path of each part that this one refers to, by its id."""
         folder, name = posixpath.split(path)
-        if (
-            listed := posixpath.join(folder, "_rels", f"{name}.rels")
-        ) not in self.archive.NameToInfo:
-            return {}
+        listed = posixpath.join(folder, "_rels", f"{name}.rels")
         return {
             link.get("Id"): (
                 link.attrib["Type"].rpartition("/")[2],
@@ -99,16 +99,11 @@ class _File:
 
     def _part(self, kind: str) -> Element:
         paths = (path for its_kind, path in self.links.values() if its_kind == kind)
-        path = next(paths, f"word/{kind}.xml")
-        return self._xml(path) if path in self.archive.NameToInfo else Element(kind)
+        return self._xml(next(paths, f"word/{kind}.xml"))
 
     def _margins(self, body: Element, kind: str) -> str:
         """Word keeps those of first and even pages when they are turned off."""
-        used = (
-            {"default", "even"}
-            if is_on(self._part("settings"), "evenAndOddHeaders")
-            else {"default"}
-        )
+        used = "default", "even" if is_on(self._part("settings"), "evenAndOddHeaders") else ""
         blocks: dict[str, None] = {}
         for section in body.iter("sectPr"):
             for reference in section.iterfind(f"{kind}Reference"):
@@ -175,7 +170,11 @@ class _File:
                     else ""
                 )
             case "r":
-                return self._run(node, self.styles.of_run(node, style))
+                style = self.styles.of_run(node, style)
+                if any(map(style.get, ("vanish", "strike", "dstrike"))):
+                    for mark in node.iterfind("fldChar"):
+                        self._field(mark)
+                    return ""
             case "sym":
                 return _written(symbol(node.get("font", ""), int(node.attrib["char"], 16)), style)
             case tag if tag in _CHARACTERS:
@@ -199,13 +198,6 @@ class _File:
             case tag if _UNSEEN.fullmatch(tag):
                 return ""
         return self._inline(node, style)
-
-    def _run(self, run: Element, style: dict[str, str]) -> str:
-        if any(map(style.get, ("vanish", "strike", "dstrike"))):
-            for mark in run.iterfind("fldChar"):
-                self._field(mark)
-            return ""
-        return self._inline(run, style)
 
     def _field(self, mark: Element) -> str:
         """A form's box or list has its value in the mark that begins it."""
@@ -232,13 +224,10 @@ class _File:
         """An equation's brackets, sum or row of a matrix."""
         parts = [markup for each in node if (markup := self._markup(each, style))]
         if node.tag == "d":
-            opening, closing = value(node, "dPr/begChr"), value(node, "dPr/endChr")
+            left, right = value(node, "dPr/begChr"), value(node, "dPr/endChr")
+            left, right = "(" if left is None else left, ")" if right is None else right
             inside = escape(value(node, "dPr/sepChr") or "|").join(parts)
-            return (
-                escape("(" if opening is None else opening)
-                + inside
-                + escape(")" if closing is None else closing)
-            )
+            return escape(left) + inside + escape(right)
         sign = (value(node, "naryPr/chr") or "∫") if node.tag == "nary" else ""
         return f"{escape(sign)} {' '.join(parts)} "
 

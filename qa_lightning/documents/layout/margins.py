@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from qa_lightning.documents.layout.runs import Page, Row, Run, distance, lines_up
+from qa_lightning.documents.layout.runs import Page, Row, Run, distance, lines_up, overlaps
 
 MARGIN = 0.2  # of a page's height, at its top and at its bottom
 MOST_ROWS = 3
@@ -117,15 +117,11 @@ def _without_page_number(row: Row, page: int, others: Sequence[tuple[Run, int]])
     return row
 
 
-def _is_over(a: Run, b: Run) -> bool:
-    return a.left < b.right and b.left < a.right
-
-
 def _are_of_a_table(row: Row, inner: Row) -> bool:
     is_close = abs(distance(row[0], inner[0])) < 2 * SET_OFF
     stacked = min(
-        sum(any(_is_over(a, b) for b in inner) for a in row),
-        sum(any(_is_over(a, b) for a in row) for b in inner),
+        sum(any(overlaps(a, b) for b in inner) for a in row),
+        sum(any(overlaps(a, b) for a in row) for b in inner),
     )
     return is_close and stacked > 1
 
@@ -164,7 +160,7 @@ def _counting(rows: Sequence[Row]) -> Iterator[list[Run]]:
             continue
         first, last = column[0], column[-1]
         if not any(  # a table's header stands above its numbers
-            _is_over(run, last) and first.baseline - 2.5 * first.size < run.baseline < last.baseline
+            overlaps(run, last) and first.baseline - 2.5 * first.size < run.baseline < last.baseline
             for row in rows
             for run in row
             if run not in column

@@ -1,7 +1,7 @@
 """Words that stand together, and the rows that they form. Distances are in font sizes."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, combinations, islice, pairwise
 from typing import NamedTuple
 
@@ -119,12 +119,7 @@ def walled(a: Run, b: Run) -> bool:
 
 def _unstretched(runs: Sequence[Run]) -> list[Run]:
     """A justified line is one run, however wide its spaces. Its neighbours show its width."""
-    lines: list[list[Run]] = []
-    for run in runs:
-        if lines and level(lines[-1][-1], run):
-            lines[-1].append(run)
-        else:
-            lines.append([run])
+    lines = chains(runs, lambda line, run: level(line[-1], run))
     for order in (range(len(lines)), reversed(range(len(lines)))):
         for whole, n in pairwise(order):
             if len(lines[whole]) == 1 < len(lines[n]) and _fills(lines[n], lines[whole][0]):
@@ -158,14 +153,23 @@ def joined(runs: Sequence[Run]) -> Run:
     )
 
 
+def chains(runs: Iterable[Run], goes_on: Callable[[Row, Run], bool]) -> list[Row]:
+    """Each run is added to the last chain if it `goes_on` from that, or else begins a new one."""
+    found: list[Row] = []
+    for run in runs:
+        if not found or not goes_on(found[-1], run):
+            found.append([])
+        found[-1].append(run)
+    return found
+
+
 def rows_of(runs: Iterable[Run]) -> list[Row]:
-    rows: list[Row] = []
-    for run in sorted(runs, key=lambda run: run.baseline):
-        if rows and level(rows[-1][0], run):
-            rows[-1].append(run)
-        else:
-            rows.append([run])
+    rows = chains(sorted(runs, key=lambda run: run.baseline), lambda row, run: level(row[0], run))
     return [sorted(row, key=lambda run: run.left) for row in rows]
+
+
+def overlaps(a: Run, b: Run) -> bool:
+    return a.left < b.right and b.left < a.right
 
 
 def distance(above: Run, below: Run) -> float:

@@ -13,6 +13,7 @@ from qa_lightning.documents.layout.runs import (
     Row,
     Run,
     after_gutters,
+    chains,
     distance,
     joined,
     lines_up,
@@ -105,19 +106,14 @@ def _stacks(rows: Sequence[Row]) -> list[list[Run]]:
 
 def _centred(runs: Sequence[Run]) -> set[int]:
     """The `drawn` of the later lines of cells that have their middle where a shorter one has."""
-    chains: list[list[Run]] = []
-    for run in sorted(runs, key=lambda run: run.drawn):
-        if chains and _is_under(chains[-1][-1], run):
-            chains[-1].append(run)
-        else:
-            chains.append([run])
-    middles = [(chain[0].baseline + chain[-1].baseline) / 2 for chain in chains]
+    piles = chains(sorted(runs, key=lambda x: x.drawn), lambda pile, run: _is_under(pile[-1], run))
+    middles = [(pile[0].baseline + pile[-1].baseline) / 2 for pile in piles]
     return {
         run.drawn
-        for n, chain in enumerate(chains)
-        for m in range(max(0, n - NEIGHBOURS), min(n + NEIGHBOURS + 1, len(chains)))
-        if len(chains[m]) < len(chain) and abs(middles[m] - middles[n]) < chain[0].size / 8
-        for run in chain[1:]
+        for n, pile in enumerate(piles)
+        for m in range(max(0, n - NEIGHBOURS), min(n + NEIGHBOURS + 1, len(piles)))
+        if len(piles[m]) < len(pile) and abs(middles[m] - middles[n]) < pile[0].size / 8
+        for run in pile[1:]
     }
 
 

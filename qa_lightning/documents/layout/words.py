@@ -1,4 +1,4 @@
-"""A page's words: each read once, with its superscripts, and not if it is struck out."""
+"""A page's words: each read once, with its superscripts and not if struck out; a form's values."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from qa_lightning.documents.layout.runs import Box, Run, joined, level, rows_of
+from qa_lightning.documents.layout.runs import Box, Run, joined, level, overlaps, rows_of
 from qa_lightning.documents.notation import footnote_mark, superscript
 
 SMALLER = 0.9  # the ratio of a superscript's size, or a note's, to the text's, at most
@@ -58,6 +58,26 @@ def _is_attached(a: Run, b: Run) -> bool:
         is_vertical = a.text[-1:] >= "\u3000" and b.text >= "\u3000"  # as Japanese may be
         return is_vertical or abs(a.baseline - b.baseline) < 0.7 * max(a.size, b.size)
     return abs(b.left - a.right) < TOUCHING * a.size and abs(a.size - b.size) > 1 and level(a, b)
+
+
+def with_fields(runs: Sequence[Run], fields: Sequence[tuple[str, Box]]) -> list[Run]:
+    """A value goes on the line of the text beside it, or else after the text just above it."""
+    labels, values = list(runs), []
+    size = median(run.size for run in runs) if runs and fields else 10
+    for text, (left, right, top, bottom) in fields:
+        beside = [run.baseline for run in runs if top < run.baseline - run.size / 3 < bottom]
+        value = Run(text, left, right, min(beside, default=top + size), size)
+        above = [
+            n
+            for n, run in enumerate(runs)
+            if overlaps(run, value) and -run.size / 2 < top - run.baseline < 1.5 * run.size
+        ]
+        if above and not beside:
+            n = max(above, key=lambda n: runs[n].baseline)
+            labels[n] = labels[n]._replace(text=f"{labels[n].text.rstrip(':')}: {text}")
+        else:
+            values.append(value)
+    return labels + values
 
 
 def between_rules(words: list[Run], rules: Sequence[np.ndarray]) -> list[Run]:
