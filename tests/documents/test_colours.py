@@ -109,6 +109,16 @@ def test_colours_in_word(body, text):
     assert word.read(docx(body, styles=styles), "a").text == text
 
 
+def test_white_text_is_read_over_a_headers_picture():
+    section = '<w:sectPr><w:headerReference r:id="header1"/></w:sectPr>'
+    header = paragraph("<w:r><w:anchor behindDoc='0'/></w:r>")
+    assert word.read(docx(paragraph(IN_WHITE), section, header1=header), "a").text == "a"
+
+
+def test_rtf_text_without_a_colour_is_not_in_the_first_one():
+    assert rtf.read(rb"{\rtf1{\colortbl\red255\green255\blue255;}a}", "a").text == "a"
+
+
 @pytest.mark.parametrize(
     "body, text",
     [
@@ -117,6 +127,7 @@ def test_colours_in_word(body, text):
         (r"\cbpat2 a{\cf1 b}{\cf2 no}\par\pard\cf1 no\plain c", "ab\n\nc"),
         (r"{\shp{\*\shpinst{\shptxt\cf1 a}}}", "a"),
         (r"\cf1 a{\shp{\*\shpinst\shpfblwtxt1}}", "a"),
+        (r"{\header{\shp{\*\shpinst}}}\cf1 a", "a"),
         (r"{\*\background{\shp}}\cf1 a", "a"),
     ],
 )

@@ -189,6 +189,8 @@ class _File:
                 state |= {"intbl": False, "outlinelevel": 9, "cbpat": None, "shading": 0, "itap": 0}
             case "shpfblwtxt" | "do" if number != 0:  # a picture or a shape lies behind the text
                 self.ground = "unknown"
+            case "shpinst" if state.get("aside", "")[:6] in ("header", "footer"):
+                self.ground = "unknown"
             case "plain":
                 state |= _PLAIN
             case "super" | "sub" | "nosupersub" | "up":
@@ -241,7 +243,7 @@ class _File:
             return
         state = self.state
         colour, marked, own, ground = (
-            self.colours.get(state.get(name) or (0 if name == "cf" else None), "")
+            self.colours.get(state.get(name) or None, "")
             for name in ("cf", "highlight", "chcbpat", "cbpat")
         )
         in_box = state.get("aside") in ("shptxt", "dptxbxtext") or state.get("itap", 0) > 1

@@ -81,8 +81,8 @@ class _File:
             each.tag = each.tag.rpartition("}")[2]
             if each.keys():
                 each.attrib = {name.rpartition("}")[2]: text for name, text in each.items()}
-                if each.get("behindDoc") in ("1", "true") or "z-index:-" in each.get("style", ""):
-                    self.ground = "unknown"  # a picture or a shape lies behind the text
+                if _lies_behind(each, in_body=path == self.main):
+                    self.ground = "unknown"
         return root
 
     def _links(self, path: str) -> dict[str | None, tuple[str, str]]:
@@ -230,6 +230,13 @@ class _File:
             return escape(left) + inside + escape(right)
         sign = (value(node, "naryPr/chr") or "∫") if node.tag == "nary" else ""
         return f"{escape(sign)} {' '.join(parts)} "
+
+
+def _lies_behind(shape: Element, in_body: bool) -> bool:
+    """Whether it is a picture or shape behind the text, as all that float in a header are."""
+    if in_body:
+        return shape.get("behindDoc") in ("1", "true") or "z-index:-" in shape.get("style", "")
+    return shape.tag == "anchor" or "position:absolute" in shape.get("style", "")
 
 
 def _written(text: str, style: dict[str, str]) -> str:
