@@ -60,6 +60,9 @@ data:
   # number above 0 turns no_answer on.
   distractors: 0
   unrelated: 0.0 # This fraction of those paragraphs is drawn at random from other articles.
+  # During this first fraction of the steps, each context is cut to excerpt_tokens around its answer.
+  excerpts: 0.0
+  excerpt_tokens: 48
 
 embedding:
   path: null # The vector file, for embedding=file.
@@ -71,6 +74,7 @@ embedding:
   # If true, each token gets features for whether it occurs in the other text, its capitalisation,
   # its shape as a number, and its frequency.
   features: false
+  soft_match: false # If true, each token gets its highest cosine with a word of the other text.
   characters: 0 # The number of filters in a convolution over each word's characters.
   lr: null # The learning rate of tuned vectors. With null, they train at optimizer.lr.
 

@@ -63,6 +63,8 @@ class Data(Section):
     columns: str | dict[str, str | None] | None = None
     distractors: Annotated[float, Meta(ge=0, le=100)] = 0
     unrelated: Probability = 0.0
+    excerpts: Probability = 0.0
+    excerpt_tokens: Positive = 48
     weights: list[Annotated[float, Meta(ge=TINY, le=1000)]] | None = None
 
     @property
@@ -85,6 +87,7 @@ class Embedding(OpenSection, kw_only=True):
     member: Annotated[str | None, Role.MAY_CHANGE_ON_FINE_TUNING] = None
     size: Positive = 50
     features: bool = False
+    soft_match: bool = False
     characters: Annotated[int, Meta(ge=0, le=8192)] = 0
     lr: Annotated[Amount | None, Role.MAY_CHANGE_ON_FINE_TUNING] = None
 

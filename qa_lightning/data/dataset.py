@@ -1,5 +1,6 @@
 """Some of a corpus's questions, as batches of arrays."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -114,16 +115,28 @@ class Questions:
         answered = unlabelled & ~declined & fits
         self.answer[answered] = best[answered]
         self.answerable &= ~declined
-        kept = ~unlabelled | answered | (declined & can_abstain)
-        self.taught = Taught(*(each[kept] for each in taught))
-        self.indices, self._paragraphs = self.indices[kept], self._paragraphs[kept]
-        self.context, self.question = self.context[kept], self.question[kept]
-        self.answer, self.answerable = self.answer[kept], self.answerable[kept]
-        self.distracted = self.distracted[kept]
+        self.taught = taught
+        self._keep(np.flatnonzero(~unlabelled | answered | (declined & can_abstain)))
 
-    def crop(self, window: int, seed: int) -> None:
+    def _keep(self, positions: np.ndarray) -> None:
+        self.indices, self._paragraphs = self.indices[positions], self._paragraphs[positions]
+        self.context, self.question = self.context[positions], self.question[positions]
+        self.answer, self.answerable = self.answer[positions], self.answerable[positions]
+        self.distracted = self.distracted[positions]
+        self.taught = self.taught and Taught(*(each[positions] for each in self.taught))
+
+    def with_excerpts(self, tokens: int, seed: int) -> "Questions":
+        """For training: these N questions, and from position N on each again with a cut context."""
+        both = copy.copy(self)
+        both._keep(np.tile(np.arange(len(self)), 2))
+        answers = np.diff(self.answer)[:, 0] + 1
+        both.crop(np.concatenate([self.context[:, 1], np.maximum(tokens, answers)]), seed)
+        return both
+
+    def crop(self, window: int | np.ndarray, seed: int) -> None:
         """For training: cut each longer context to a window, placed at random around its answer."""
         long = self.context[:, 1] > window
+        window = np.broadcast_to(window, long.shape)[long]
         (first, last), length = self.answer[long].T, self.context[long, 1]
         lowest, highest = np.maximum(0, last + 1 - window), np.minimum(first, length - window)
         highest = np.where(first < 0, length - window, highest)

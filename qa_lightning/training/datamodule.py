@@ -88,6 +88,12 @@ class SquadData(LightningDataModule):
         self._extend_training(window, teacher)
         self.train_questions = int((~self.train.distracted).sum())
         self.train.crop(window, config.seed)
+        # What the training batches are taken from.
+        self.trained = (
+            self.train.with_excerpts(data.excerpt_tokens, config.seed)
+            if data.excerpts
+            else self.train
+        )
         self.weights = self._weights([len(each.examples) for each in corpora["train"]])
         scored = train[np.isin(train, labelled)]
         if not len(scored):
@@ -197,9 +203,19 @@ class SquadData(LightningDataModule):
         def rest_of_epoch() -> list[np.ndarray]:
             epoch = trainer.current_epoch if trainer else 0
             done = self.resume_at[1] if self.resume_at[0] == epoch else 0
-            return order.epoch(0 if self._overfitting else epoch)[done:]
+            batches = order.epoch(0 if self._overfitting else epoch)
+            cut = self._batches_of_excerpts(epoch)
+            return [*(each + len(self.train) for each in batches[:cut]), *batches[cut:]][done:]
 
-        return Loader(self.train, len(order), rest_of_epoch, self._device)
+        return Loader(self.trained, len(order), rest_of_epoch, self._device)
+
+    def _batches_of_excerpts(self, epoch: int) -> int:
+        """How many of that epoch's first batches have cut contexts."""
+        if not (self.config.data.excerpts and (trainer := self.trainer)):
+            return 0
+        in_all = trainer.estimated_stepping_batches * trainer.accumulate_grad_batches
+        before = epoch * trainer.num_training_batches
+        return max(0, round(self.config.data.excerpts * in_all - before))
 
     def val_dataloader(self) -> list[Loader]:
         layout = self.config.data.batch_size, self.config.data.max_tokens, *self._shard

@@ -26,7 +26,7 @@ class QAModule(LightningModule):
     def __init__(self, config: Config, network: Network, data: SquadData) -> None:
         super().__init__()
         self.config, self.network, self.data = config, network, data
-        self.step = Step(config, network, data.train)
+        self.step = Step(config, network, data.trained)
         self.graphs = GraphedStep(self.step) if config.cuda_graphs else None
         self.monitor, self.plateau = Monitor(), Plateau()
         self.average = Average(network, config.optimizer.average)

@@ -39,6 +39,7 @@ from tests.transformers_made_here import settings
 
 EXTRAS = (
     *("embedding.features=true", "embedding.characters=8", "extra_layers=1"),
+    "embedding.soft_match=true",
     *("question_start=true", "no_answer=true", "answer_bias=9"),
 )
 MODELS = [

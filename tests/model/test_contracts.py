@@ -38,6 +38,7 @@ SWITCHES = [
 ]
 EXTRAS = (
     *("embedding.features=true", "embedding.characters=8", "extra_layers=1"),
+    "embedding.soft_match=true",
     *("question_start=true", "variational_dropout=true"),
 )
 SWITCHES += [(*pair, *EXTRAS) for pair in in_turn(ENCODERS)]

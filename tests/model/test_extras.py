@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch.testing import assert_close
 
+from qa_lightning.batch import Tokens
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
 from qa_lightning.data.files.examples import Example
@@ -13,6 +14,7 @@ from qa_lightning.data.vectors.vocabulary import Vocabulary
 from qa_lightning.model import Sequences
 from qa_lightning.model.build import build_network
 from qa_lightning.model.embeddings.spelling import Characters, token_features
+from qa_lightning.model.embeddings.word_vectors import soft_matches
 from qa_lightning.model.network import QuestionSummary, ResidualLayer
 from tests.model import equations
 from tests.support import configure
@@ -40,6 +42,15 @@ def test_token_features():
     assert_close(
         token_features(batch.words, batch.context, batch.question)[0], torch.tensor(expected)
     )
+
+
+def test_soft_matches_ignore_padding_and_words_without_a_vector():
+    vectors = torch.tensor([[2.0, 0], [3, 4], [0, 0], [0, -5]])
+    context = Tokens(torch.tensor([[0, 2, 3, 1]]), torch.tensor([3]))
+    question = Tokens(torch.tensor([[1, 0]]), torch.tensor([1]))
+    of_context, of_question = soft_matches(vectors, context, question)
+    assert_close(of_context[0, :3, 0], 4 * torch.tensor([0.6, 0, -0.8]) - 1)
+    assert_close(of_question[0, :1, 0], 4 * torch.tensor([0.6]) - 1)
 
 
 def test_characters_against_a_plain_loop():

@@ -148,6 +148,11 @@ def test_a_cropped_context_keeps_the_teachers_spans_on_their_words(sample, run):
     assert all(texts(cropped, n) <= texts(whole, n) for n in range(len(whole)))
     assert 0 < np.isfinite(cropped.taught.log_p).sum() < np.isfinite(whole.taught.log_p).sum()
 
+    module = prepared(sample, run, "data.excerpts=0.5", "data.excerpt_tokens=12")
+    both, N = module.data.trained, len(whole)
+    assert all(texts(both, N + n) <= texts(both, n) == texts(whole, n) for n in range(N))
+    assert module.step.loss.spans[N:].tolist() == cropped.taught.spans.tolist()
+
 
 def test_wrong_paragraphs_get_the_odds_of_a_teacher_that_can_abstain(sample, run, transformer):
     train(sample, "abstaining", "data.distractors=1")

@@ -89,7 +89,9 @@ def test_on_a_gpu_every_model_is_captured(overrides, backend, monkeypatch):
 
 @pytest.mark.parametrize("start_only", [False, True])
 def test_replays_need_none_of_the_python(device, start_only):
-    step, batch_of = specimen_on(device, "embedding.features=true", "no_answer=true")
+    step, batch_of = specimen_on(
+        device, "embedding.features=true", "embedding.soft_match=true", "no_answer=true"
+    )
     assert_replays_equal_eager_steps(step, batch_of, 5e-3 if device == "cuda" else 1e-5, start_only)
 
 

@@ -32,14 +32,15 @@ class WordVectors(Embedding):
         dropout: float,
         features: bool = False,
         characters: int = 0,
+        soft_match: bool = False,
     ) -> None:
         super().__init__()
         E = table.shape[1]
-        self.output_size = E + characters + (FEATURES if features else 0)
+        self.output_size = E + characters + (FEATURES if features else 0) + int(soft_match)
         self.table = nn.Parameter(table, requires_grad=tune)
         self.null = nn.Parameter(0.1 * torch.randn(E)) if trainable_null else None
         self.dropout = Dropout(dropout)
-        self.features = features
+        self.features, self.soft_match = features, soft_match
         self.characters = Characters(characters) if characters else None
         self.reads_spelling = features or characters > 0
 
@@ -49,19 +50,22 @@ class WordVectors(Embedding):
     def forward(self, words: Words, context: Tokens, question: Tokens) -> list[Sequences]:
         """The embedded context and question. With the null, each is one position longer."""
         vectors = nn.functional.embedding(words.rows, self.table, padding_idx=0) + words.outside
+        matches = soft_matches(vectors, context, question) if self.soft_match else ()
         if self.null is not None:
             vectors = torch.where(words.unknown[:, None], self.null, vectors)  # (U, E)
         sides = (context, question)
+        spelt = None if self.characters is None else self.characters(words)  # (U, filters)
         texts = [self._embed(side, vectors) for side in sides]
-        if self.characters is not None:
-            spelt = self.characters(words)  # (U, filters)
-            for n, side in enumerate(sides):
+        for n, (side, other) in enumerate([sides, sides[::-1]]):
+            columns = []
+            if spelt is not None:
                 spellings = self._pad_for_null(nn.functional.embedding(side.words, spelt), side)
-                texts[n] = _widen(texts[n], self.dropout(spellings))
-        if self.features:
-            for n, (side, other) in enumerate([(context, question), (question, context)]):
-                features = self._pad_for_null(token_features(words, side, other), side)
-                texts[n] = _widen(texts[n], features)
+                columns.append(self.dropout(spellings))
+            if self.features:
+                columns.append(self._pad_for_null(token_features(words, side, other), side))
+            if matches:
+                columns.append(self._pad_for_null(matches[n], side))
+            texts[n] = _widen(texts[n], columns) if columns else texts[n]
         return texts
 
     def _embed(self, tokens: Tokens, vectors: Tensor) -> Sequences:
@@ -77,8 +81,24 @@ class WordVectors(Embedding):
         return Sequences(columns, tokens.lengths).append(columns.new_zeros(columns.shape[2])).states
 
 
-def _widen(text: Sequences, columns: Tensor) -> Sequences:
-    return Sequences(torch.cat([text.states, columns.to(text.states.dtype)], 2), text.lengths)
+def _widen(text: Sequences, columns: list[Tensor]) -> Sequences:
+    states = torch.cat([text.states, *(each.to(text.states.dtype) for each in columns)], 2)
+    return Sequences(states, text.lengths)
+
+
+def soft_matches(vectors: Tensor, context: Tokens, question: Tokens) -> tuple[Tensor, Tensor]:
+    """(B, P, 1) and (B, Q, 1): each token's highest cosine with a token of the other text.
+
+    A word without a vector has a cosine of 0. The scale gives them about the spread of a vector.
+    """
+    unit = nn.functional.normalize(vectors.detach(), dim=1)
+    c, q = (
+        Sequences(nn.functional.embedding(side.words, unit), side.lengths)
+        for side in (context, question)
+    )
+    both = c.mask[:, :, None] & q.mask[:, None]
+    scaled = 4 * (c.states @ q.states.mT).masked_fill(~both, -1) - 1  # (B, P, Q)
+    return scaled.amax(2)[:, :, None], scaled.amax(1)[:, :, None]
 
 
 @register_embedding("subwords")
@@ -101,6 +121,7 @@ class SubwordVectors(WordVectors):
         dropout: float,
         features: bool = False,
         characters: int = 0,
+        soft_match: bool = False,
     ) -> None:
         super().__init__(
             table,
@@ -109,4 +130,5 @@ class SubwordVectors(WordVectors):
             dropout=dropout,
             features=features,
             characters=characters,
+            soft_match=soft_match,
         )
