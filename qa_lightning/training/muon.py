@@ -1,10 +1,12 @@
 """`optimizer=muon`: torch's Muon for the weight matrices, and AdamW for all else."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 NARROWEST = 16  # the shorter side of a matrix that is worth orthogonalising
 
@@ -47,5 +49,17 @@ class Muon(torch.optim.Optimizer):
         shares = self.param_groups[:half], self.param_groups[half:]
         for part, groups in zip(self.parts, shares, strict=True):
             part.param_groups, part.state = groups, self.state  # loading a checkpoint replaces both
-            part.step()
+            with nullcontext() if torch.cpu._is_avx512_bf16_supported() else _Float32OnCPU():
+                part.step()
         return loss
+
+
+class _Float32OnCPU(TorchFunctionMode):
+    """torch's Muon multiplies in bfloat16, which a CPU with only AVX2 does 50 times as slowly."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if func is Tensor.bfloat16 and args[0].is_cpu:
+            return args[0].to(torch.float32, copy=True)
+        return func(*args, **kwargs or {})

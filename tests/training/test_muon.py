@@ -24,7 +24,8 @@ from tests.support import (
 MUON = "optimizer=muon", "hidden_size=16"
 
 
-def test_it_steps_as_torchs_two_optimizers_do():
+def test_it_steps_as_torchs_two_optimizers_do(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     torch.manual_seed(0)
     ours = nn.Sequential(nn.Embedding(20, 16), nn.Linear(16, 32), nn.Linear(32, 4))
     theirs = copy.deepcopy(ours)
@@ -41,6 +42,18 @@ def test_it_steps_as_torchs_two_optimizers_do():
             optimizer.step()
             optimizer.zero_grad()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("has_bf16", [True, False])
+def test_only_a_cpu_with_bfloat16_multiplies_in_it(monkeypatch, has_bf16):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has_bf16)
+    layer, settings = nn.Linear(16, 16), configure("optimizer=muon").optimizer
+    layer(torch.randn(32, 16)).square().sum().backward()
+    with torch.profiler.profile(record_shapes=True) as profile:
+        build_optimizer(settings, layer, [{"params": list(layer.parameters())}]).step()
+    products = [event for event in profile.events() if event.name == "aten::mm"]
+    types = {event.input_dtypes[0] for event in products}
+    assert types == {"c10::BFloat16" if has_bf16 else "float"}
 
 
 def test_tables_and_narrow_matrices_are_left_to_adamw():
