@@ -21,6 +21,7 @@ from qa_lightning.reporting.question_sets import (
 from qa_lightning.reporting.systems import Model
 from qa_lightning.scoring.metrics import score_each
 from qa_lightning.scoring.unanswerable import Unanswerable, choose
+from qa_lightning.storage.migrations import upgrade_fingerprint
 from qa_lightning.storage.question_scores import read_question_scores
 from qa_lightning.storage.run_folder import RunFolder
 
@@ -71,7 +72,8 @@ def _trial(folder: RunFolder) -> Trial:
         from qa_lightning.storage.checkpoint import fingerprint_of  # which imports torch
 
         if found := fingerprint_of(folder):
-            result["fingerprint"] = found
+            version = result.get("format_version", 1)
+            result["fingerprint"] = upgrade_fingerprint(folder.config(), found, version)
     return Trial(folder.path, folder.config(), result, folder.logged(), list(folder.info().varied))
 
 

@@ -5,6 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from qa_lightning.cache import digest, digest_of
@@ -135,6 +136,14 @@ def is_same_vector_file(source: VectorFile, sha256: str | None) -> bool:
 def has_same_inputs(config: Config, stored: str) -> bool:
     """Whether a run with the `stored` fingerprint began with the files that `config` names."""
     return stored == fingerprint(config) or stored == fingerprint(config, _packed_identity)
+
+
+def upgrade_fingerprint(config: Config, stored: str, format_version: int) -> str:
+    """As a run on the same files would have it today, if they are still there."""
+    with suppress(QAError, OSError):
+        if format_version == 1 and has_same_inputs(config, stored):
+            return fingerprint(config)
+    return stored
 
 
 def _packed_identity(source: VectorFile) -> str:

@@ -31,6 +31,7 @@ from tests.support import (
     start,
     train,
     weights,
+    write_json,
 )
 
 UNSEEN = CONTEXT.replace("fox", "zebra")
@@ -161,6 +162,18 @@ def test_format_1_finds_its_packed_vectors_and_its_place_in_the_epoch(sample, mo
     qa_train("resume=run", "trainer.max_steps=null")
     train(sample, "unbroken")
     assert same_weights(weights("run"), weights("unbroken"))
+
+
+def test_a_run_of_format_1_on_packed_vectors_is_a_seed_of_todays(sample, capsys):
+    (packed := Path("v.txt.gz")).write_bytes(gzip.compress(sample.vectors.read_bytes()))
+    for seed in (0, 1):
+        settings = f"embedding.path={packed}", f"seed={seed}", "trainer.max_steps=1"
+        result = train(sample, f"runs/{seed}", *settings)
+    as_format_1("runs/1", sample, packed)
+    del result["checksums"], result["fingerprint"]
+    write_json("runs/1/result.json", result | {"format_version": 1})
+    qa("report", "runs")
+    assert len(Path("runs/report.table.csv").read_text().splitlines()) == 2
 
 
 def test_the_migrations_import_no_torch():
