@@ -171,6 +171,7 @@ def _write(
         Path(e.path).stem if e.path else Path(e.options.get("model", e.name)).name
         for e in (config.embedding for config in configs)
     )
+    vectors = ("subwords" if name == BUILTIN.preset else name for name in vectors)
     by_type, by_length = breakdowns(analysis)
     names, seeds = "; ".join(dict.fromkeys(vectors)), [config.seed for config in configs]
     # The first member's config, without this machine's folders.

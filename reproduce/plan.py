@@ -107,6 +107,8 @@ def _three_seeds(preset: str, name: str, epochs: int, *changes: str) -> list[Run
 
 
 DEFAULT, FAST, BEST = Run("default"), Run("fast"), Run("best")
+SPRINT = Run("sprint")
+SPRINT_SEEDS = [SPRINT, *_seeds(SPRINT, 1, 2)]
 DOCUMENTS, MINILM = Run("documents"), Run("minilm")
 BUILTIN = Run("builtin")
 # These two train `builtin`'s model for one epoch, to measure what its teacher adds.
@@ -172,7 +174,8 @@ LATER = [_row("bidaf", 6), _row("drqa", 20), _row("r_net", 15)]
 FULL_ONLY = [Run("qanet")]  # it would take days on a CPU
 
 _QUEUE = (
-    *(DEFAULT, FAST, BEST, DOCUMENTS, BUILTIN, TAUGHT, UNTAUGHT, MINILM, *PARTS.values(), *RANKED),
+    *(DEFAULT, *SPRINT_SEEDS, FAST, BEST, DOCUMENTS, BUILTIN, TAUGHT, UNTAUGHT),
+    *(MINILM, *PARTS.values(), *RANKED),
     *(MATCH, SEQUENCE, HMN, SLOW, *FOR_CLAIMS),
     *(run for sweep in SWEEPS.values() for run in sweep.runs),
     *(*HONG, *BIDIRECTIONAL, *LATER, *WIDE_SEEDS, *SEEDS),

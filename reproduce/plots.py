@@ -16,6 +16,7 @@ MARKS = {
     "match_lstm_boundary": "Wang and Jiang",
     "match_lstm_ensemble": "Wang and Jiang, ensemble of five",
 }
+DAWNBENCH = 18.8, 75  # the fewest minutes in which one of its entries reached that F1
 SPEED, TIMED = "speed.json", "A question, one thread: "  # as the benchmark writes them
 READERS = {  # each point's label, its name in the benchmark, and the record of its score
     "fast": ("fast, ONNX", plan.FAST),
@@ -46,9 +47,10 @@ def f1_against_time(records: Records) -> str:
             text = f"{MARKS[row.preset]}: {row.f1}"
             beside = axes.get_yaxis_transform()
             axes.text(1.01, row.f1, text, transform=beside, va="center", color="dimgrey")
-    axes.set(xlabel="minutes of training", ylabel="F1 on the dev set", xlim=(0, None))
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False, loc="lower right")
+    axes.plot(*DAWNBENCH, "*", color="black", markersize=9, label="DAWNBench record, GTX 1080 Ti")
+    axes.set(xscale="log", xlabel="minutes of training", ylabel="F1 on the dev set")
+    axes.set_xticks(ticks := [1, 3, 10, 30, 100], map(str, ticks))
+    axes.legend(frameon=False, loc="lower left")
     return drawn(figure).decode()
 
 

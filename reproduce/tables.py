@@ -22,6 +22,7 @@ NOT_RUN, GAIN = "not run", "F1 − the first row's [95%]"
 HEADLINE = {
     "encoder=coattention decoder=ans_ptr": plan.DEFAULT,
     "experiment=match_lstm_boundary": plan.MATCH,
+    "experiment=sprint": plan.SPRINT,
     "experiment=fast": plan.FAST,
     "experiment=best": plan.BEST,
     "experiment=documents": plan.DOCUMENTS,
@@ -56,7 +57,7 @@ def _headline(records: Records) -> Table:
     rows = [
         [
             label,
-            _scores(record),
+            _scores(record) + _over_seeds(records, run, record),
             record.details.vectors,
             f"{record.result.epochs:.2g}",
             _time(record),

@@ -1,4 +1,4 @@
-# Ranks six encoders, each with its own decoder, after one epoch of `fast`'s recipe. A grid cannot
+# Ranks six encoders, each with its own decoder, after one epoch of one recipe. A grid cannot
 # pair two keys, so each reader is a preset in conf/experiment/readers/.
 name: readers
 project: qa-lightning

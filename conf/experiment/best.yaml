@@ -1,9 +1,9 @@
 # @package _global_
 # Expect 67.5 EM and 77.5 F1 after 8 epochs (41 minutes on one CPU core in bfloat16), with
-# GloVe 6B 50d. This is our best coattention model. It is `fast` with a larger hidden size, more
-# dropout, averaged weights and more epochs.
+# GloVe 6B 50d. This is our best coattention model. It is `readers/coattention` with a larger hidden
+# size, more dropout, averaged weights and more epochs.
 defaults:
-  - fast
+  - /experiment/readers/coattention
 
 hidden_size: 80
 dropout: 0.17

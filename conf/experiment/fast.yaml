@@ -1,18 +1,26 @@
 # @package _global_
-# Expect 63.1 EM and 73.6 F1 after 1 epoch (16 minutes on one CPU core), with GloVe 6B 50d.
-# This is a small coattention model that trains quickly on a laptop.
+# This is a small coattention model that trains quickly on a laptop. Its settings were chosen on a
+# holdout of the training articles.
+defaults:
+  - override /optimizer: muon
+
 hidden_size: 64
-dropout: 0.05
+dropout: 0.0
 extra_layers: 1
 question_start: true
 encoder:
   bidirectional: true
 embedding:
   features: true
+  soft_match: true
   characters: 32
+data:
+  batch_size: 64
+  max_tokens: 25600
 optimizer:
-  lr: 5.0e-3
+  lr: 8.0e-3
+  betas: [0.9, 0.99]
   warmup: 0.02
-  decay: 0.6
+  decay: 0.8
 trainer:
   max_epochs: 1

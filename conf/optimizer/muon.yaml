@@ -2,6 +2,6 @@
 # with a side under 16, at the same rate and weight decay, and with optimizer.betas.
 name: muon
 lr: 5.0e-3
-weight_decay: 0.05
-momentum: 0.95
-ns_steps: 5 # The Newton-Schulz iterations that orthogonalise each update.
+weight_decay: 0.1
+momentum: 0.9
+ns_steps: 4 # The Newton-Schulz iterations that orthogonalise each update.

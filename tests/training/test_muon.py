@@ -30,10 +30,12 @@ def test_it_steps_as_torchs_two_optimizers_do(monkeypatch):
     ours = nn.Sequential(nn.Embedding(20, 16), nn.Linear(16, 32), nn.Linear(32, 4))
     theirs = copy.deepcopy(ours)
     settings = configure("optimizer=muon", "optimizer.momentum=0.8").optimizer
-    matrix, shared = theirs[1].weight, {"lr": 5e-3, "weight_decay": 0.05}
+    matrix, shared = theirs[1].weight, {"lr": 5e-3, "weight_decay": 0.1}
     optimizers = (
         build_optimizer(settings, ours, [{"params": list(ours.parameters())}]),
-        torch.optim.Muon([matrix], momentum=0.8, adjust_lr_fn="match_rms_adamw", **shared),
+        torch.optim.Muon(
+            [matrix], momentum=0.8, ns_steps=4, adjust_lr_fn="match_rms_adamw", **shared
+        ),
         torch.optim.AdamW([p for p in theirs.parameters() if p is not matrix], **shared),
     )
     for words in torch.randint(20, (3, 8)):
