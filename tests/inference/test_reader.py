@@ -103,7 +103,8 @@ def test_a_model_on_another_machine(sample, tmp_path, monkeypatch, capsys):
         assert Reader.load("run").answer(QUESTION, UNSEEN) != expected
     assert [each.filename for each in warned] == [__file__]
     asked = "--context", UNSEEN, "--question", QUESTION
-    for command, *others in (("ask", *asked), ("inspect", *asked), ("evaluate",), ("export",)):
+    exported = "export", "--output", "again.pt"
+    for command, *others in (("ask", *asked), ("inspect", *asked), ("evaluate",), exported):
         capsys.readouterr()
         qa(command, "run", *others)
         (line,) = capsys.readouterr().err.splitlines()

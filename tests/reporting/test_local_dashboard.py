@@ -75,7 +75,8 @@ def test_the_sweeps_of_earlier_releases_open(shared, capsys):
     assert sweeps
     for sweep in sweeps:
         runs = listed(dashboard_folder(capsys, sweep))
-        assert sorted(run["name"] for run in runs) == ["decoder=affine", "decoder=hmn"]
+        trials = sorted(found.parent.name for found in sweep.glob("*/run.json"))
+        assert len(trials) == 2 and sorted(run["name"] for run in runs) == trials
         check_curve(runs[0], sweep / runs[0]["name"])
 
 

@@ -1,6 +1,7 @@
 """The server's page, in a browser."""
 
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -167,7 +168,8 @@ def test_the_page_follows_the_server_but_keeps_the_choice_and_the_text(model, pa
     with pytest.raises(Error, match="REFUSED"):
         page.reload()
     with serving(model, "--documents", "in", port=port):
-        page.reload()
+        with suppress(Error):  # Chromium retries an error page itself, which aborts our reload
+            page.reload()
         lists("a.txt", "b.txt")
         expect(page.locator("#use-text")).to_be_checked()
         expect(page.locator("#context")).to_have_value(CONTEXT)

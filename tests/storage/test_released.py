@@ -106,8 +106,9 @@ def test_models_answer_as_they_did(released):
 
 def test_runs_and_sweeps_report_resume_and_fine_tune(released):
     qa("report", "old/sweep")
-    for name in ("coattention", "match_lstm_sequence", "extras"):
-        folder = Path("old", name)
+    folders = sorted(found.parent for found in Path("old").glob("*/run.json"))
+    assert len(folders) >= 3
+    for folder in folders:
         before, rows = read_json(folder / "result.json"), metrics(folder)
         qa("report", folder)
         qa_train(f"resume={folder}")
