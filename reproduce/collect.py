@@ -22,7 +22,6 @@ from qa_lightning.machine import hardware
 from qa_lightning.onnx.export import export
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
-from qa_lightning.storage.header import parse
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
 from reproduce import abstaining, builtin, documents, readers
@@ -80,8 +79,8 @@ def collect_run(run: Run, root: Path, records: Records) -> None:
 
 def _keep_its_answers(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
     """Of a run that the dev set selected. Returns the record's result."""
-    header, config = checkpoint.read(folder.best)[checkpoint.KEY], folder.config()
-    _, vocabulary = parse(header, 1)
+    saved, config = checkpoint.SavedModel.load(folder.best), folder.config()
+    header, vocabulary = saved.header, saved.vocabulary
     (dev,) = split_files(config, "dev")
     corpus = Corpus.read(dev, None, vocabulary.tokenizer, vocabulary.subwords)
     spans = header["evaluation"]["spans"].tolist()

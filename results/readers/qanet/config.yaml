@@ -27,6 +27,8 @@ data:
     is_impossible: null
   distractors: 0.0
   unrelated: 0.0
+  excerpts: 0.0
+  excerpt_tokens: 48
   weights: null
 embedding:
   name: glove_6b_50d
@@ -38,12 +40,14 @@ embedding:
   member: null
   size: 50
   features: true
+  soft_match: false
   characters: 32
   lr: null
 encoder:
   name: qanet
   heads: 8
   blocks: 7
+  output_norm: true
 decoder:
   name: qanet
 search:
@@ -75,7 +79,7 @@ trainer:
   val_check_interval: 1.0
   log_every_n_steps: 50
 logger:
-  name: csv
+  name: wandb
   project: qa-lightning
   entity: null
   group: null
@@ -83,6 +87,8 @@ logger:
   log_model: false
   log_text: false
 experiment_name: readers/qanet
+backend: auto
+cuda_graphs: false
 extra_layers: 0
 question_start: true
 variational_dropout: false

@@ -1,0 +1,108 @@
+hidden_size: 48
+dropout: 0.0
+window: 1000
+seed: 1
+threads: 1
+checkpoint_minutes: 3.0
+run_dir: null
+resume: null
+init_from: null
+data:
+  name: squad
+  train: null
+  dev: null
+  test: null
+  fraction: 1.0
+  holdout: 0.0
+  batch_size: 64
+  max_tokens: 25600
+  train_sample: 1000
+  columns:
+    question: null
+    context: null
+    answer: null
+    answer_start: null
+    id: null
+    title: null
+    is_impossible: null
+  distractors: 0.0
+  unrelated: 0.0
+  excerpts: 0.8
+  excerpt_tokens: 48
+  weights: null
+embedding:
+  name: subwords
+  tune: false
+  trainable_null: true
+  min_count: 1
+  dropout: 0.0
+  path: null
+  member: null
+  size: 128
+  features: true
+  soft_match: true
+  characters: 32
+  lr: null
+  model: builtin
+encoder:
+  name: coattention
+  bidirectional: true
+  sentinel: true
+decoder:
+  name: ans_ptr
+  position_bias: false
+  literal_beta: false
+  max_context: 1000
+search:
+  name: global
+  max_tokens: 15
+  width: 5
+optimizer:
+  name: muon
+  lr: 0.008
+  betas:
+  - 0.9
+  - 0.99
+  weight_decay: 0.1
+  clip_norm: 5.0
+  warmup: 0.02
+  decay: 0.8
+  average: 0.0
+  schedule: null
+  patience: 0
+  factor: 0.5
+  momentum: 0.9
+  ns_steps: 4
+trainer:
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: bf16-mixed
+  max_epochs: 1
+  max_steps: null
+  max_time: null
+  val_check_interval: 1.0
+  log_every_n_steps: 50
+logger:
+  name: wandb
+  project: qa-lightning
+  entity: null
+  group: null
+  offline: false
+  log_model: false
+  log_text: false
+experiment_name: sprint
+backend: auto
+cuda_graphs: false
+extra_layers: 1
+question_start: true
+variational_dropout: false
+start_only_epochs: 0
+no_answer: false
+answer_bias: 0.0
+abstain_above: null
+loss:
+  name: likelihood
+callbacks: {}
+plugins: []
+plugin_hashes: {}
