@@ -105,6 +105,12 @@ def table(records: Records) -> Table:
     return Table([*columns, "A question", "Timed on"], rows)
 
 
+def in_brief(records: Records) -> Table:
+    whole = table(records)
+    kept = [whole.columns.index(name) for name in ("Encoder", "F1 on dev", "Parameters")]
+    return Table([whole.columns[n] for n in kept], [[row[n] for n in kept] for row in whole.rows])
+
+
 def chart(records: Records) -> str:
     """The chart of `qa report`, with the time for a question as a further cost."""
     found = _figures(records)

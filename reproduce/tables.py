@@ -41,6 +41,7 @@ def tables(records: Records) -> dict[str, Table | None]:
         "hong_et_al": _with_ranks(_published(records, "Hong, Hou and Zhao"), records),
         "later_readers": _published(records, "The readers that came next"),
         "readers": readers.table(records),
+        "readers_in_brief": readers.in_brief(records),
         **{
             name: sweeps.table(sweep, records, examples) if examples else None
             for name, sweep in plan.SWEEPS.items()

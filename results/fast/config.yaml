@@ -1,5 +1,5 @@
 hidden_size: 64
-dropout: 0.05
+dropout: 0.0
 window: 1000
 seed: 0
 threads: 1
@@ -14,8 +14,8 @@ data:
   test: null
   fraction: 1.0
   holdout: 0.0
-  batch_size: 32
-  max_tokens: 12800
+  batch_size: 64
+  max_tokens: 25600
   train_sample: 1000
   columns:
     question: null
@@ -25,7 +25,11 @@ data:
     id: null
     title: null
     is_impossible: null
-  distractors: 0
+  distractors: 0.0
+  unrelated: 0.0
+  excerpts: 0.0
+  excerpt_tokens: 48
+  weights: null
 embedding:
   name: glove_6b_50d
   tune: false
@@ -36,6 +40,7 @@ embedding:
   member: null
   size: 50
   features: true
+  soft_match: true
   characters: 32
   lr: null
 encoder:
@@ -52,24 +57,26 @@ search:
   max_tokens: 15
   width: 5
 optimizer:
-  name: adam
-  lr: 0.005
+  name: muon
+  lr: 0.008
   betas:
   - 0.9
-  - 0.999
-  weight_decay: 0.0
+  - 0.99
+  weight_decay: 0.1
   clip_norm: 5.0
   warmup: 0.02
-  decay: 0.6
+  decay: 0.8
   average: 0.0
   schedule: null
   patience: 0
   factor: 0.5
+  momentum: 0.9
+  ns_steps: 4
 trainer:
   accelerator: auto
   devices: 1
   num_nodes: 1
-  precision: 32-true
+  precision: bf16-mixed
   max_epochs: 1
   max_steps: null
   max_time: null
@@ -82,11 +89,19 @@ logger:
   group: null
   offline: false
   log_model: false
+  log_text: false
 experiment_name: fast
+backend: auto
+cuda_graphs: false
 extra_layers: 1
 question_start: true
 variational_dropout: false
+start_only_epochs: 0
 no_answer: false
 answer_bias: 0.0
+abstain_above: null
+loss:
+  name: likelihood
 callbacks: {}
 plugins: []
+plugin_hashes: {}
