@@ -60,6 +60,8 @@ data:
   # number above 0 turns no_answer on.
   distractors: 0
   unrelated: 0.0 # This fraction of those paragraphs is drawn at random from other articles.
+  retrieved: 0.0 # This fraction of them is among a search's best hits in other articles.
+  informal: 0.0 # This fraction of the questions is read in lower case, without a question mark.
   # During this first fraction of the steps, each context is cut to excerpt_tokens around its answer.
   excerpts: 0.0
   excerpt_tokens: 48

@@ -63,6 +63,8 @@ class Data(Section):
     columns: str | dict[str, str | None] | None = None
     distractors: Annotated[float, Meta(ge=0, le=100)] = 0
     unrelated: Probability = 0.0
+    retrieved: Probability = 0.0
+    informal: Probability = 0.0
     excerpts: Probability = 0.0
     excerpt_tokens: Positive = 48
     weights: list[Annotated[float, Meta(ge=TINY, le=1000)]] | None = None

@@ -1,16 +1,23 @@
 # @package _global_
 # Expect 67.5 EM and 77.5 F1 after 8 epochs (41 minutes on one CPU core in bfloat16), with
-# GloVe 6B 50d. This is our best coattention model. It is `readers/coattention` with a larger hidden
-# size, more dropout, averaged weights and more epochs.
+# GloVe 6B 50d.
+# This is our best coattention model. It is a wider `sprint` with dropout, averaged weights and more
+# epochs. It downloads nothing but SQuAD.
 defaults:
-  - /experiment/readers/coattention
+  - sprint
 
 hidden_size: 80
-dropout: 0.17
+dropout: 0.2
 variational_dropout: true
+embedding:
+  dropout: 0.08
+data:
+  excerpts: 0.25
 optimizer:
-  lr: 4.0e-3
+  lr: 5.0e-3
+  weight_decay: 0.05
   warmup: 0.005
+  decay: 0.7
   average: 0.999
 trainer:
   max_epochs: 8

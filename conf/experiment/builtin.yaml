@@ -7,13 +7,13 @@ defaults:
   - override /embedding: subwords
   - override /encoder: bidaf
   - override /loss: distill
-  - override /optimizer: adamw
+  - override /optimizer: muon
 
-dropout: 0.17
+dropout: 0.2
 variational_dropout: true
 abstain_above: 0.88
 embedding:
-  model: sentence-transformers/all-MiniLM-L6-v2
+  soft_match: true
   dropout: 0.08
 loss:
   teacher: hf:deepset/tinyroberta-squad2
@@ -22,13 +22,17 @@ loss:
 data:
   batch_size: 64
   max_tokens: 25600
-  holdout: 0.02
+  holdout: 0.05
   distractors: 0.25
-  unrelated: 0.2
+  unrelated: 0.15
+  retrieved: 0.35
+  informal: 0.25
+  excerpts: 0.25
 optimizer:
-  lr: 5.0e-3
-  weight_decay: 0.02
+  weight_decay: 0.05
+  betas: [0.9, 0.99]
   warmup: 0.005
+  decay: 0.7
   average: 0.999
 trainer:
-  max_epochs: 9
+  max_epochs: 12

@@ -1,19 +1,20 @@
 # @package _global_
 # Expect 65.0 EM and 75.1 F1 after 1.9 epochs (15 minutes on one CPU core, in bfloat16), with
 # GloVe 6B 50d.
-# This is `readers/coattention`, trained also to recognise paragraphs that do not
-# contain the answer. Use it to answer from documents.
+# This is `fast`, trained also to recognise paragraphs that do not contain the answer. Use it to
+# answer from documents.
 defaults:
-  - /experiment/readers/coattention
+  - fast
 
+dropout: 0.05
 no_answer: true
 abstain_above: 0.97
 data:
-  holdout: 0.02
-  distractors: 1
+  holdout: 0.05
+  distractors: 0.5
   unrelated: 0.15
-  batch_size: 64
-  max_tokens: 25600
+  retrieved: 0.35
+  informal: 0.25
+  excerpts: 0.4
 trainer:
   max_epochs: 2
-  max_steps: 5000 # This keeps its training time within four times that of `readers/coattention`.

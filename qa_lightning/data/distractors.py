@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,37 +12,48 @@ SPARE = 3  # they are drawn from this many more of the most similar, so that not
 FEWEST, MOST = 10, 300  # paragraphs that are compared with a question
 
 
-def find_distractors(corpus: Corpus, indices: np.ndarray, count: int) -> np.ndarray:
-    """(pairs, 2): a question of `indices`, and another of them whose paragraph distracts from it.
+class Search:
+    """Among some `paragraphs`, each of which is named by one of its questions.
 
     Similarity is the summed inverse document frequency of the question's words in a paragraph.
     """
-    lower = np.unique(np.array([w.lower() for w in corpus.words], object), return_inverse=True)[1]
-    random, pairs = np.random.default_rng(0), []
 
-    def words(run: np.ndarray) -> np.ndarray:
-        return lower[corpus.tokens[run[0] : run[0] + run[1]]]
+    def __init__(self, corpus: Corpus, terms: np.ndarray, paragraphs: Sequence[int]) -> None:
+        self.corpus, self.terms, self.paragraphs = corpus, terms, paragraphs
+        self.texts = [corpus.examples[n].context.lower() for n in paragraphs]
+        runs, holders = corpus.context[paragraphs], defaultdict(list)
+        for column, (first, length) in enumerate(runs.tolist()):
+            for term in set(terms[first : first + length].tolist()):
+                holders[term].append(column)
+        self.holders = {term: np.array(columns) for term, columns in holders.items()}
+        self.lengths = 1.3 + 0.9 * runs[:, 1] / runs[:, 1].mean()  # as BM25 does
 
+    def closest(self, asked: int, count: int, but: int | np.ndarray) -> list[int]:
+        """The best that lack the question's answer. `but` indexes the paragraphs to leave out."""
+        (first, length), scores = self.corpus.question[asked], np.zeros(len(self.texts))
+        for term in self.terms[first : first + length].tolist():
+            if (holders := self.holders.get(term)) is not None:
+                scores[holders] += math.log((len(scores) + 1) / (len(holders) + 1))
+        scores /= self.lengths
+        scores[but] = -1
+        answers = [answer.lower() for answer in self.corpus.examples[asked].answers]
+        found: list[int] = []
+        while answers and len(found) < count and scores[best := scores.argmax()] >= 0:
+            scores[best] = -1
+            if not any(answer in self.texts[best] for answer in answers):
+                found.append(self.paragraphs[best])
+        return found
+
+
+def find_distractors(corpus: Corpus, indices: np.ndarray, count: int) -> np.ndarray:
+    """(pairs, 2): a question of `indices`, and another whose paragraph distracts from it."""
+    random, terms, pairs = np.random.default_rng(0), _in_lower_case(corpus), []
     for pool in _pools(corpus, indices, FEWEST + count):
-        has = np.zeros((len(lower), len(pool)), bool)
-        for column, asked in enumerate(pool):
-            has[words(corpus.context[asked[0]]), column] = True
-        lengths = corpus.context[[asked[0] for asked in pool], 1]
-        texts = [corpus.examples[asked[0]].context.lower() for asked in pool]
+        search = Search(corpus, terms, [asked[0] for asked in pool])
         for own, asked in enumerate(pool):
-            for i in asked:
-                if not (answers := [answer.lower() for answer in corpus.examples[i].answers]):
-                    continue
-                shared = has[words(corpus.question[i])]
-                similarity = np.log((len(pool) + 1) / (shared.sum(1) + 1)) @ shared
-                similarity /= 1.3 + 0.9 * lengths / lengths.mean()  # as BM25 does
-                closest: list[int] = []
-                for other in np.argsort(-similarity, kind="stable").tolist():
-                    if other != own and not any(answer in texts[other] for answer in answers):
-                        closest.append(other)
-                    if len(closest) == count + SPARE:
-                        break
-                pairs += [(i, pool[other][0]) for other in random.permutation(closest)[:count]]
+            for n in asked:
+                closest = search.closest(n, count + SPARE, but=own)
+                pairs += [(n, other) for other in random.permutation(closest)[:count]]
     return np.array(pairs, np.int64).reshape(-1, 2)
 
 
@@ -56,6 +67,29 @@ def with_unrelated(corpus: Corpus, pairs: np.ndarray, fraction: float) -> np.nda
         if asked.article != read.article and not has_answer:
             pairs[n, 1] = other
     return pairs
+
+
+def with_retrieved(corpus: Corpus, pairs: np.ndarray, fraction: float) -> np.ndarray:
+    """The `pairs`, of which that fraction gets one of the best hits in other articles instead."""
+    random, pairs = np.random.default_rng(1), pairs.copy()
+    # These are the draws of `with_unrelated`, which takes its pairs from the other end.
+    if not len(chosen := np.flatnonzero(random.random(len(pairs)) >= 1 - fraction)):
+        return pairs
+    paragraphs = list({corpus.context[n, 0]: n for n in pairs[:, 0].tolist()}.values())
+    search, articles = Search(corpus, _in_lower_case(corpus), paragraphs), defaultdict(list)
+    for column, n in enumerate(paragraphs):
+        articles[corpus.examples[n].article].append(column)
+    for n in chosen:
+        own = np.array(articles[corpus.examples[pairs[n, 0]].article], int)
+        if closest := search.closest(pairs[n, 0], 1 + SPARE, but=own):
+            pairs[n, 1] = random.choice(closest)
+    return pairs
+
+
+def _in_lower_case(corpus: Corpus) -> np.ndarray:
+    """A number for each of its tokens."""
+    lower = np.array([word.lower() for word in corpus.words], object)
+    return np.unique(lower, return_inverse=True)[1][corpus.tokens]
 
 
 def _pools(corpus: Corpus, indices: np.ndarray, fewest: int) -> Iterator[list[list[int]]]:

@@ -23,8 +23,9 @@ from qa_lightning.data.configured_files import (
 )
 from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.dataset import Questions
-from qa_lightning.data.distractors import find_distractors, with_unrelated
+from qa_lightning.data.distractors import find_distractors, with_retrieved, with_unrelated
 from qa_lightning.data.files.examples import Example
+from qa_lightning.data.informal import with_informal_questions
 from qa_lightning.data.notes import Kind, of_kinds, sentences
 from qa_lightning.data.splits import joined
 from qa_lightning.data.summary import coverage_warning, long_answers
@@ -67,6 +68,7 @@ class SquadData(LightningDataModule):
 
         corpus = joined(corpora["train"])
         train, labelled, selection = self._divide(corpus, data.held_out, window)
+        corpus = with_informal_questions(corpus, train, data.informal)
 
         vectors = read_vectors(config)
         self.vectors_sha256 = vectors.sha256 if vectors else None
@@ -143,10 +145,11 @@ class SquadData(LightningDataModule):
 
     def _extend_training(self, window: int, teacher: "seams.Teacher | None") -> None:
         """Add the wrong paragraphs, and then what a teacher makes of every example."""
-        train = self.train
-        if count := math.ceil(self.config.data.distractors):
+        train, data = self.train, self.config.data
+        if count := math.ceil(data.distractors):
             pairs = find_distractors(train.corpus, train.indices, count)
-            train.add_distractors(with_unrelated(train.corpus, pairs, self.config.data.unrelated))
+            pairs = with_retrieved(train.corpus, pairs, data.retrieved)
+            train.add_distractors(with_unrelated(train.corpus, pairs, data.unrelated))
             self.notes.append(f"wrong paragraphs, added as unanswerable examples: {len(pairs):,}")
         if not teacher:
             return

@@ -14,7 +14,7 @@ import pytest
 
 from qa_lightning import QAError, Reader
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.distractors import find_distractors, with_unrelated
+from qa_lightning.data.distractors import find_distractors, with_retrieved, with_unrelated
 from qa_lightning.data.files.examples import Example, read_examples
 from qa_lightning.inference.engine import Engine
 from qa_lightning.reporting.analysis import Analysis
@@ -130,6 +130,27 @@ def test_unrelated_paragraphs_come_from_other_articles_and_lack_the_answer():
     changed = read != similar[:, 1]
     assert asked.tolist() == similar[:, 0].tolist() and 0.25 < changed.mean() < 0.5
     assert (asked // 10 != read // 10)[changed].all() and (asked % 10 != read % 10).all()
+
+
+def test_retrieved_paragraphs_are_the_best_hits_in_other_articles_that_lack_the_answer():
+    # Each article has one paragraph on each topic. The last one also has the first one's answers.
+    texts = [[f"Name{a}x{p} likes topic{p}." for p in range(10)] for a in range(6)]
+    texts[5] = [f"{text} So does Name0x{p}." for p, text in enumerate(texts[5])]
+    examples = [
+        Example("", f"Article {a}", text, f"Who likes topic{p}?", [text[:7]], (0, 7))
+        for a in range(6)
+        for p, text in enumerate(texts[a])
+    ]
+    corpus = Corpus.of(examples)
+    similar = np.array([(n, n - n % 10 + (n + 1) % 10) for n in range(60)] * 10)
+    assert with_retrieved(corpus, similar, 0).tolist() == similar.tolist()
+    asked, read = with_retrieved(corpus, similar, 0.4).T
+    changed = read != similar[:, 1]
+    assert asked.tolist() == similar[:, 0].tolist() and 0.3 < changed.mean() < 0.5
+    assert ((asked // 10 != read // 10) & (asked % 10 == read % 10))[changed].all()
+    assert not (changed & (asked < 10) & (read >= 50)).any()
+    unrelated = with_unrelated(corpus, similar, 0.6)[:, 1] != similar[:, 1]
+    assert not (changed & unrelated).any()
 
 
 def test_its_scores_count_unanswerable_questions_unless_told(careful, run, capsys):
