@@ -34,8 +34,8 @@ def passages_of(questions: Questions, window: int, vocabulary: Vocabulary) -> "P
         return None
     from qa_lightning.documents.long_texts import Parts
 
-    tokenizers = vocabulary.tokenizer, vocabulary.subwords
-    parts = Parts.of(questions.corpus, questions.indices, window, *tokenizers)
+    how = vocabulary.tokenizer, vocabulary.subwords, vocabulary.subword_table
+    parts = Parts.of(questions.corpus, questions.indices, window, *how)
     return parts if any(parts.passages) else None
 
 

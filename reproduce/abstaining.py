@@ -1,7 +1,7 @@
 """`python -m reproduce.abstaining RUN`: what each `abstain_above` costs, and what it declines."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,12 +10,15 @@ import numpy as np
 from qa_lightning.data import public_sets, splits
 from qa_lightning.data.configured_files import split_files
 from qa_lightning.data.corpus import Corpus
-from qa_lightning.data.files.examples import Example
+from qa_lightning.data.files.columns import Columns
+from qa_lightning.data.files.examples import Example, read_rows
+from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError, one_line_errors
 from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import dev_file
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.abstaining import NEVER, Rule
+from qa_lightning.scoring.competition import NO_ANSWER
 from qa_lightning.scoring.metrics import score
 from reproduce.readers import AMAZON
 
@@ -33,9 +36,13 @@ class Beliefs:
     probabilities: list[tuple[float, float]]  # of the best span, and of no answer
 
     @classmethod
-    def of(cls, engine: Engine, examples: Sequence[Example], contexts: Sequence[str]) -> "Beliefs":
-        corpus = engine.pairs([(e.question, c) for e, c in zip(examples, contexts, strict=True)])
-        found = [(best, none or 0.0) for (best,), none in engine.beliefs(corpus, 1)]
+    def of(
+        cls, engine: Engine, examples: Sequence[Example], contexts: Sequence[str | Documents]
+    ) -> "Beliefs":
+        asked = zip(examples, contexts, strict=True)
+        rows, columns = [{"question": e.question, "context": c} for e, c in asked], Columns(None)
+        corpus = engine.one_for_each(read_rows(rows, columns, labelled=False), columns)
+        found = [([*best, NO_ANSWER][0], none or 0.0) for best, none in engine.beliefs(corpus, 1)]
         return cls(examples, [x.text for x, _ in found], [(x.score, none) for x, none in found])
 
     def declined(self, rule: Rule) -> float:
@@ -65,16 +72,16 @@ def on_other_articles(engine: Engine, examples: Sequence[Example]) -> Beliefs:
 
 def on_the_reviews(engine: Engine) -> Beliefs | None:
     path = public_sets.find(AMAZON)
-    return on_their_own_paragraphs(engine, _answerable(path)) if path else None
+    return on_their_own_paragraphs(engine, answerable_in(path)) if path else None
 
 
-def _answerable(path: Path) -> list[Example]:
+def answerable_in(path: Path) -> list[Example]:
     return [example for example in Corpus.read(path).examples if example.answers]
 
 
 def measure(engine: Engine) -> Figures:
     """For a record: on the dev set and the reviews, under the model's own rule."""
-    examples = _answerable(dev_file(engine))
+    examples = answerable_in(dev_file(engine))
     dev, reviews = on_their_own_paragraphs(engine, examples), on_the_reviews(engine)
     return {
         "format_version": 1,
@@ -86,38 +93,40 @@ def measure(engine: Engine) -> Figures:
     }
 
 
-def rows(x: Figures) -> dict[str, str]:
-    def shown(key: str) -> str:
-        return "" if x[key] is None else f"{x[key]:.1f}"
+def with_and_without(x: Mapping[str, float | None], key: str) -> str:
+    """An F1, and in brackets the F1 when the model never abstains."""
+    return "" if x.get(key) is None else f"{x[key]:.1f} ({x[f'{key}_never_abstaining']:.1f})"
 
+
+def rows(x: Figures) -> dict[str, str]:
     return {
-        "F1 on the right paragraph": shown("dev_f1"),
-        "The same, never abstaining": shown("dev_f1_never_abstaining"),
-        "F1 on the Amazon reviews": shown("amazon_f1"),
-        "The reviews, never abstaining": shown("amazon_f1_never_abstaining"),
-        "Declined on a random paragraph of another article": f"{shown('unrelated_declined')}%",
+        "F1 on the right paragraph": with_and_without(x, "dev_f1"),
+        "F1 on the Amazon reviews": with_and_without(x, "amazon_f1"),
+        "Declined on a random paragraph of another article": f"{x['unrelated_declined']:.1f}%",
     }
 
 
-def thresholds(engine: Engine) -> Table:
-    """For choosing one: on the run's holdout and the reviews, so that the dev set plays no part."""
+def held_out(engine: Engine) -> tuple[list[Example], list[Example]]:
+    """The training file's questions that the model was trained on, and those that it was not."""
     saved = engine.members[0].saved
     if not (engine.abstains and saved.config.data.holdout):
         raise QAError(f"{saved.path}: it must be trained to abstain, and with data.holdout")
     corpus = Corpus.read(split_files(saved.config, "train")[0])
-    _, held = splits.hold_out(corpus, np.flatnonzero(corpus.usable), saved.config.data.holdout)
-    examples = [corpus.examples[n] for n in held]
-    unrelated = on_other_articles(engine, examples)
-    answerable = on_their_own_paragraphs(engine, examples), on_the_reviews(engine)
+    trained, held = splits.hold_out(
+        corpus, np.flatnonzero(corpus.usable), saved.config.data.holdout
+    )
+    return [corpus.examples[n] for n in trained], [corpus.examples[n] for n in held]
+
+
+def thresholds(engine: Engine) -> Table:
+    """For choosing one: on the run's holdout, so that no test set plays a part."""
+    _, examples = held_out(engine)
+    unrelated, own = on_other_articles(engine, examples), on_their_own_paragraphs(engine, examples)
     rows = [
-        [
-            f"{rule.above:g}",
-            f"{unrelated.declined(rule):.1f}%",
-            *(f"{each.f1(rule):.2f}" if each else "" for each in answerable),
-        ]
+        [f"{rule.above:g}", f"{unrelated.declined(rule):.1f}%", f"{own.f1(rule):.2f}"]
         for rule in (Rule(above=above) for above in (*THRESHOLDS, 1))
     ]
-    return Table(["abstain_above", "Unrelated declined", "F1 on the holdout", "F1 on Amazon"], rows)
+    return Table(["abstain_above", "Unrelated declined", "F1 on the holdout"], rows)
 
 
 def main(given: Sequence[str] | None = None) -> None:

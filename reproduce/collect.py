@@ -24,7 +24,7 @@ from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.provenance import provenance
-from reproduce import abstaining, builtin, documents, readers
+from reproduce import abstaining, builtin, documents, folders, readers
 from reproduce.budgets import most_epochs, why_no_record
 from reproduce.check import analysed, breakdowns
 from reproduce.plan import (
@@ -104,16 +104,16 @@ def _score_anew(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
     (target / "curve.csv").unlink(missing_ok=True)  # an earlier record's
     if engine.abstains:
         write_json(target / abstaining.FILE, abstaining.measure(engine))
-        write_json(target / documents.FILE, documents.measure(engine))
+        write_json(target / documents.FILE, documents.measure(engine) | folders.measure(engine))
     of_training = {key: value for key, value in folder.result().items() if key != "scores"}
     return of_training | {"exact_match": exact_match, "f1": f1}
 
 
 def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
-    folders, target = [folder_of(run, root) for run in entry.members], records.root / entry.path
-    if not all(map(is_recorded, entry.members, folders, [records] * len(folders))):
+    members, target = [folder_of(run, root) for run in entry.members], records.root / entry.path
+    if not all(map(is_recorded, entry.members, members, [records] * len(members))):
         return
-    results = [folder.result() for folder in folders]
+    results = [folder.result() for folder in members]
     epochs, *others = {result["epochs"] for result in results}
     if others:
         return  # an ensemble's members have equal budgets
@@ -121,8 +121,8 @@ def collect_rescored(entry: Rescored, root: Path, records: Records) -> None:
     if (known := records.get(entry)) and known.result.train_seconds == seconds:
         return  # no member has been trained since
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    engine = Engine([folder.path for folder in folders], search=entry.search, device=device)
-    scores = _answer_and_write(target, [folder.config() for folder in folders], engine)
+    engine = Engine([folder.path for folder in members], search=entry.search, device=device)
+    scores = _answer_and_write(target, [folder.config() for folder in members], engine)
     hardware = "; ".join(dict.fromkeys(result["hardware"] for result in results))
     write_json(
         target / "result.json", msgspec.to_builtins(Result(*scores, epochs, seconds, hardware))

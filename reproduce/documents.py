@@ -1,7 +1,6 @@
 """`python -m reproduce.documents RUN`: how a model answers from articles and from a collection."""
 
 import argparse
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.documents.collection import Documents
 from qa_lightning.errors import QAError, one_line_errors
@@ -18,32 +16,21 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import dev_file
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.metrics import score
+from reproduce.abstaining import answerable_in
+from reproduce.folders import articles_of, numbered
 
 FILE = "documents.json"
 Figures = dict[str, float]
 
 
-def questions_in_articles(
-    data: Path, every: int
-) -> tuple[list[Example], dict[str, dict[str, None]]]:
-    """Every nth question that has an answer, and each article's paragraphs in order."""
-    examples = [e for e in Corpus.read(data).examples if e.answers]
-    articles: dict[str, dict[str, None]] = defaultdict(dict)
-    for example in examples:
-        articles[example.article][example.context] = None
-    if not (examples := [e for e in examples[::every] if len(articles[e.article]) > 1]):
-        raise QAError(f"{data}: no article of its questions has two paragraphs")
-    return examples, articles
-
-
 def measure(engine: Engine, data: Path | None = None, every: int = 1) -> Figures:
     """Each question is asked in the three ways in turn, so that drift meets them all alike."""
-    examples, articles = questions_in_articles(data or dev_file(engine), every)
-    with tempfile.TemporaryDirectory() as folder:
-        files = {name: Path(folder, f"{n}.txt") for n, name in enumerate(articles)}
-        for name, file in files.items():
-            file.write_bytes("\n\n".join(articles[name]).encode(errors="replace"))
-        own, collection = {name: Documents(file) for name, file in files.items()}, Documents(folder)
+    examples = answerable_in(data := data or dev_file(engine))
+    articles = articles_of(examples)
+    if not (examples := [e for e in examples[::every] if len(articles[e.article]) > 1]):
+        raise QAError(f"{data}: no article of its questions has two paragraphs")
+    own = {name: numbered(paragraphs) for name, paragraphs in articles.items()}
+    collection = numbered(*articles.values())
 
     said: dict[str, dict[str, str]] = defaultdict(dict)
     seconds: dict[str, float] = defaultdict(float)
@@ -63,9 +50,7 @@ def measure(engine: Engine, data: Path | None = None, every: int = 1) -> Figures
     }
 
 
-def _auc(
-    engine: Engine, examples: Sequence[Example], articles: dict[str, dict[str, None]]
-) -> float:
+def _auc(engine: Engine, examples: Sequence[Example], articles: dict[str, list[str]]) -> float:
     """How often the best span of a right paragraph has a higher score than that of a wrong one."""
     random, scores = np.random.default_rng(0), []
     others = ([text for text in articles[e.article] if text != e.context] for e in examples)

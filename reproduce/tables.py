@@ -12,7 +12,7 @@ from qa_lightning.data.files.examples import Example
 from qa_lightning.reporting.settings import as_typed
 from qa_lightning.reporting.tables import Table
 from qa_lightning.scoring.comparison import compare
-from reproduce import abstaining, claims, documents, plan, readers, sweeps
+from reproduce import abstaining, claims, documents, folders, plan, readers, sweeps
 from reproduce.budgets import why_unfinished
 from reproduce.check import analysed
 from reproduce.plan import Entry, Run
@@ -156,7 +156,9 @@ def _documents(records: Records) -> Table:
         files = [records.root / run.path / each.FILE for each in (abstaining, documents)]
         if all(file.exists() for file in files):
             first, second = (json.loads(file.read_bytes()) for file in files)
-            columns[run.preset] = abstaining.rows(first) | documents.rows(second)
+            columns[run.preset] = (
+                documents.rows(second) | abstaining.rows(first) | folders.rows(second)
+            )
     names = dict.fromkeys(name for column in columns.values() for name in column)
     rows = [[name, *(column.get(name, "") for column in columns.values())] for name in names]
     return Table(["Measurement", *columns], rows or [[NOT_RUN]])

@@ -1,6 +1,7 @@
 """A long context is read as its best passages. Training's scores and a saved model's share this."""
 
 import functools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from qa_lightning.data.corpus import Corpus
 from qa_lightning.data.files.examples import Example
 from qa_lightning.data.text.subwords import Subwords
 from qa_lightning.data.text.tokenizer import has_tokens
+from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.documents.passages import Passage, is_longer
 from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.scoring.competition import Answer, Reading
@@ -19,6 +21,10 @@ from qa_lightning.windows import most_characters
 
 PASSAGES = 5  # that are read for a question
 RELEVANCE = 0.5  # what a point of BM25 adds to a passage's log-odds
+# What a search adds to the log-odds that documents hold the answer: for the best passage's match,
+# for the logarithm of their number, as more passages tempt more, and as a constant.
+# `python -m reproduce.folders builtin` fits them on the articles that the built-in reader held out.
+EVIDENCE = 9.07, -0.50, 0.08
 
 
 def is_long(context: str, window: int) -> bool:
@@ -40,11 +46,13 @@ class Parts:
         window: int,
         version: int,
         subwords: Subwords | None,
+        table: SubwordTable | None,
         rankings: Mapping[str, Ranking] = {},
     ) -> "Parts":
         """For the questions in these `rows`. `version` and `subwords` tokenized the corpus.
 
-        A context that is a key of `rankings` stands for the documents that are ranked there.
+        `table` helps the search. A context that is a key of `rankings` stands for the documents
+        that are ranked there.
         """
         examples, asking = [corpus.examples[row] for row in rows], defaultdict(list)
         for n in np.flatnonzero(corpus.usable[rows]):
@@ -56,7 +64,7 @@ class Parts:
         for context, questions in asking.items():
             ranking = rankings.get(context) or ranking_of(context)
             for n in questions:
-                passages[n] = ranking.best(examples[n].question, PASSAGES)
+                passages[n] = ranking.best(examples[n].question, PASSAGES, table)
         return cls.of_passages(examples, passages, version, subwords)
 
     @classmethod
@@ -93,19 +101,34 @@ class Parts:
         found: dict[int, Passage] = {}
         first = 0
         for best in self.passages:
-            found |= {row: x for row, x in enumerate(best, first) if x.document.source}
+            found |= dict(enumerate(best, first)) if are_of_files(best) else {}
             first += len(best) or 1
         return found
 
     def by_question(self, rows: Sequence[Reading]) -> Iterator[tuple[list[Reading], list[float]]]:
-        """Each question's readings of its `rows`, and their log-probabilities by BM25."""
+        """Each question's readings of its `rows`, and their log-odds by the search alone."""
         first = 0
         for best in self.passages:
-            scores = RELEVANCE * np.array([passage.relevance for passage in best] or [0.0])
-            priors = scores - np.logaddexp.reduce(scores)
+            priors = _priors(best) if best else [0.0]
             found = list(rows[first : first + len(priors)])
-            yield (list(map(_placed, found, best)) if best else found), priors.tolist()
+            yield (list(map(_placed, found, best)) if best else found), priors
             first += len(priors)
+
+
+def are_of_files(best: Sequence[Passage]) -> bool:
+    """Whether a question was asked of documents, and not of a context that was given with it."""
+    return bool(best and best[0].document.source)
+
+
+def evidence(best: Passage) -> tuple[float, float, float]:
+    """What `EVIDENCE` weighs."""
+    return best.match, math.log(best.among), 1.0
+
+
+def _priors(best: Sequence[Passage]) -> list[float]:
+    scores = RELEVANCE * np.array([passage.relevance for passage in best])
+    lead = np.dot(EVIDENCE, evidence(best[0])) if are_of_files(best) else 0
+    return (scores - np.logaddexp.reduce(scores) + lead).tolist()
 
 
 def _placed(reading: Reading, passage: Passage) -> Reading:

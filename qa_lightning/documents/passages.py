@@ -27,6 +27,8 @@ class Passage(NamedTuple):
     end: int
     headings: tuple[Slice, ...] = ()  # the highest first
     relevance: float = 0.0  # its BM25 score for a question
+    match: float = 0.0  # that score, as a share of the highest that the question could give
+    among: int = 1  # the number of passages that were searched
 
     @property
     def words(self) -> str:

@@ -3,6 +3,7 @@
 import functools
 import json
 import logging
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from qa_lightning.cache import derived, digest_of
 from qa_lightning.data.text.plain import WITHOUT_SPACES, WRAP, normal_form, plain
 from qa_lightning.data.text.stems import stem
 from qa_lightning.data.text.tokenizer import respelt
+from qa_lightning.data.vectors.subword_table import SubwordTable
 from qa_lightning.documents.document import Document
 from qa_lightning.documents.files import readers_version
 from qa_lightning.documents.headings import DEEPEST
@@ -93,24 +95,50 @@ class Ranking:
         numbered = {term: n for n, term in enumerate(json.loads(words.tobytes()))}
         return cls(documents, places, numbered, *table)
 
-    def best(self, question: str, count: int) -> list[Passage]:
-        """A passage that repeats a better one is passed over."""
-        scores = np.zeros(len(self.places), np.float32)
-        for term in _sought(question):
-            if (n := self.terms.get(term)) is not None:
-                entries = slice(*self.starts[n : n + 2])
-                scores[self.holders[entries]] += self.weights[entries]
+    def best(self, question: str, count: int, table: SubwordTable | None = None) -> list[Passage]:
+        """A passage that repeats a better one is passed over. A `table` finds similar words too."""
+        scores, sought = np.zeros(len(self.places), np.float32), _sought(question)
+        for term, word in sought.items():
+            holders, weights = self._entries(term)
+            if table and word.isalpha() and 2 * len(holders) <= len(scores):
+                scores += self._with_similar(term, table.similar(word.lower()))
+            else:
+                scores[holders] += weights
+        highest = sum(map(self._idf, sought)) or 1
         most = min(len(scores), 10 * count)
         (good,) = np.nonzero(scores >= np.partition(scores, -most)[-most])
         found: dict[str, Passage] = {}
         for row in good[np.argsort(-scores[good], kind="stable")[:most]]:
             document, start, end, *edges = self.places[row].tolist()
             headings = tuple((a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b)
-            passage = Passage(self.documents[document], start, end, headings, float(scores[row]))
+            searched = (score := float(scores[row])), score / highest, len(scores)
+            passage = Passage(self.documents[document], start, end, headings, *searched)
             found.setdefault(plain(passage.words).text, passage)
             if len(found) == count:
                 break
         return list(found.values())
+
+    def _entries(self, term: str) -> tuple[np.ndarray, np.ndarray]:
+        n = self.terms.get(term)
+        entries = slice(0, 0) if n is None else slice(*self.starts[n : n + 2])
+        return self.holders[entries], self.weights[entries]
+
+    def _idf(self, term: str) -> float:
+        """The library's, which is the most that a term can add to a score."""
+        return math.log((len(self.places) + 1) / (len(self._entries(term)[0]) + 0.5))
+
+    def _with_similar(self, term: str, similar: Iterable[tuple[str, float]]) -> np.ndarray:
+        """What the term, or else the best of those words, adds to each passage's score.
+
+        A word counts by its squared cosine, and never as rarer than the term.
+        """
+        added, idf = np.zeros(len(self.places), np.float32), self._idf(term)
+        for other, cosine in [(term, 1.0), *((_term(word), cosine) for word, cosine in similar)]:
+            holders, weights = self._entries(other)
+            if len(holders):
+                share = cosine**2 * min(1, idf / self._idf(other))
+                added[holders] = np.maximum(added[holders], share * weights)
+        return added
 
     def _write(self, target: IO[bytes]) -> None:
         words = np.frombuffer(json.dumps(list(self.terms)).encode(), np.uint8)
@@ -129,8 +157,8 @@ def _terms(text: str) -> Iterator[str]:
     return filter(None, map(_term, (_ASCII_TERM if text.isascii() else _TERM).findall(text)))
 
 
-def _sought(question: str) -> list[str]:
-    """Its distinct terms, without question words.
+def _sought(question: str) -> dict[str, str]:
+    """Its words by their terms, without question words.
 
     A name such as "WHO" or "Doctor Who" stays, because only lower-case words are left out, and a
     first word that is capitalised as the start of a sentence.
@@ -138,8 +166,7 @@ def _sought(question: str) -> list[str]:
     words = _TERM.findall(question)
     if words and words[0].istitle() and _ASKING.fullmatch(words[0].lower()):
         del words[0]
-    terms = (_term(word) for word in words if not _ASKING.fullmatch(word))
-    return list(dict.fromkeys(term for term in terms if term))
+    return {term: word for word in words if not _ASKING.fullmatch(word) and (term := _term(word))}
 
 
 def _other_spellings(passage: Passage) -> Iterator[str]:

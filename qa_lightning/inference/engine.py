@@ -22,7 +22,8 @@ from qa_lightning.data.files.layouts import Row
 from qa_lightning.data.notes import Notes
 from qa_lightning.data.text.tokenizer import LONGEST_QUESTION, has_tokens, tokenize
 from qa_lightning.documents.collection import Documents
-from qa_lightning.documents.long_texts import PASSAGES, Parts, is_long
+from qa_lightning.documents.long_texts import PASSAGES, Parts, are_of_files, is_long
+from qa_lightning.documents.passages import Passage
 from qa_lightning.documents.pauses import WithPauses
 from qa_lightning.documents.ranking import Ranking, ranking_of
 from qa_lightning.errors import MissingVectorsWarning, QAError, one_line
@@ -73,9 +74,12 @@ class Engine:
             key=lambda each: each.longest_question,
             default=None,
         )
+        tables = (member.saved.vocabulary.subword_table for member in self.members)
+        self.table = next(filter(None, tables), None)  # with which a search finds similar words
         configs = [member.saved.config for member in self.members]
         self.abstains = any(config.no_answer for config in configs)
         self.rule = Rule.of(configs) if abstain_above is None else Rule(above=abstain_above)
+        self.rule_on_documents = self.rule.on_documents() if abstain_above is None else self.rule
         if abstain_above is not None and not self.abstains:
             raise QAError("abstain_above: the model was not trained to abstain; use min_score")
         self.window = min(member.saved.config.window for member in self.members)
@@ -147,11 +151,12 @@ class Engine:
         With `rank_empty`, the empty answer takes its place among the others.
         """
         check_count("top", top)
-        threshold, rule = self._threshold(min_score), self.rule if abstain else NEVER
-        parts = self._parts(corpus)
+        threshold, parts = self._threshold(min_score), self._parts(corpus)
+        rules = (self._rule(best) if abstain else NEVER for best in parts.passages)
+        read = self._read_parts(parts, top, distinct, search or self.search)
         return [
             without_repeats(compete(*found, threshold, rule, rank_empty), top, distinct)
-            for found in self._read_parts(parts, top, distinct, search or self.search)
+            for found, rule in zip(read, rules, strict=True)
         ]
 
     def beliefs(self, corpus: Corpus, top: int) -> Iterator[tuple[list[Answer], float | None]]:
@@ -182,7 +187,8 @@ class Engine:
             return self.answer(corpus, top=top, distinct=distinct, min_score=min_score)[0]
         parts = self._best_passages(ranking, question, passages or PASSAGES)
         (found,) = self._read_parts(parts, top, distinct, self.search)
-        return without_repeats(compete(*found, threshold, self.rule), top, distinct)
+        answers = compete(*found, threshold, self._rule(parts.passages[0]))
+        return without_repeats(answers, top, distinct)
 
     def inspect(self, question: str, context: str) -> Inspection:
         """Of a long text, it shows the passage in which the model finds its best answer."""
@@ -220,18 +226,23 @@ class Engine:
         rows = np.arange(len(corpus.examples))
         documents = corpus.documents if isinstance(corpus, Asked) else {}
         rankings = {key: each.ranking for key, each in documents.items()}
-        return Parts.of(corpus, rows, self.window, self.tokenizer, self.subwords, rankings)
+        how = self.tokenizer, self.subwords, self.table
+        return Parts.of(corpus, rows, self.window, *how, rankings)
 
     def _best_passages(self, ranking: Ranking, question: str, count: int) -> Parts:
         self._check_question(question)
-        asked, best = Example("", "", "", question, [], None), ranking.best(question, count)
+        asked = Example("", "", "", question, [], None)
+        best = ranking.best(question, count, self.table)
         return Parts.of_passages([asked], [best], self.tokenizer, self.subwords)
 
     def _read_parts(
         self, parts: Parts, top: int, distinct: bool, search: Search
     ) -> Iterator[tuple[list[Reading], list[float]]]:
-        """Each question's readings, and their log-probabilities before they were read."""
+        """Each question's readings, and their log-odds before they were read."""
         return parts.by_question(self._read(parts, top, distinct, search))
+
+    def _rule(self, read: Sequence[Passage]) -> Rule:
+        return self.rule_on_documents if are_of_files(read) else self.rule
 
     def _threshold(self, min_score: float | None) -> float | None:
         check_probability("min_score", min_score)

@@ -22,7 +22,7 @@ def whereabouts(
 ) -> tuple[list[float], float]:
     """The probability that each passage holds the answer, and that none does.
 
-    `priors` are the passages' log-probabilities before they are read.
+    `priors` are the passages' log-odds before they are read.
     """
     weights = [prior + (each or 0) for prior, each in zip(priors, odds, strict=True)]
     none = -math.inf if all(each is None for each in odds) else 0.0
@@ -43,6 +43,10 @@ class Rule:
         biases = [config.answer_bias for config in configs if config.no_answer]
         limits = [c.abstain_above for c in configs if c.no_answer and c.abstain_above is not None]
         return cls(fmean(biases) if biases else 0.0, fmean(limits) if limits else None)
+
+    def on_documents(self) -> "Rule":
+        """A saved rule suits one paragraph, which its user has reason to think relevant."""
+        return self if self.above == 1 else Rule(above=0.5)
 
     def abstains(self, best: float, none: float) -> bool:
         """From the probabilities of the best span and of there being no answer."""

@@ -54,7 +54,7 @@ def compete(
     rule: Rule,
     rank_empty: bool = False,
 ) -> list[Answer]:
-    """One of the passages holds the answer, or none does. `priors` are their log-probabilities.
+    """One of the passages holds the answer, or none does. `priors` are their log-odds, unread.
 
     The empty answer comes alone, where the model abstains or no answer reaches `min_score`. With
     `rank_empty`, it stands in front of the first answer that the model would rather not give.

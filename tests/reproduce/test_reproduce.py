@@ -17,7 +17,7 @@ from qa_lightning.data.vectors.table import Vectors
 from qa_lightning.inference.engine import Engine
 from qa_lightning.storage.run_folder import RunFolder
 from reproduce import __main__ as program
-from reproduce import abstaining, budgets, collect, documents, plan, stand_in, tables
+from reproduce import abstaining, budgets, collect, documents, folders, plan, stand_in, tables
 from reproduce.check import differences
 from reproduce.pages import PAGES, PLOTS, write_pages
 from reproduce.records import Record, Records, write_answers
@@ -218,9 +218,25 @@ def test_the_built_in_reader_is_shipped_and_scored_under_its_presets_threshold(
         assert read_json("results/builtin/result.json")["f1"] == pytest.approx(f1)
         assert figures["dev_f1"] == pytest.approx(f1) and figures["dev_f1_never_abstaining"] > 0
         assert Engine([shipped.BUILTIN_TORCH]).rule.above == above
+    on_folders = read_json("results/builtin/documents.json")
+    assert on_folders["half_declined"] == 0
+    assert on_folders["half_f1"] == on_folders["half_f1_never_abstaining"] > 0
     reproduce("--check")
     abstaining.main([str(folder)])
     assert capsys.readouterr().out.splitlines()[-1].split()[:2] == ["1", "0.0%"]
+
+
+def test_the_fitted_rule_declines_its_share_of_the_questions_on_other_articles(shared, monkeypatch):
+    examples = Corpus.read(shared / "data/dev-v1.1.json").examples[::100]
+    engine, articles = Engine(["builtin"]), list(folders.articles_of(examples))
+    held = [e for e in examples if e.article in articles[:24]]
+    monkeypatch.setattr(folders, "held_out", lambda _: (examples[len(held) :], held))
+    fitted = folders.fit(engine)
+    assert fitted[0] > 0  # a better match speaks for an answer
+    monkeypatch.setattr("qa_lightning.documents.long_texts.EVIDENCE", fitted)
+    large = next(folders.trials(examples[len(held) :], held))
+    said = [engine.ask(e.question, folder)[0].text for e, folder, holds in large if not holds]
+    assert 100 * said.count("") / len(said) == pytest.approx(folders.DECLINED, abs=2)
 
 
 @pytest.fixture

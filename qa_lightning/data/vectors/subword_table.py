@@ -4,12 +4,14 @@ import functools
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from qa_lightning.data.text.subwords import encodable, load_tokenizer
 
 NORM = 6  # of a usual row; about that of a GloVe vector, for which the presets' rates were chosen
+NEIGHBOURS = 12  # the rows among which a word's similar words are found
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,33 @@ class SubwordTable:
         return np.array([*map(self._vector, words)], np.float32).reshape(-1, self.width)
 
     @functools.cached_property
+    def similar(self) -> Callable[[str], list[tuple[str, float]]]:
+        """The words whose rows are closest to a word's vector, each with its cosine."""
+        rows, tokenizer = self._arrays[0].astype(np.float32), self._tokenizer
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(min=1e-9)
+
+        @functools.lru_cache(maxsize=30_000)
+        def similar(word: str) -> list[tuple[str, float]]:
+            vector = self._vector(word)
+            cosines = rows @ vector / lengths / max(1e-9, np.linalg.norm(vector))
+            closest = np.argpartition(-cosines, min(NEIGHBOURS, len(rows) - 1))[:NEIGHBOURS]
+            found = ((tokenizer.decode([n]).strip(), float(cosines[n])) for n in closest.tolist())
+            return [(other, cosine) for other, cosine in found if other.isalpha() and cosine > 0]
+
+        return similar
+
+    @functools.cached_property
+    def _tokenizer(self) -> Any:
+        return load_tokenizer(self.tokenizer)
+
+    @functools.cached_property
     def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
         scales = np.frombuffer(b64decode(self.scales), "<f4")
         return np.frombuffer(b64decode(self.rows), np.int8).reshape(len(scales), -1), scales
 
     @functools.cached_property
     def _vector(self) -> Callable[[str], np.ndarray]:
-        (rows, scales), tokenizer = self._arrays, load_tokenizer(self.tokenizer)
+        (rows, scales), tokenizer = self._arrays, self._tokenizer
         if tokenizer.get_vocab_size() > len(rows):
             raise ValueError("its tokenizer has more subwords than its table has rows")
 
