@@ -73,7 +73,8 @@ def upgrade_checkpoint(header: dict[str, Any], contents: dict[str, Any]) -> None
         training["position"] = [contents["epoch"], done]
     if monitor := contents["callbacks"].get("Monitor"):
         sums, batches, *_ = monitor["window"]
-        monitor |= {"steps": batches, "terms": {}, "epoch": [sums.new_zeros(()), 0]} | monitor
+        epoch = [sums.new_zeros(()), 0]
+        monitor |= {"steps": batches, "terms": {}, "epoch": epoch, "hardware": []} | monitor
 
 
 def question_named_by_row(name: str, answer: str, examples: Sequence[Example]) -> str | None:

@@ -14,13 +14,13 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from qa_lightning.config import BUDGET, Config
 from qa_lightning.errors import QAError, one_line
-from qa_lightning.machine import hardware
 from qa_lightning.model.build import too_large
 from qa_lightning.storage.checkpoint import KEY
 from qa_lightning.storage.run_folder import RunFolder
 from qa_lightning.training.callbacks import build_callbacks
 from qa_lightning.training.checkpointing import AtomicIO, Checkpointing
 from qa_lightning.training.module import QAModule
+from qa_lightning.training.monitor import hardware_of
 from qa_lightning.training.process import handlers_restored
 from qa_lightning.training.progress import Progress
 from qa_lightning.training.trainer import build_trainer, quiet_lightning
@@ -55,8 +55,7 @@ def fit(
         if config.trainer.get("profiler"):
             profiler = trainer.profiler  # type: ignore[attr-defined]
             profiler.dirpath, profiler.filename = folder.path, "profile"
-        device = hardware(trainer.strategy.root_device)
-        device = device if trainer.world_size == 1 else f"{trainer.world_size} × {device}"
+        device = hardware_of(trainer)
         parameters = sum(p.numel() for p in module.parameters() if p.requires_grad)
         if trainer.is_global_zero:
             print(f"  {parameters:,} trained parameters")
@@ -72,7 +71,7 @@ def fit(
         "train_seconds": round(module.monitor.train_seconds, 2),
         "steps": trainer.global_step,
         "epochs": round(module.epochs, 3),
-        "hardware": device,
+        "hardware": "; ".join(module.monitor.hardware) or device,
         "checksums": module.data.checksums,
         "fingerprint": module.data.fingerprint,
     }

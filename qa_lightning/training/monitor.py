@@ -9,6 +9,7 @@ from lightning import Callback, Trainer
 from torch import Tensor
 
 from qa_lightning.errors import QAError
+from qa_lightning.machine import hardware
 
 if TYPE_CHECKING:
     from qa_lightning.training.module import QAModule
@@ -24,6 +25,7 @@ class Monitor(Callback):
 
     def __init__(self) -> None:
         self.train_seconds = 0.0  # in training steps, without evaluation
+        self.hardware: list[str] = []  # on which those seconds were spent
         self.loss: float | None = None  # the mean that was logged last
         self._rate = math.nan  # of the latest optimizer step
         self._epoch_sum, self._epoch_batches = torch.zeros(()), 0
@@ -44,6 +46,7 @@ class Monitor(Callback):
         sums = torch.stack([self._loss_sum.cpu(), self._norm_sum.cpu()])
         return {
             "train_seconds": self.train_seconds,
+            "hardware": self.hardware,
             "window": [sums, self._batches, self._examples, self._began],
             "steps": self._steps,
             "terms": {name: total.cpu() for name, total in self._terms.items()},
@@ -51,7 +54,7 @@ class Monitor(Callback):
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.train_seconds = state["train_seconds"]
+        self.train_seconds, self.hardware = state["train_seconds"], list(state["hardware"])
         sums, self._batches, self._examples, self._began = state["window"]
         self._loss_sum, self._norm_sum = sums.cpu()
         self._steps = state["steps"]
@@ -60,6 +63,7 @@ class Monitor(Callback):
 
     def on_train_start(self, trainer: Trainer, module: "QAModule") -> None:
         self._clock, self._rate = time.perf_counter(), trainer.optimizers[0].param_groups[0]["lr"]
+        self.hardware = list(dict.fromkeys([*self.hardware, hardware_of(trainer)]))
         # A run resumed at an epoch's end goes straight to callbacks that monitor its scores.
         trainer.callback_metrics.update({k: torch.tensor(v) for k, v in module.scores.items()})
 
@@ -139,6 +143,11 @@ class Monitor(Callback):
             raise diverged(trainer, f"loss is not finite, or past {DIVERGED_LOSS:,},")
         if not math.isfinite(norm) and trainer.precision != "16-mixed":
             raise diverged(trainer, "gradient is not finite")
+
+
+def hardware_of(trainer: Trainer) -> str:
+    device = hardware(trainer.strategy.root_device)
+    return device if trainer.world_size == 1 else f"{trainer.world_size} × {device}"
 
 
 def diverged(trainer: Trainer, what: str) -> QAError:

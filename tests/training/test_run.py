@@ -49,6 +49,14 @@ def test_the_run_folder(run, sample, capsys):
         assert (scores["exact_match"], scores["f1"]) == (result["exact_match"], result["f1"])
 
 
+def test_its_time_names_all_the_hardware_that_it_was_spent_on(sample):
+    first = train(sample, "run", "trainer.max_epochs=1", "threads=1")["hardware"]
+    for epochs, threads in ((2, 2), (3, 1)):
+        qa_train("resume=run", f"trainer.max_epochs={epochs}", f"threads={threads}")
+    both = f"{first}; {first.replace('1 thread', '2 threads')}"
+    assert read_json("run/result.json")["hardware"] == both
+
+
 def test_the_same_seed_gives_the_same_weights_and_zero_is_a_seed(sample):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
         train(sample, name, f"seed={seed}")
