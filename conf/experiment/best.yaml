@@ -1,6 +1,6 @@
 # @package _global_
-# Expect 67.5 EM and 77.5 F1 after 8 epochs (41 minutes on one CPU core in bfloat16), with
-# GloVe 6B 50d.
+# Expect 72.9 EM and 81.7 F1 after 8 epochs (58 minutes on one CPU core in bfloat16), with
+# subword vectors.
 # This is our best coattention model. It is a wider `sprint` with dropout, averaged weights and more
 # epochs. It downloads nothing but SQuAD.
 defaults:

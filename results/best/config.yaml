@@ -1,5 +1,5 @@
 hidden_size: 80
-dropout: 0.17
+dropout: 0.2
 window: 1000
 seed: 0
 threads: 1
@@ -14,8 +14,8 @@ data:
   test: null
   fraction: 1.0
   holdout: 0.0
-  batch_size: 32
-  max_tokens: 12800
+  batch_size: 64
+  max_tokens: 25600
   train_sample: 1000
   columns:
     question: null
@@ -27,19 +27,25 @@ data:
     is_impossible: null
   distractors: 0.0
   unrelated: 0.0
+  retrieved: 0.0
+  informal: 0.0
+  excerpts: 0.25
+  excerpt_tokens: 48
   weights: null
 embedding:
-  name: glove_6b_50d
+  name: subwords
   tune: false
   trainable_null: true
   min_count: 1
-  dropout: 0.0
+  dropout: 0.08
   path: null
   member: null
-  size: 50
+  size: 128
   features: true
+  soft_match: true
   characters: 32
   lr: null
+  model: builtin
 encoder:
   name: coattention
   bidirectional: true
@@ -54,19 +60,21 @@ search:
   max_tokens: 15
   width: 5
 optimizer:
-  name: adam
-  lr: 0.004
+  name: muon
+  lr: 0.005
   betas:
   - 0.9
-  - 0.999
-  weight_decay: 0.0
+  - 0.99
+  weight_decay: 0.05
   clip_norm: 5.0
   warmup: 0.005
-  decay: 0.6
+  decay: 0.7
   average: 0.999
   schedule: null
   patience: 0
   factor: 0.5
+  momentum: 0.9
+  ns_steps: 4
 trainer:
   accelerator: auto
   devices: 1
@@ -86,6 +94,8 @@ logger:
   log_model: false
   log_text: false
 experiment_name: best
+backend: auto
+cuda_graphs: false
 extra_layers: 1
 question_start: true
 variational_dropout: true
