@@ -38,7 +38,7 @@ class Search:
         scores[but] = -1
         answers = [answer.lower() for answer in self.corpus.examples[asked].answers]
         found: list[int] = []
-        while answers and len(found) < count and scores[best := scores.argmax()] >= 0:
+        while answers and len(found) < count and scores[best := int(scores.argmax())] >= 0:
             scores[best] = -1
             if not any(answer in self.texts[best] for answer in answers):
                 found.append(self.paragraphs[best])

@@ -218,7 +218,8 @@ def test_the_built_in_reader_is_shipped_and_scored_under_its_presets_threshold(
         assert read_json("results/builtin/result.json")["f1"] == pytest.approx(f1)
         assert figures["dev_f1"] == pytest.approx(f1) and figures["dev_f1_never_abstaining"] > 0
         assert Engine([shipped.BUILTIN_TORCH]).rule.above == above
-    on_folders = read_json("results/builtin/documents.json")
+        on_folders = read_json("results/builtin/documents.json")
+        assert folders.measure(Engine([shipped.BUILTIN_ONNX])).items() <= on_folders.items()
     assert on_folders["half_declined"] == 0
     assert on_folders["half_f1"] == on_folders["half_f1_never_abstaining"] > 0
     reproduce("--check")
