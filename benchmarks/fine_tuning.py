@@ -1,4 +1,4 @@
-"""`python -m benchmarks.fine_tuning RUN`: what 200 labelled rows add, by learning rate."""
+"""`python -m benchmarks.fine_tuning RUN`: the table of docs/results.md."""
 
 import contextlib
 import csv

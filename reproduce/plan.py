@@ -111,13 +111,8 @@ SPRINT = Run("sprint")
 SPRINT_SEEDS = [SPRINT, *_seeds(SPRINT, 1, 2)]
 DOCUMENTS, MINILM = Run("documents"), Run("minilm")
 BUILTIN = Run("builtin")
-# These two train `builtin`'s model for one epoch of a plainer recipe, to see what a teacher adds.
-PLAINER = (
-    *("optimizer=adamw", "optimizer.lr=5e-3", "optimizer.weight_decay=0.02", "optimizer.decay=0.6"),
-    *("optimizer.betas=[0.9,0.999]", "dropout=0.17", "embedding.soft_match=false"),
-    *("data.holdout=0.02", "data.distractors=0", "data.excerpts=0", "data.informal=0"),
-)
-TAUGHT = Run("builtin", "one_epoch", PLAINER, 1)
+# These two train `builtin`'s model for one epoch, to measure what its teacher adds.
+TAUGHT = Run("builtin", "one_epoch", ("data.distractors=0",), 1)
 UNTAUGHT = Run("builtin", "one_epoch_without_teacher", (*TAUGHT.changes, "loss=likelihood"), 1)
 DISTILBERT, ITS_NAME = Entry("distilbert"), "hf:distilbert/distilbert-base-cased-distilled-squad"
 DISTILBERT_INT8 = Entry(DISTILBERT.preset, "int8")

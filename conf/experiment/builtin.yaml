@@ -7,13 +7,13 @@ defaults:
   - override /embedding: subwords
   - override /encoder: bidaf
   - override /loss: distill
-  - override /optimizer: muon
+  - override /optimizer: adamw
 
-dropout: 0.2
+dropout: 0.17
 variational_dropout: true
 abstain_above: 0.88
 embedding:
-  soft_match: true
+  model: sentence-transformers/all-MiniLM-L6-v2
   dropout: 0.08
 loss:
   teacher: hf:deepset/tinyroberta-squad2
@@ -22,17 +22,13 @@ loss:
 data:
   batch_size: 64
   max_tokens: 25600
-  holdout: 0.05
+  holdout: 0.02
   distractors: 0.25
-  unrelated: 0.15
-  retrieved: 0.35
-  informal: 0.25
-  excerpts: 0.25
+  unrelated: 0.2
 optimizer:
-  weight_decay: 0.05
-  betas: [0.9, 0.99]
+  lr: 5.0e-3
+  weight_decay: 0.02
   warmup: 0.005
-  decay: 0.7
   average: 0.999
 trainer:
-  max_epochs: 12
+  max_epochs: 9

@@ -1,5 +1,5 @@
 # @package _global_
-# Expect 65.0 EM and 75.1 F1 after 1.9 epochs (15 minutes on one CPU core, in bfloat16), with
+# Expect 67.1 EM and 77.0 F1 after 2 epochs (15 minutes on one CPU core, in bfloat16), with
 # GloVe 6B 50d.
 # This is `fast`, trained also to recognise paragraphs that do not contain the answer. Use it to
 # answer from documents.
@@ -8,7 +8,7 @@ defaults:
 
 dropout: 0.05
 no_answer: true
-abstain_above: 0.97
+abstain_above: 0.92
 data:
   holdout: 0.05
   distractors: 0.5

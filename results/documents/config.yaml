@@ -13,7 +13,7 @@ data:
   dev: null
   test: null
   fraction: 1.0
-  holdout: 0.02
+  holdout: 0.05
   batch_size: 64
   max_tokens: 25600
   train_sample: 1000
@@ -25,8 +25,12 @@ data:
     id: null
     title: null
     is_impossible: null
-  distractors: 1.0
+  distractors: 0.5
   unrelated: 0.15
+  retrieved: 0.35
+  informal: 0.25
+  excerpts: 0.4
+  excerpt_tokens: 48
   weights: null
 embedding:
   name: glove_6b_50d
@@ -38,6 +42,7 @@ embedding:
   member: null
   size: 50
   features: true
+  soft_match: true
   characters: 32
   lr: null
 encoder:
@@ -54,26 +59,28 @@ search:
   max_tokens: 15
   width: 5
 optimizer:
-  name: adam
-  lr: 0.005
+  name: muon
+  lr: 0.008
   betas:
   - 0.9
-  - 0.999
-  weight_decay: 0.0
+  - 0.99
+  weight_decay: 0.1
   clip_norm: 5.0
   warmup: 0.02
-  decay: 0.6
+  decay: 0.8
   average: 0.0
   schedule: null
   patience: 0
   factor: 0.5
+  momentum: 0.9
+  ns_steps: 4
 trainer:
   accelerator: auto
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
   max_epochs: 2
-  max_steps: 5000
+  max_steps: null
   max_time: null
   val_check_interval: 1.0
   log_every_n_steps: 50
@@ -86,13 +93,15 @@ logger:
   log_model: false
   log_text: false
 experiment_name: documents
+backend: auto
+cuda_graphs: false
 extra_layers: 1
 question_start: true
 variational_dropout: false
 start_only_epochs: 0
 no_answer: true
 answer_bias: 0.0
-abstain_above: 0.97
+abstain_above: 0.92
 loss:
   name: likelihood
 callbacks: {}
