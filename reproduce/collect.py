@@ -100,7 +100,8 @@ def _score_anew(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
     config.abstain_above = preset_config(run).abstain_above
     model = builtin.ship(folder.path, config.abstain_above) if run == BUILTIN else folder.path
     engine = Engine([model], abstain_above=config.abstain_above if config.no_answer else None)
-    engine.rule_on_documents = engine.rule.on_documents()  # as for a saved threshold
+    # A threshold that is passed in would also replace the rule for documents. A saved one does not.
+    engine.rule_on_documents = engine.rule.on_documents()
     exact_match, f1 = _answer_and_write(target, [config], engine)
     (target / "curve.csv").unlink(missing_ok=True)  # an earlier record's
     if engine.abstains:
