@@ -20,6 +20,7 @@ from qa_lightning.inference.engine import Engine
 from qa_lightning.inference.evaluation import evaluate
 from qa_lightning.machine import hardware
 from qa_lightning.onnx.export import export
+from qa_lightning.scoring.abstaining import Rule
 from qa_lightning.storage import checkpoint
 from qa_lightning.storage.checkpoint import SavedModel
 from qa_lightning.storage.run_folder import RunFolder
@@ -99,9 +100,8 @@ def _score_anew(run: Run, folder: RunFolder, target: Path) -> dict[str, Any]:
     config = folder.config()
     config.abstain_above = preset_config(run).abstain_above
     model = builtin.ship(folder.path, config.abstain_above) if run == BUILTIN else folder.path
-    engine = Engine([model], abstain_above=config.abstain_above if config.no_answer else None)
-    # A threshold that is passed in would also replace the rule for documents. A saved one does not.
-    engine.rule_on_documents = engine.rule.on_documents()
+    engine = Engine([model])
+    engine.rule = Rule.of([config])  # the preset's, which is chosen after training
     exact_match, f1 = _answer_and_write(target, [config], engine)
     (target / "curve.csv").unlink(missing_ok=True)  # an earlier record's
     if engine.abstains:
