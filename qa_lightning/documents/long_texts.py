@@ -24,7 +24,7 @@ RELEVANCE = 0.5  # what a point of BM25 adds to a passage's log-odds
 # What a search adds to the log-odds that documents hold the answer: for the best passage's match,
 # for the logarithm of their number, as more passages tempt more, and as a constant.
 # `python -m reproduce.folders builtin` fits them on the articles that the built-in reader held out.
-EVIDENCE = 9.07, -0.50, 0.08
+EVIDENCE = 6.29, -0.55, 0.96
 
 
 def is_long(context: str, window: int) -> bool:

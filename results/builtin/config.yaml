@@ -1,5 +1,5 @@
 hidden_size: 64
-dropout: 0.17
+dropout: 0.2
 window: 1000
 seed: 0
 threads: 1
@@ -13,7 +13,7 @@ data:
   dev: null
   test: null
   fraction: 1.0
-  holdout: 0.02
+  holdout: 0.05
   batch_size: 64
   max_tokens: 25600
   train_sample: 1000
@@ -26,7 +26,11 @@ data:
     title: null
     is_impossible: null
   distractors: 0.25
-  unrelated: 0.2
+  unrelated: 0.15
+  retrieved: 0.35
+  informal: 0.25
+  excerpts: 0.25
+  excerpt_tokens: 48
   weights: null
 embedding:
   name: subwords
@@ -38,9 +42,10 @@ embedding:
   member: null
   size: 128
   features: true
+  soft_match: true
   characters: 32
   lr: null
-  model: sentence-transformers/all-MiniLM-L6-v2
+  model: builtin
 encoder:
   name: bidaf
 decoder:
@@ -53,25 +58,27 @@ search:
   max_tokens: 15
   width: 5
 optimizer:
-  name: adamw
+  name: muon
   lr: 0.005
   betas:
   - 0.9
-  - 0.999
-  weight_decay: 0.02
+  - 0.99
+  weight_decay: 0.05
   clip_norm: 5.0
   warmup: 0.005
-  decay: 0.6
+  decay: 0.7
   average: 0.999
   schedule: null
   patience: 0
   factor: 0.5
+  momentum: 0.9
+  ns_steps: 4
 trainer:
   accelerator: auto
   devices: 1
   num_nodes: 1
   precision: bf16-mixed
-  max_epochs: 9
+  max_epochs: 12
   max_steps: null
   max_time: null
   val_check_interval: 1.0
@@ -85,13 +92,15 @@ logger:
   log_model: false
   log_text: false
 experiment_name: builtin
+backend: auto
+cuda_graphs: false
 extra_layers: 0
 question_start: true
 variational_dropout: true
 start_only_epochs: 0
 no_answer: true
 answer_bias: 0.0
-abstain_above: 0.88
+abstain_above: 0.935
 loss:
   name: distill
   teacher: hf:deepset/tinyroberta-squad2
