@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 from qa_lightning.data.text.plain import LINE_END
+from qa_lightning.documents.cells import narrowed
 from qa_lightning.documents.document import Document
 from qa_lightning.documents.headings import Slice, sections
 from qa_lightning.documents.pauses import pausing
@@ -29,6 +30,7 @@ class Passage(NamedTuple):
     relevance: float = 0.0  # its BM25 score for a question
     match: float = 0.0  # that score, as a share of the highest that the question could give
     among: int = 1  # the number of passages that were searched
+    question: str = ""
 
     @property
     def words(self) -> str:
@@ -61,7 +63,8 @@ class Passage(NamedTuple):
             headings = (Unit(*each, AFTER_A_HEADING) for each in self.headings)
             return [*headings, Unit(self.start, self.end, "")]
         found = [x for a, b in self.headings for x in units(self.document, a, b, AFTER_A_HEADING)]
-        return found + units(self.document, self.start, self.end)
+        own = units(self.document, self.start, self.end)
+        return found + narrowed(self.document.text, own, self.question)
 
     def _placed(self) -> Iterator[tuple[int, Unit]]:
         """Each unit, with its start in `text`."""

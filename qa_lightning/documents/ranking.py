@@ -111,7 +111,7 @@ class Ranking:
         for row in good[np.argsort(-scores[good], kind="stable")[:most]]:
             document, start, end, *edges = self.places[row].tolist()
             headings = tuple((a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b)
-            searched = (score := float(scores[row])), score / highest, len(scores)
+            searched = (score := float(scores[row])), score / highest, len(scores), question
             passage = Passage(self.documents[document], start, end, headings, *searched)
             found.setdefault(plain(passage.words).text, passage)
             if len(found) == count:

@@ -21,7 +21,7 @@ _IN_A_ROW = re.compile(
 )
 _LONGEST_ROW = 10_000  # characters that are looked at, of a row that a passage has a part of
 # What a model reads between two units. It was trained on prose, and sees no line ends.
-_READ_AS = {"name": " is ", "bar": ", ", "bar before a name": ", the ", "end": ". "}
+READ_AS = {"name": " is ", "bar": ", ", "bar before a name": ", the ", "end": ". "}
 
 
 class Unit(NamedTuple):
@@ -37,9 +37,9 @@ def units(document: Document, start: int, end: int, last: str = "") -> list[Unit
     at = start
     for first, beyond, read_as in sorted(_gaps(document, start, end)):
         if at <= first < end:
-            is_name = read_as == _READ_AS["name"]
-            if is_name and found and found[-1].after == _READ_AS["bar"]:
-                found[-1] = found[-1]._replace(after=_READ_AS["bar before a name"])
+            is_name = read_as == READ_AS["name"]
+            if is_name and found and found[-1].after == READ_AS["bar"]:
+                found[-1] = found[-1]._replace(after=READ_AS["bar before a name"])
             found.append(Unit(at, first, read_as, is_name))
             at = min(beyond, end)
     return [*found, Unit(at, end, last)]
@@ -54,7 +54,7 @@ def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, 
     text = document.text
     for found in (re.compile(r"\n") if document.is_log else RECORD).finditer(text, start, end):
         is_ended = text.endswith((".", ".\r"), start, found.start())
-        yield *found.span(), " " if is_ended else _READ_AS["end"]
+        yield *found.span(), " " if is_ended else READ_AS["end"]
     if document.headings is None:  # plain text has no notation of ours
         yield from () if document.is_log else _in_typed_tables(text, start, end)
         return
@@ -70,7 +70,7 @@ def _gaps(document: Document, start: int, end: int) -> Iterator[tuple[int, int, 
         if line[0].endswith(";") and (is_row or ": " in line[0]):
             for found in _IN_A_ROW.finditer(text, *line.span()):
                 kind = found.lastgroup or ""
-                yield *found.span(kind), _READ_AS[kind] if is_row else found[kind]
+                yield *found.span(kind), READ_AS[kind] if is_row else found[kind]
 
 
 def _in_typed_tables(text: str, start: int, end: int) -> Iterator[tuple[int, int, str]]:
@@ -78,13 +78,13 @@ def _in_typed_tables(text: str, start: int, end: int) -> Iterator[tuple[int, int
     last = start
     for row in typed_rows(text, start, end):
         for n, (first, beyond, name) in enumerate(row):
-            named = name and name + _READ_AS["name"]
+            named = name and name + READ_AS["name"]
             if first < start:
                 continue
             if n:
-                yield last, first, _READ_AS["bar before a name" if name else "bar"] + named
+                yield last, first, READ_AS["bar before a name" if name else "bar"] + named
             else:
                 yield first, first, named
             last = beyond
         if row and row[-1].end > start:
-            yield last, last, _READ_AS["end"]
+            yield last, last, READ_AS["end"]
