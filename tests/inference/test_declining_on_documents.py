@@ -64,7 +64,7 @@ def test_a_number_has_no_similar_ones(table):
 
 
 def test_it_declines_what_the_folder_does_not_say(folder, capsys):
-    reader, asked = Reader.load(), "how many vacation days do i get"
+    reader, asked = Reader.load(), "how many sick days are allowed"
     assert reader.answer("how many spaces does the garage have", folder).text == "48"
     none = reader.answer(asked, folder)
     assert not none.text and none.score > 0.5
@@ -72,6 +72,14 @@ def test_it_declines_what_the_folder_does_not_say(folder, capsys):
     assert not printed_json(capsys, "ask", "--documents", ".", "--question", asked)["text"]
     for above in (1, (1 + none.score) / 2):
         assert Reader.load(abstain_above=above).answer(asked, folder).text
+
+
+@pytest.mark.parametrize("asked", ["how many vacation days do i get", "who is our ceo"])
+def test_a_licence_in_the_folder_does_not_tempt_it(folder, asked):
+    if not (licence := Path("/usr/share/common-licenses/GPL-3")).exists():
+        pytest.skip(f"{licence} is absent")
+    Path("0.txt").write_bytes(licence.read_bytes())
+    assert not Reader.load().answer(asked, folder.updated()).text
 
 
 @pytest.mark.parametrize(
