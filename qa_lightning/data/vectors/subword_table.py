@@ -60,7 +60,8 @@ class SubwordTable:
         @functools.lru_cache(maxsize=30_000)
         def similar(word: str) -> list[tuple[str, float]]:
             vector = self._vector(word)
-            cosines = rows @ vector / lengths / max(1e-9, np.linalg.norm(vector))
+            # Not `@`, whose threads would then spin, and halve the speed of the model's own.
+            cosines = np.einsum("ij,j", rows, vector) / lengths / max(1e-9, np.linalg.norm(vector))
             closest = np.argpartition(-cosines, min(NEIGHBOURS, len(rows) - 1))[:NEIGHBOURS]
             found = ((tokenizer.decode([n]).strip(), float(cosines[n])) for n in closest.tolist())
             return [(other, cosine) for other, cosine in found if other.isalpha() and cosine > 0]
