@@ -18,6 +18,7 @@ from qa_lightning.data.files.examples import read_examples
 from qa_lightning.inference.member import Member
 from qa_lightning.inference.reader import Reader
 from qa_lightning.model.build import build_network
+from qa_lightning.shipped import BUILTIN_TORCH
 from qa_lightning.storage import checkpoint, hub
 from qa_lightning.storage.export import export
 
@@ -51,6 +52,10 @@ def untrained_model(bench: Bench, *overrides: str) -> Path:
         vocabulary, taken = hub.as_embedding(config)
         network, vectors = build_network(config, torch.zeros(1, 1), vocabulary.architecture), None
         network.load_state_dict(taken, strict=False)
+    elif config.embedding.name == "subwords":
+        vocabulary, vectors = checkpoint.SavedModel.load(BUILTIN_TORCH).vocabulary, None
+        table = torch.zeros(len(vocabulary.words) + 1, config.embedding.size)
+        network = build_network(config, table)
     else:
         vocabulary, vectors = bench.data.vocabulary, bench.data.vectors_sha256
         network = bench.network(*overrides)
