@@ -28,12 +28,12 @@ READERS = {  # each point's label, its name in the benchmark, and the record of 
 }
 # A label's alignment, and its offset in points. Two labels would overlap beside their markers.
 BESIDE, ABOVE, BELOW = ("left", (7, 0)), ("center", (0, 18)), ("center", (0, -18))
-LABEL_PLACES = {"minilm": BELOW, "DistilBERT in int8": ABOVE}
+LABEL_PLACES = {"builtin": ABOVE, "best": BELOW, "minilm": BELOW, "DistilBERT in int8": ABOVE}
 
 
 @matplotlib.rc_context(STYLE)
 def f1_against_time(records: Records) -> str:
-    figure = Figure((7.5, 3.8), layout="constrained")
+    figure = Figure((7.5, 4.8), layout="constrained")
     axes = figure.subplots()
     for label, run in HEADLINE.items():
         if record := records.get(run):
@@ -50,7 +50,7 @@ def f1_against_time(records: Records) -> str:
     axes.plot(*DAWNBENCH, "*", color="black", markersize=9, label="DAWNBench record, GTX 1080 Ti")
     axes.set(xscale="log", xlabel="minutes of training", ylabel="F1 on the dev set")
     axes.set_xticks(ticks := [1, 3, 10, 30, 100], map(str, ticks))
-    axes.legend(frameon=False, loc="lower left")
+    figure.legend(frameon=False, loc="outside lower center", ncols=2)
     return drawn(figure).decode()
 
 
