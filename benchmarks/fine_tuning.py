@@ -1,4 +1,4 @@
-"""`python -m benchmarks.fine_tuning RUN`: the table of docs/results.md."""
+"""`python -m benchmarks.fine_tuning RUN`: what 200 labelled rows add, by learning rate."""
 
 import contextlib
 import csv

@@ -18,7 +18,11 @@ class Cell(NamedTuple):
 
 
 def narrowed(text: str, units: Sequence[Unit], question: str) -> list[Unit]:
-    """A row goes if another has a cell that the question quotes whole, and more of its words."""
+    """The units, without the rows and the figures that the question does not mean.
+
+    A row is quoted if the question has all the words of one of its cells. Another row is left out
+    if a quoted row has all of the words that it shares with the question, and more.
+    """
     if not any(unit.after.endswith(READ_AS["name"]) for unit in units):
         return list(units)
     asked, kept = _words(question), []
@@ -29,13 +33,15 @@ def narrowed(text: str, units: Sequence[Unit], question: str) -> list[Unit]:
         if any(cell.words and cell.words <= asked for cell in cells)
     ]
     for line, cells in lines:
-        if not any(_shared(cells, asked) < other for other in quoted if cells):
+        shared = _shared(cells, asked)
+        is_outmatched = bool(cells) and any(shared < other for other in quoted)
+        if not is_outmatched:
             kept += _without(line, _look_alikes(cells, asked))
     return kept
 
 
 def _look_alikes(cells: Sequence[Cell], asked: set[str]) -> set[Unit]:
-    """Where the question names a figure's column, the figures of that shape in other columns."""
+    """If the question names a column of figures, these are the other figures of the same shape."""
     figures = [cell for cell in cells if cell.shape and cell.column and not cell.words & asked]
     wanted = {cell.shape for cell in figures if cell.column <= asked}
     return {cell.unit for cell in figures if cell.shape in wanted and not cell.column & asked}
@@ -64,7 +70,7 @@ def _lines(units: Sequence[Unit]) -> Iterator[Sequence[Unit]]:
 
 
 def _cells(text: str, line: Sequence[Unit]) -> list[Cell]:
-    """None, unless it is a row with a column's name."""
+    """The list is empty unless the line is a row in which a cell has a column's name."""
     cells, name = [], ""
     for unit in line:
         own = text[unit.start : unit.end].strip()

@@ -30,7 +30,7 @@ class Passage(NamedTuple):
     relevance: float = 0.0  # its BM25 score for a question
     match: float = 0.0  # that score, as a share of the highest that the question could give
     among: int = 1  # the number of passages that were searched
-    question: str = ""
+    question: str = ""  # that it was found for, which decides what is read of a table
 
     @property
     def words(self) -> str:
